@@ -1,0 +1,1 @@
+"""Benchmarks of sapwood: one catalogue of jobs, run by asv (`suite`) and by `compare`."""
