@@ -1,0 +1,22 @@
+"""From arrays, frames and files to typed columns that the core can read."""
+
+from .cells import Columns
+from .feature import Feature
+from .notices import DataWarning
+from .schema import Schema
+from .table import Table, read_table
+from .training import LabelledData, TrainingData, labelled_data, suggests_classes, training_data
+
+__all__ = [
+    "Columns",
+    "DataWarning",
+    "Feature",
+    "LabelledData",
+    "Schema",
+    "Table",
+    "TrainingData",
+    "labelled_data",
+    "read_table",
+    "suggests_classes",
+    "training_data",
+]

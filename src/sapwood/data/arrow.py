@@ -1,0 +1,89 @@
+"""Cells from Arrow arrays.
+
+Buffers are viewed directly, because `to_numpy` and `pyarrow.array` import pandas.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .arrays import array_cells, object_cells, with_gaps
+from .cells import Cells, Coded, Moments, code_objects
+
+_FEW_ROWS = 64  # up to here, hashing in Python beats the fixed cost of an Arrow kernel
+
+
+def arrow_cells(array: Any) -> Cells:
+    """The cells of an Arrow array or chunked array."""
+    import pyarrow as pa
+
+    types, kind = pa.types, array.type
+    if len(array) == 0 or types.is_null(kind):
+        return np.full(len(array), np.nan)
+    if types.is_nested(kind):
+        raise TypeError(f"Cells of type {kind} are not supported; flatten or drop the column.")
+    if types.is_dictionary(kind):
+        return _coded(_one_chunk(array), declared=True)
+    if types.is_boolean(kind):
+        array = _one_chunk(array)
+        return with_gaps(_bits(array, 1), _nulls(array))
+    if types.is_integer(kind) or types.is_floating(kind):
+        array = _one_chunk(array)
+        values = _view(array)
+        return with_gaps(values, _nulls(array)) if array.null_count else values
+    if types.is_temporal(kind):
+        return _moments(_one_chunk(array))
+    if len(array) <= _FEW_ROWS or not (types.is_string(kind) or types.is_large_string(kind)):
+        return object_cells(code_objects(array.to_pylist()))
+    return _coded(_one_chunk(array.dictionary_encode()), declared=False)
+
+
+def holds_line_break(array: Any) -> bool:
+    """Whether any cell of a chunked array of text or bytes runs over more than one line."""
+    for chunk in array.chunks:
+        data = getattr(chunk, "dictionary", chunk).buffers()[2]
+        text = b"" if data is None else data.to_pybytes()
+        if b"\n" in text or b"\r" in text:
+            return True
+    return False
+
+
+def _one_chunk(array: Any) -> Any:
+    if not hasattr(array, "chunks"):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def _view(array: Any, dtype: str | None = None) -> np.ndarray:
+    size = array.type.bit_width // 8
+    dtype = dtype or {"i": "i", "u": "u"}.get(str(array.type)[0], "f")
+    return np.frombuffer(array.buffers()[1], f"{dtype}{size}", len(array), array.offset * size)
+
+
+def _bits(array: Any, buffer: int) -> np.ndarray:
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)
+    bits = np.unpackbits(packed, count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(bool)
+
+
+def _nulls(array: Any) -> np.ndarray:
+    return ~_bits(array, 0) if array.null_count else np.zeros(len(array), bool)
+
+
+def _coded(array: Any, declared: bool) -> Coded:
+    codes = _view(array.indices).astype(np.int32, copy=array.null_count > 0)
+    if array.null_count:
+        codes[_nulls(array)] = -1
+    coded = object_cells(Coded(codes, array.dictionary.to_pylist(), declared, array.type.ordered))
+    return coded.compacted() if declared else coded
+
+
+def _moments(array: Any) -> Cells:
+    name = str(array.type)
+    unit = {"date32[day]": "D", "date64[ms]": "ms"}.get(name) or array.type.unit
+    ticks = _view(array, "i").astype(np.int64)
+    ticks[_nulls(array)] = np.iinfo(np.int64).min  # NumPy's NaT
+    is_point = name.startswith(("date", "timestamp"))
+    cells = array_cells(ticks.view(f"{'M' if is_point else 'm'}8[{unit}]"))
+    assert isinstance(cells, Moments)
+    return Moments("time", cells.seconds) if name.startswith(("time32", "time64")) else cells

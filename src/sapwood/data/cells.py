@@ -1,0 +1,170 @@
+"""The three forms in which a column's cells arrive, whatever held them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .options import ReadOptions
+
+# A matrix, or one vector for each feature, in the dtypes of `NATIVE`.
+Columns: TypeAlias = np.ndarray | list[np.ndarray]
+
+NATIVE = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i1", "u1", "?")))
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Cells as positions in a list of Python values, with -1 for a gap.
+
+    Work on text is thus done once for each distinct value rather than once for each row.
+    """
+
+    codes: np.ndarray
+    values: list[Any]
+    declared: bool = False  # the container calls the column categorical
+    ordered: bool = False
+
+    def spread(self, results: Any, gap: Any, dtype: Any) -> np.ndarray:
+        """For each row, the result that belongs to its value."""
+        lookup = np.empty(len(self.values) + 1, dtype)
+        lookup[:-1] = results
+        lookup[-1] = gap
+        return lookup.take(self.codes)
+
+    def counts(self) -> np.ndarray:
+        """How many rows hold each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def first_row(self, chosen: Any) -> int:
+        """The first row whose value is among those flagged."""
+        return int(self.spread(chosen, False, bool).argmax())
+
+    def recoded(self, new_values: list[Any]) -> "Coded":
+        """Each value replaced by its new one; equal ones merge, and None becomes a gap."""
+        distinct = dict.fromkeys(new_values)
+        distinct.pop(None, None)
+        if len(distinct) == len(new_values):
+            return replace(self, values=new_values)
+        position = {value: code for code, value in enumerate(distinct)}
+        codes = self.spread([position.get(value, -1) for value in new_values], -1, np.int32)
+        return replace(self, codes=codes, values=list(distinct))
+
+    def compacted(self) -> "Coded":
+        """Without values that no row holds, unless they are steps of a declared order."""
+        if self.ordered:
+            return self
+        used = self.counts().tolist()
+        return self.recoded([v if n else None for v, n in zip(self.values, used, strict=True)])
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Points in time ("datetime"), times of day ("time") or lengths of time ("duration")."""
+
+    kind: str
+    seconds: np.ndarray
+
+
+Cells: TypeAlias = np.ndarray | Coded | Moments
+
+
+def _row_number(row: int) -> str:
+    return f"row {row}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known about the place that cells came from."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    untyped: bool = False  # numbers arrive as text too, as in a CSV file
+    sep: str | None = None
+    decimal: str | None = None  # the mark that the file as a whole appears to use
+    where: Callable[[int], str] = _row_number
+
+
+IN_MEMORY = Origin()
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: Cells
+    origin: Origin = IN_MEMORY
+
+    def error(self, row: int, problem: str) -> "CellError":
+        return CellError(f"Column {self.name!r}, {self.origin.where(row)}: {problem}")
+
+
+class CellError(ValueError):
+    """A cell cannot be read the way its column is."""
+
+
+def take(cells: Cells, rows: np.ndarray) -> Cells:
+    if isinstance(cells, Coded):
+        return replace(cells, codes=cells.codes[rows]).compacted()
+    if isinstance(cells, Moments):
+        return Moments(cells.kind, cells.seconds[rows])
+    return cells[rows]
+
+
+def gaps(cells: Cells) -> np.ndarray:
+    """Which rows have no value."""
+    if isinstance(cells, Coded):
+        return cells.codes < 0
+    values = cells.seconds if isinstance(cells, Moments) else cells
+    return values != values
+
+
+def native(array: np.ndarray) -> np.ndarray:
+    """A numeric array in a dtype that the core reads, copied only if it must be."""
+    dtype = array.dtype
+    if dtype in NATIVE:
+        return array if array.flags.aligned else array.copy()
+    if dtype.kind in "iu" and dtype.itemsize < 8:
+        return array.astype(np.int32 if dtype.itemsize < 4 else np.int64)
+    return array.astype(np.float32 if dtype.itemsize <= 4 else np.float64)
+
+
+def code_objects(items: list[Any]) -> Coded:
+    """Hash Python values into codes, in order of first appearance."""
+    try:
+        position = {value: code for code, value in enumerate(dict.fromkeys(items))}
+    except TypeError as error:
+        raise TypeError(
+            f"Each cell of the argument must be a string, a number or a date ({error})."
+        ) from None
+    codes = np.fromiter(map(position.__getitem__, items), np.int32, len(items))
+    return Coded(codes, list(position))
+
+
+def code_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct values of an array without gaps, and each row's int32 code."""
+    if array.dtype.kind in "biuf" and len(array):
+        low, high = array.min().item(), array.max().item()
+        if low >= -(2**31) and high < 2**31 and high - low <= max(len(array), 1024) < 2**30:
+            codes = array.astype(np.int32)
+            if array.dtype.kind != "f" or (codes == array).all():
+                return _code_small_range(codes, int(low), int(high), array.dtype)
+    if array.dtype.kind in "US" and len(array) > 4096:
+        # A sample usually holds every label, and then the rows need a search but no sort.
+        values = np.unique(array[:: len(array) // 1024])
+        found = np.searchsorted(values[:-1], array)
+        if (values[found] == array).all():
+            return values, found.astype(np.int32)
+    values, found = np.unique(array, return_inverse=True)
+    return values, found.astype(np.int32)
+
+
+def _code_small_range(
+    codes: np.ndarray, low: int, high: int, dtype: np.dtype
+) -> tuple[np.ndarray, np.ndarray]:
+    if low:
+        codes -= low
+    present = np.ones(high - low + 1, bool) if high - low < 2 else np.bincount(codes) > 0
+    if not present.all():
+        codes = (np.cumsum(present, dtype=np.int32) - 1).take(codes)
+    return (np.flatnonzero(present) + low).astype(dtype), codes

@@ -1,0 +1,144 @@
+"""Dates, times of day and durations as people write them."""
+
+import datetime as dt
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from .cells import SECONDS_PER_DAY, Coded, Column
+from .notices import quoted
+
+EPOCH = dt.datetime(1970, 1, 1)
+
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?:\s?(?P<half>[AaPp])\.?[Mm]\.?)?"
+    r"(?:\s?(?:Z|UTC|GMT|(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?))?"
+)
+_DAY = (
+    r"\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d{4}\.\d\d?\.\d\d?|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
+    r"|(?:[A-Za-z]{3,9},? )?"
+    r"(?:\d\d?\.?[- /]?[A-Za-z]{3,9}\.?,?[- /]?|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ])\d\d(?:\d\d)?"
+)
+_PATTERNS = {
+    "datetime": rf"(?P<day>{_DAY})(?:(?:T|,? +){_CLOCK})?",
+    "time": _CLOCK,
+    "duration": rf"(?P<days>-?\d+) days?(?:,? \+?{_CLOCK})?",
+}
+
+# Formats for a day whose punctuation has been replaced by spaces.
+_CLEAR_FORMATS = (
+    "%Y %m %d",
+    *(
+        f"{weekday}{order} {year}"
+        for weekday in ("", "%a ", "%A ")
+        for order in ("%d %b", "%b %d", "%d %B", "%B %d")
+        for year in ("%Y", "%y")
+    ),
+)
+_ORDERS = {
+    "%d/%m/%Y": ("%d %m %Y", "%d %m %y"),
+    "%m/%d/%Y": ("%m %d %Y", "%m %d %y"),
+    "%y-%m-%d": ("%y %m %d",),
+}
+
+
+class Reading(NamedTuple):
+    kind: str  # as in `Moments`
+    seconds: list[float | None]  # for each distinct text; None where it does not fit
+    date_format: str | None  # set if the order of day and month had to be settled
+
+
+@cache
+def _pattern(kind: str) -> re.Pattern[str]:
+    return re.compile(_PATTERNS[kind], re.ASCII)
+
+
+def moment_kind(text: str, date_format: str | None = None) -> str | None:
+    """The kind of moment that `text` looks like, if any."""
+    if date_format and _by_format(text, date_format) is not None:
+        return "datetime" if re.search("%[dmyYbBjcx]", date_format) else "time"
+    return next((kind for kind in _PATTERNS if _pattern(kind).fullmatch(text)), None)
+
+
+def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = None) -> Reading:
+    """Read text in the user's format, else the `stored` one, else the only one that fits."""
+    texts = coded.values
+    matches = [_pattern(kind).fullmatch(text) for text in texts]
+
+    def reading(date_format: str | None) -> Reading:
+        seconds = [_seconds(match, kind, date_format) if match else None for match in matches]
+        if date_format and date_format not in _ORDERS:
+            exact = [_by_format(text, date_format, kind) for text in texts]
+            seconds = [b if a is None else a for a, b in zip(exact, seconds, strict=True)]
+        return Reading(kind, seconds, date_format)
+
+    if given := column.origin.options.date_format or stored:
+        return reading(given)
+    clear = reading(None)
+    if kind != "datetime" or None not in clear.seconds:
+        return clear
+    orders = list(_ORDERS)
+    if not any(match and re.fullmatch(r"\d\d-\d\d-\d\d", match["day"]) for match in matches):
+        orders.remove("%y-%m-%d")
+    best, rival, *_ = sorted(map(reading, orders), key=lambda each: each.seconds.count(None))
+    if best.seconds == rival.seconds:
+        return best._replace(date_format=None)
+    if best.seconds.count(None) == rival.seconds.count(None):
+        row = coded.first_row([a != b for a, b in zip(best.seconds, rival.seconds, strict=True)])
+        raise column.error(
+            row,
+            f"the order of day and month in {quoted(texts[coded.codes[row]])} is unclear. Say "
+            f"which with date_format={best.date_format!r} or date_format={rival.date_format!r}.",
+        )
+    return best
+
+
+def _seconds(match: re.Match[str], kind: str, date_format: str | None) -> float | None:
+    days: int | None = 0
+    if kind == "datetime":
+        days = _days(match["day"], date_format)
+    elif kind == "duration":
+        days = int(match["days"])
+    micros = _clock_micros(match) if match["hour"] else 0
+    if days is None or micros is None:
+        return None
+    return (days * SECONDS_PER_DAY * 10**6 + micros) / 1e6
+
+
+def _clock_micros(match: re.Match[str]) -> int | None:
+    hour, minute = int(match["hour"]), int(match["minute"])
+    if hour > (12 if match["half"] else 24):
+        return None
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"] in "Pp" else 0)
+    if zone := match["zone"]:
+        hour -= int(zone)
+        minute -= int(zone[0] + (match["zone_minute"] or "0"))
+    fraction = int((match["fraction"] or "").ljust(6, "0")[:6])
+    return (hour * 3600 + minute * 60 + int(match["second"] or 0)) * 10**6 + fraction
+
+
+@lru_cache(maxsize=1 << 14)
+def _days(text: str, date_format: str | None) -> int | None:
+    """Days since 1970. A `date_format` lends its order to any punctuation."""
+    spaced = " ".join(re.findall(r"\d+|[A-Za-z]+", text)).replace("Sept ", "Sep ")
+    own = " ".join(re.findall("%[dmyY]", date_format or ""))
+    formats = _ORDERS.get(date_format or "", (own,) if len(own) == len("%d %m %Y") else ())
+    clear = _CLEAR_FORMATS[1:] if re.search("[A-Za-z]", text) else _CLEAR_FORMATS[:1]
+    for each in (*formats, *clear):
+        if (seconds := _by_format(spaced, each)) is not None:
+            return int(seconds // SECONDS_PER_DAY)
+    return None
+
+
+def _by_format(text: str, date_format: str, kind: str = "datetime") -> float | None:
+    try:
+        moment = dt.datetime.strptime(text, date_format)
+    except (ValueError, re.error):
+        return None
+    # strptime takes 2024 for 2 February '24 under %y%m%d, so bare digits must fill the format.
+    if text.isdigit() and len(text) != len(moment.strftime(date_format)):
+        return None
+    since = moment.replace(tzinfo=None) - (moment.utcoffset() or dt.timedelta()) - EPOCH
+    return since.total_seconds() % SECONDS_PER_DAY if kind == "time" else since.total_seconds()

@@ -1,0 +1,86 @@
+"""What a model remembers about one column."""
+
+import datetime as dt
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .cells import SECONDS_PER_DAY
+from .dates import EPOCH
+from .limits import MAX_LEVELS
+
+KINDS = ("number", "category", "ordered", "boolean", "date", "datetime", "time", "duration")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column's name and type. The core sees each kind as a number:
+
+    number     itself
+    category   the position in `levels`, which are sorted; -1 when missing
+    ordered    the position in `levels`, which keep their declared order
+    boolean    0 or 1
+    date       days since 1970-01-01
+    datetime   seconds since 1970-01-01 00:00, in UTC if the data had a time zone
+    time       seconds since midnight
+    duration   seconds
+
+    `decimal` and `date_format` record how the training text was spelled, to settle cells such
+    as 1,234 and 01/02/2024 at prediction. An `empty` column had no value in training.
+    """
+
+    name: str
+    kind: str = "number"
+    levels: tuple[Any, ...] = ()
+    decimal: str | None = field(default=None, compare=False)
+    date_format: str | None = field(default=None, compare=False)
+    empty: bool = False
+
+    def decode(self, number: float) -> Any:
+        """The user's value for a stored number, or None for a missing one.
+
+        A threshold between two values gives the greatest value at or below it, so `x <= t`
+        and `x <= decode(t)` send the same rows left. Numbers, and infinite thresholds, are
+        returned as they are.
+        """
+        number = float(number)
+        if math.isnan(number):
+            return None
+        if self.kind == "number" or math.isinf(number):
+            return number
+        if self.kind in ("category", "ordered"):
+            return self.levels[min(int(number), len(self.levels) - 1)] if number >= 0 else None
+        if self.kind == "boolean":
+            return number >= 1
+        if self.kind == "date":
+            return EPOCH.date() + dt.timedelta(days=math.floor(number))
+        micros = round(number * 1e6)
+        span = dt.timedelta(microseconds=micros - (micros / 1e6 > number))
+        if self.kind == "duration":
+            return span
+        if self.kind == "time":
+            return dt.time.max if number >= SECONDS_PER_DAY else (EPOCH + span).time()
+        return EPOCH + span
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that are set, as plain JSON."""
+        entries = asdict(self) | {"levels": list(self.levels)}
+        return {key: value for key, value in entries.items() if value or key == "name"}
+
+    @classmethod
+    def from_dict(cls, entries: dict[str, Any]) -> "Feature":
+        levels = entries.get("levels", [])
+        feature = cls(**entries | {"levels": tuple(levels)})
+        if not (
+            isinstance(feature.name, str)
+            and feature.kind in KINDS
+            and isinstance(levels, list)
+            and bool(levels) == (feature.kind in ("category", "ordered"))
+            and all(isinstance(level, str | int | float) for level in levels)
+            and len(set(levels)) == len(levels) <= MAX_LEVELS
+            and feature.decimal in (None, ".", ",")
+            and isinstance(feature.date_format, str | None)
+            and isinstance(feature.empty, bool)
+        ):
+            raise ValueError(f"feature {feature.name!r} is not valid")
+        return feature

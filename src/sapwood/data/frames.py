@@ -1,0 +1,94 @@
+"""Cells from pandas, Polars and Arrow, none of which is imported to recognise its objects."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import array_cells, object_cells, with_gaps
+from .arrow import arrow_cells
+from .cells import Cells, Coded
+
+
+class Frame(NamedTuple):
+    """A container whose columns are converted only when asked for."""
+
+    labels: list[Any]
+    n_rows: int
+    cells: Callable[[int], Cells]
+
+
+def as_frame(data: Any) -> Frame | None:
+    """`data` as a frame, or None if it is not a kind of table that has column labels."""
+    if _is(data, "pandas", "DataFrame"):
+        return Frame(data.columns.tolist(), len(data), partial(_pandas_column, data))
+    if _is(data, "polars", "LazyFrame"):
+        data = data.collect()
+    if _is(data, "polars", "DataFrame"):
+        return Frame(data.columns, data.height, lambda index: _polars_cells(data.to_series(index)))
+    if _is(data, "pyarrow", "Table", "RecordBatch"):
+        return Frame(data.schema.names, len(data), lambda index: arrow_cells(data.column(index)))
+    if hasattr(data, "__arrow_c_stream__") and not is_series(data):
+        import pyarrow as pa
+
+        return as_frame(pa.RecordBatchReader.from_stream(data).read_all())
+    return None
+
+
+def is_series(data: Any) -> bool:
+    return (
+        _is(data, "pandas", "Series", "Index", "Categorical")
+        or _is(data, "polars", "Series")
+        or _is(data, "pyarrow", "Array", "ChunkedArray")
+    )
+
+
+def series_cells(series: Any) -> Cells:
+    if _is(series, "polars", "Series"):
+        return _polars_cells(series)
+    if _is(series, "pyarrow", "Array", "ChunkedArray"):
+        return arrow_cells(series)
+    return _pandas_cells(getattr(series, "array", series))
+
+
+def _is(data: Any, module: str, *classes: str) -> bool:
+    loaded = sys.modules.get(module)
+    return loaded is not None and any(isinstance(data, getattr(loaded, c, ())) for c in classes)
+
+
+def _pandas_column(frame: Any, index: int) -> Cells:
+    # Building a Series costs twenty times as much as this accessor, which pandas keeps private.
+    quick = getattr(type(frame), "_get_column_array", None)
+    return _pandas_cells(quick(frame, index) if quick else frame.iloc[:, index].array)
+
+
+def _pandas_cells(array: Any) -> Cells:
+    if isinstance(array, np.ndarray):
+        return array_cells(array)
+    dtype = array.dtype
+    if dtype.name == "category":
+        values = array.categories.tolist()
+        coded = Coded(array.codes.astype(np.int32), values, True, bool(array.ordered))
+        return object_cells(coded).compacted()
+    if str(getattr(dtype, "storage", "")).startswith("pyarrow"):
+        return arrow_cells(array.__arrow_array__())
+    if getattr(dtype, "tz", None) is not None:
+        return array_cells(np.asarray(array.tz_convert(None)))
+    if dtype.kind in "biuf" and hasattr(array, "__arrow_array__"):  # the nullable dtypes
+        values = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return with_gaps(values, np.asarray(array.isna()))
+    return array_cells(np.asarray(array))
+
+
+def _polars_cells(series: Any) -> Cells:
+    polars, dtype = sys.modules["polars"], series.dtype
+    if dtype.is_float() or (dtype == polars.Int64 and not series.null_count()):
+        return series.to_numpy()
+    if dtype == polars.Object or str(dtype).endswith("Int128"):
+        return array_cells(np.fromiter(series.to_list(), object, len(series)))
+    if dtype == polars.Enum:
+        codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+        return Coded(codes, dtype.categories.to_list(), declared=True, ordered=True)
+    return arrow_cells(series.to_arrow())

@@ -1,0 +1,126 @@
+"""The levels of a categorical column: found in training, matched at prediction."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .cells import SECONDS_PER_DAY, Cells, Coded, Column, Moments, code_array, gaps
+from .feature import Feature
+from .names import fold
+from .numerals import PADDED, PLAIN, WHOLE, without_na_numbers
+from .options import GAP_MARKS
+
+
+def trimmed(column: Column, coded: Coded) -> Coded:
+    """Without spaces around text, and with gaps for empty cells and the user's `na_values`."""
+    options = column.origin.options
+    absent = {"", *options.na_values, *options.na_numbers}
+    values = [value.strip() if isinstance(value, str) else value for value in coded.values]
+    return coded.recoded([None if value in absent else value for value in values])
+
+
+def as_coded(column: Column) -> Coded:
+    """A column of any form as trimmed distinct values."""
+    cells = column.cells
+    if isinstance(cells, Coded):
+        return trimmed(column, cells)
+    if isinstance(cells, np.ndarray):
+        return code_numbers(without_na_numbers(column, cells))
+    feature, values = moments_feature(column.name, cells)
+    coded = code_numbers(values)
+    return coded.recoded([str(feature.decode(value)) for value in coded.values])
+
+
+def code_numbers(array: np.ndarray) -> Coded:
+    known = ~gaps(array)
+    values, found = code_array(array[known])
+    codes = np.full(len(array), -1, np.int32)
+    codes[known] = found
+    if values.dtype == np.float32:  # the level is 0.1, as in a file, and not 0.10000000149
+        values = values.astype(str).astype(np.float64)
+    return Coded(codes, values.tolist())
+
+
+def moments_feature(
+    name: str, moments: Moments, date_format: str | None = None
+) -> tuple[Feature, np.ndarray]:
+    """Points in time that all fall on midnight are dates, whatever their container says."""
+    kind, values = moments.kind, moments.seconds
+    if kind == "datetime":
+        days = values / SECONDS_PER_DAY
+        if not (days > np.floor(days)).any():
+            kind, values = "date", days
+    return Feature(name, kind, date_format=date_format), values
+
+
+def is_empty(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray) and len(cells) and cells[0] == cells[0]:
+        return False
+    return bool(gaps(cells).all())
+
+
+def canonical(coded: Coded, untyped: bool) -> Coded:
+    """Levels of one JSON type, sorted unless the user ordered them."""
+    values = coded.values
+    if untyped and all(isinstance(value, str) for value in values):
+        values = _typed(values)
+    values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+    if any(isinstance(v, str) or (isinstance(v, float) and math.isinf(v)) for v in values):
+        values = [None if value is None else str(value) for value in values]
+    coded = coded.recoded(values)
+    return coded if coded.ordered else sort_values(coded)
+
+
+def sort_values(coded: Coded) -> Coded:
+    order = sorted(range(len(coded.values)), key=coded.values.__getitem__)
+    return Coded(coded.spread(np.argsort(order), -1, np.int32), [coded.values[i] for i in order])
+
+
+def _typed(texts: list[str]) -> list[Any]:
+    """Text that is all numbers as numbers, unless that would change how any is written."""
+    filled = [text for text in texts if text not in GAP_MARKS]
+    if not filled or not all(PLAIN["."].fullmatch(text) for text in filled):
+        return texts
+    numbers = {text: _number(text) for text in filled}
+    if any(map(PADDED.fullmatch, filled)) or len(set(numbers.values())) < len(filled):
+        return [text if text in numbers else None for text in texts]
+    return [numbers.get(text) for text in texts]
+
+
+def _number(text: str) -> int | float | None:
+    if WHOLE.fullmatch(text) and len(text) < 300:
+        return int(text)
+    return float(text) if PLAIN["."].fullmatch(text) else None
+
+
+class LevelIndex:
+    """Finds a value among known levels or labels: as it is, or else if only one fits loosely."""
+
+    def __init__(self, levels: Sequence[Any]) -> None:
+        self._levels = levels
+        self._exact = {level: code for code, level in enumerate(levels)}
+
+    def codes(self, values: list[Any]) -> list[int]:
+        """The position of each value, or -1."""
+        exact = self._exact
+        return [exact[value] if value in exact else self._loosely(value) for value in values]
+
+    def _loosely(self, value: Any) -> int:
+        if isinstance(value, str | bool):
+            code = self._loose.get(fold(str(value)), -1)
+            number = _number(value.replace(",", ".")) if isinstance(value, str) else None
+            return code if code >= 0 or number is None else self._exact.get(number, -1)
+        return self._loose.get(value, -1)
+
+    @cached_property
+    def _loose(self) -> dict[Any, int]:
+        """Levels by folded text, and text levels also by the number that they spell."""
+        loose: dict[Any, int] = {}
+        for code, level in enumerate(self._levels):
+            for key in (fold(str(level)), _number(level) if isinstance(level, str) else None):
+                if key is not None:
+                    loose[key] = -1 if key in loose else code
+        return loose

@@ -1,0 +1,44 @@
+"""The largest data that sapwood accepts."""
+
+MAX_ROWS = 2**30 - 1
+MAX_COLUMNS = 2**24 - 1
+MAX_CLASSES = 65_535
+MAX_LEVELS = 2**24
+MAX_TARGET = 1e150  # squares of a regression target must stay finite
+MAX_EXACT_INTEGER = 2**53  # float64 holds every whole number up to here
+
+# Above this many classes, the average class must have two rows or more.
+MANY_CLASSES = 1_000
+
+
+def check_shape(n_rows: int, n_columns: int) -> None:
+    """Refuse training data that are empty or too large."""
+    for count, noun, limit in ((n_rows, "sample", MAX_ROWS), (n_columns, "feature", MAX_COLUMNS)):
+        if count == 0:
+            raise ValueError(
+                f"Found 0 {noun}(s) (shape=({n_rows}, {n_columns})) "
+                "while a minimum of 1 is required."
+            )
+        if count > limit:
+            raise ValueError(f"X has {count:,} {noun}s; the limit is {limit:,}. Use fewer.")
+
+
+def check_classes(n_classes: int, n_rows: int) -> None:
+    if n_classes > MAX_CLASSES:
+        cause = f"the limit is {MAX_CLASSES:,}"
+    elif n_classes > max(MANY_CLASSES, n_rows // 2):
+        cause = f"nearly each of the {n_rows:,} rows is its own class"
+    else:
+        return
+    raise ValueError(
+        f"The target has {n_classes:,} classes, and {cause}. "
+        "Use regression for a quantity, or merge the classes."
+    )
+
+
+def check_levels(name: str, n_levels: int) -> None:
+    if n_levels > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {n_levels:,} levels; the limit is {MAX_LEVELS:,}. "
+            "Leave it out, or merge its levels."
+        )

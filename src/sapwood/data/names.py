@@ -1,0 +1,57 @@
+"""Finding the column that a name means."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from .notices import listing
+
+_INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+
+
+def fold(text: str) -> str:
+    """Text without the differences of letter case and spacing that people overlook."""
+    return " ".join(text.split()).casefold()
+
+
+def is_index(name: str) -> bool:
+    """Whether this is what a table's row numbers are called once they are saved."""
+    return _INDEX_NAME.fullmatch(name) is not None
+
+
+def find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """The position of each wanted name: an exact match, or else the only loose one."""
+    exact = {name: index for index, name in enumerate(names)}
+    if len(exact) < len(names):
+        needed = set(wanted)
+        check_distinct(name for name in names if name in needed)
+    found = [exact.get(name) for name in wanted]
+    if None in found:
+        taken = set(found)
+        loose: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            if index not in taken:
+                loose.setdefault(fold(name), []).append(index)
+        for position, name in enumerate(wanted):
+            if found[position] is None and len(loose.get(fold(name), ())) == 1:
+                found[position] = loose.pop(fold(name))[0]
+    return found
+
+
+def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[int]:
+    """As `find`, but every name must be there."""
+    found = find(wanted, names)
+    if None in found:
+        absent = [name for name, index in zip(wanted, found, strict=True) if index is None]
+        raise ValueError(
+            f"No column {listing(absent)} ({purpose}); the columns are {listing(names, 20)}. "
+            "Check the spelling or, if those are not the file's columns, sep and skip_rows."
+        )
+    return [index for index in found if index is not None]
+
+
+def check_distinct(names: Iterable[str], place: str = "") -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"{place}Two columns are named {name!r}; rename or remove one.")
+        seen.add(name)

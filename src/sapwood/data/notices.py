@@ -1,0 +1,47 @@
+"""Warnings about the data, and the wording that messages share."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from functools import cache
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class DataWarning(UserWarning):
+    """The data were used, but something in them deserves a look."""
+
+
+def notice(message: str, category: type[Warning] = DataWarning) -> None:
+    """Warn, pointing at the first caller outside sapwood."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def conversion_warning() -> type[Warning]:
+    """A DataWarning that scikit-learn, when it is loaded, also takes for its own."""
+    exceptions = sys.modules.get("sklearn.exceptions")
+    return _conversion_warning((exceptions.DataConversionWarning,) if exceptions else ())
+
+
+@cache
+def _conversion_warning(bases: tuple[type, ...]) -> type[Warning]:
+    return type("DataConversionWarning", (DataWarning, *bases), {})
+
+
+def listing(items: Sequence[object], limit: int = 8) -> str:
+    """The first few items, quoted, and a count of the rest."""
+    shown = ", ".join(quoted(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def quoted(item: object) -> str:
+    """A value as it appears in a one-line message."""
+    return repr(item[:57] + "..." if isinstance(item, str) and len(item) > 60 else item)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,131 @@
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 5%, $12, (3)."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from .cells import Coded, Column
+from .limits import MAX_EXACT_INTEGER
+from .notices import quoted
+from .options import GAP_MARKS
+
+WHOLE = re.compile(r"[-+]?[0-9]+")
+PADDED = re.compile(r"0[0-9]+")  # a code, such as the zip code 02134, rather than a quantity
+PLAIN = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)",
+        re.IGNORECASE | re.ASCII,
+    )
+    for mark in ".,"
+}
+_CURRENCY = "[$€£¥₹]"
+
+
+@cache
+def _dressed(decimal: str, thousands: str | None) -> re.Pattern[str]:
+    marks = re.escape(thousands or ("," if decimal == "." else ".") + " '’\xa0\u202f")
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if "," in marks else ""
+    return re.compile(
+        rf"(?P<open>\()?(?P<sign>[-+−]?)(?:{_CURRENCY}\s?(?P<late_sign>[-−]?))?"
+        rf"(?P<whole>[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+{lakhs}|[0-9]*)"
+        rf"(?:[{decimal}](?P<fraction>[0-9]+))?"
+        rf"(?:\s?(?:(?P<percent>%)|{_CURRENCY}))?(?(open)\))"
+    )
+
+
+def parse_number(text: str, decimal: str = ".", thousands: str | None = None) -> float | None:
+    """The number that `text` spells with this decimal mark, if any."""
+    if PLAIN[decimal].fullmatch(text):
+        return float(text.replace(",", "."))
+    match = _dressed(decimal, thousands).fullmatch(text)
+    if match is None or not (match["whole"] or match["fraction"]):
+        return None
+    digits = re.sub(r"\D", "", match["whole"])
+    number = float(f"{digits}.{match['fraction'] or 0}e{-2 if match['percent'] else 0}")
+    negative = match["open"] or match["late_sign"] or match["sign"] in ("-", "−")
+    return -number if negative else number
+
+
+def shown_decimal(columns: Iterable[Iterable[str]]) -> str | None:
+    """The decimal mark of a file, if some columns fit only that mark and none only the other."""
+    shown = set()
+    for column in columns:
+        texts = [text for text in column if text not in GAP_MARKS]
+        fits = [m for m in ".," if all(parse_number(text, m) is not None for text in texts)]
+        if len(fits) == 1:
+            shown.add(fits[0])
+    return shown.pop() if len(shown) == 1 else None
+
+
+def read_numbers(
+    column: Column, coded: Coded, stored: str | None = None
+) -> tuple[list[float | None], str | None]:
+    """Each distinct text as a number, or None where it is not one, and the decimal mark used.
+
+    The mark is the user's; else the one that fits more cells; else that of the rest of the
+    file; else the one `stored` with the model.
+    """
+    origin, texts = column.origin, coded.values
+
+    def reading(mark: str) -> list[float | None]:
+        return [parse_number(text, mark, origin.options.thousands) for text in texts]
+
+    if origin.options.decimal_mark:
+        return reading(origin.options.decimal_mark), origin.options.decimal_mark
+    joined, point = "".join(texts), reading(".")
+    if "," not in joined and "." not in joined:
+        return point, origin.decimal
+    comma = reading(",")
+    if point.count(None) != comma.count(None):
+        return (point, ".") if point.count(None) < comma.count(None) else (comma, ",")
+    # 1.234 is a plain number except among semicolons, which suggest a decimal comma.
+    plain = "," not in joined and origin.sep != ";"
+    mark = origin.decimal or stored or ("." if plain else None)
+    if mark is None and point != comma and 2 * point.count(None) <= len(point):
+        differ = [a != b for a, b in zip(point, comma, strict=True)]
+        row = coded.first_row(differ)
+        raise column.error(
+            row,
+            f"{quoted(texts[coded.codes[row]])} can be read with a decimal point or a decimal "
+            "comma. Say which with decimal='.' or decimal=','.",
+        )
+    return (comma if mark == "," else point), mark
+
+
+def check_one_unit(column: Column, coded: Coded, numbers: list[float | None]) -> None:
+    """Refuse a column in which only some cells are percentages, or currencies differ."""
+    units = set(re.findall(f"%|{_CURRENCY}", "".join(coded.values)))
+    if "%" in units or len(units) > 1:
+        unit = min(units)
+        odd = [bool(n) and unit not in text for text, n in zip(coded.values, numbers, strict=True)]
+        if any(odd):
+            row = coded.first_row(odd)
+            raise column.error(
+                row,
+                f"{quoted(coded.values[coded.codes[row]])} lacks the {unit} that other cells "
+                "have. Write the whole column in one unit.",
+            )
+
+
+def check_integers(name: str, integers: Iterable[int]) -> None:
+    """Refuse distinct whole numbers that float64 cannot tell apart."""
+    seen: dict[float, int] = {}
+    for integer in integers:
+        if MAX_EXACT_INTEGER <= abs(integer) < 2**1023:
+            other = seen.setdefault(float(integer), integer)
+            if other != integer:
+                raise ValueError(
+                    f"Column {name!r} has whole numbers too large to tell apart in float64 "
+                    f"({other} and {integer}). Subtract an offset, or name the column in "
+                    "categorical or drop."
+                )
+
+
+def without_na_numbers(column: Column, values: np.ndarray) -> np.ndarray:
+    """`values` with NaN for the numbers that the user named in `na_values`."""
+    marks = column.origin.options.na_numbers
+    if marks and (missing := np.isin(values, marks)).any():
+        return np.where(missing, np.nan, values)
+    return values

@@ -1,0 +1,74 @@
+"""What the user said about how a file is written."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+_GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "#na")
+
+# These mean "missing" among numbers, dates and booleans. In a text column they are levels.
+GAP_MARKS = frozenset(
+    {"", "?", "-", "--", "–", "—", ".", "\\N", "NaN", "NaT"}
+    | {case(word) for word in _GAP_WORDS for case in (str.lower, str.upper, str.title)}
+)
+
+
+def as_tuple(items: Any) -> tuple[Any, ...]:
+    """An option that takes several values, given none, one or several."""
+    if items is None:
+        return ()
+    return tuple(items) if isinstance(items, Iterable) and not isinstance(items, str) else (items,)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of `read_table` that describe the text; see there for their meaning."""
+
+    sep: str | None = None
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    thousands: str | None = None
+    skip_rows: int | None = None
+    na_values: tuple[str, ...] = ()
+    date_format: str | None = None
+
+    def __post_init__(self) -> None:
+        sep, thousands, skip_rows = self.sep, self.thousands, self.skip_rows
+        if sep is not None and not (_is_mark(sep) and sep.isascii() and sep not in '"\r\n'):
+            raise ValueError(f"sep must be one ASCII character, such as ';', not {sep!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if thousands is not None and (not _is_mark(thousands) or thousands == self.decimal):
+            raise ValueError(f"thousands must be one character unlike decimal, not {thousands!r}.")
+        if skip_rows is not None and not (hasattr(skip_rows, "__index__") and skip_rows >= 0):
+            raise ValueError(f"skip_rows must be a count of lines, not {skip_rows!r}.")
+        if self.date_format is not None and "%" not in str(self.date_format):
+            raise ValueError(f"date_format must be like '%d/%m/%Y', not {self.date_format!r}.")
+        try:
+            "".encode(self.encoding)
+        except (LookupError, TypeError):
+            raise ValueError(
+                f"Unknown encoding {self.encoding!r}; common ones are utf-8, cp1252 and utf-16."
+            ) from None
+
+    @property
+    def codec(self) -> str:
+        """The standard name of the encoding."""
+        return codecs.lookup(self.encoding).name.removesuffix("-sig")
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark that `decimal` names or `thousands` implies."""
+        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+
+    @cached_property
+    def na_numbers(self) -> list[float]:
+        """The `na_values` that are numbers, so that -999 also covers -999.0."""
+        return [float(text) for text in self.na_values if re.fullmatch(r"-?\d+\.?\d*", text)]
+
+
+def _is_mark(text: object) -> bool:
+    return isinstance(text, str) and len(text) == 1 and not text.isalnum()

@@ -1,0 +1,155 @@
+"""What a model remembers about its training columns, and reading new data the same way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .cells import NATIVE, Column, Columns, Origin, native
+from .conform import conform_levels, conform_quantity
+from .feature import Feature
+from .levels import LevelIndex
+from .limits import MAX_COLUMNS
+from .names import is_index, require
+from .notices import notice
+from .numerals import PLAIN
+from .options import ReadOptions
+from .table import Table, as_source, as_table, is_path, read_for_model
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    named: bool = False  # the training data had column names
+    target: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions, compare=False)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        """For each feature, its number of levels if it is a category, and otherwise 0."""
+        counts = [len(f.levels) if f.kind == "category" else 0 for f in self.features]
+        return np.array(counts, dtype=np.int32)
+
+    def encode(self, X: Any, owner: str = "the model") -> Columns:
+        """The columns of `X` as the core reads them. `owner` names the model in messages."""
+        if (
+            type(X) is np.ndarray
+            and X.shape[1:] == self._plain_row
+            and X.dtype in NATIVE
+            and X.flags.aligned
+        ):
+            return X
+        return self.encode_source(self.source(X), owner)
+
+    def source(self, X: Any, extra: Sequence[str] = ()) -> Table | np.ndarray:
+        """`X` opened. Of a file, only the features and the `extra` columns are read."""
+        if not is_path(X):
+            return as_source(X)
+        if not self.named:
+            return read_for_model(X, (), (), self.options)
+        as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
+        return read_for_model(X, [*self.names, *extra], as_text, self.options)
+
+    def encode_source(
+        self, source: Table | np.ndarray, owner: str, ignore: Sequence[int] = ()
+    ) -> Columns:
+        """As `encode`. The columns at `ignore` do not count when matching by position."""
+        if isinstance(source, np.ndarray) and source.shape[1:] == self._plain_row:
+            return native(source)
+        table = as_table(source)
+        origin = self._origin(table)
+        # How numbers were spelled in training says little about a file of another dialect.
+        same_dialect = origin.sep in (None, self.options.sep)
+        plain = not origin.options.na_numbers
+        columns, unseen = [], []
+        for feature, index in zip(self.features, self._match(table, owner, ignore), strict=True):
+            if feature.empty:
+                columns.append(np.full(len(table), np.nan))
+                continue
+            cells = table.cells(index)
+            if plain and feature.kind == "number" and isinstance(cells, np.ndarray):
+                columns.append(native(cells))
+                continue
+            column = Column(table.names[index], cells, origin)
+            if feature.levels:
+                values, new = conform_levels(feature, self._level_indexes[feature.name], column)
+                unseen += [new] if new else []
+            else:
+                spelled = feature if same_dialect else replace(feature, decimal=None)
+                values = conform_quantity(spelled, column)
+            columns.append(values)
+        if unseen:
+            notice(f"Levels not seen in training are treated as missing: {'; '.join(unseen)}.")
+        return columns
+
+    @cached_property
+    def _plain_row(self) -> tuple[int] | None:
+        """The shape of a row, if a matrix of numbers needs no translation."""
+        plain = all(feature.kind in ("number", "boolean") for feature in self.features)
+        return (len(self.features),) if plain and not self.options.na_numbers else None
+
+    @cached_property
+    def _level_indexes(self) -> dict[str, LevelIndex]:
+        return {f.name: LevelIndex(f.levels) for f in self.features if f.levels}
+
+    def _origin(self, table: Table) -> Origin:
+        origin = table.origin
+        if not self.options.na_values:
+            return origin
+        na_values = (*origin.options.na_values, *self.options.na_values)
+        return replace(origin, options=replace(origin.options, na_values=na_values))
+
+    def _match(self, table: Table, owner: str, ignore: Sequence[int]) -> Sequence[int]:
+        if self.named and table.named:
+            return require(self.names, table.names, f"needed by {owner}")
+        indices = [i for i, n in enumerate(table.names) if i not in ignore and not is_index(n)]
+        if len(indices) != len(self.features):
+            raise ValueError(
+                f"X has {len(indices)} features, but {owner} is expecting "
+                f"{len(self.features)} features as input."
+            )
+        names = [table.names[index] for index in indices]
+        numbered = names == [str(position) for position in range(len(names))]
+        if table.origin.sep and not numbered and all(map(PLAIN["."].fullmatch, names)):
+            raise ValueError("The file starts with numbers; add a header line naming the columns.")
+        return indices
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.features, self.named, self.target, self.options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The schema as plain JSON."""
+        return {
+            "features": [feature.to_dict() for feature in self.features],
+            "named": self.named,
+            "target": self.target,
+            "sep": self.options.sep,
+            "encoding": self.options.encoding,
+            "na_values": list(self.options.na_values),
+        }
+
+    @classmethod
+    def from_dict(cls, entries: Any) -> "Schema":
+        """The inverse of `to_dict`. Anything that it could not have written is a ValueError."""
+        try:
+            na_values = entries["na_values"]
+            options = ReadOptions(entries["sep"], entries["encoding"], na_values=tuple(na_values))
+            features = tuple(map(Feature.from_dict, entries["features"]))
+            schema = cls(features, entries["named"], entries["target"], options)
+            if not (
+                0 < len(set(schema.names)) == len(features) <= MAX_COLUMNS
+                and isinstance(schema.named, bool)
+                and isinstance(schema.target, str | None)
+                and isinstance(na_values, list)
+                and all(isinstance(value, str) for value in na_values)
+            ):
+                raise ValueError("an entry has the wrong form")
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            raise ValueError(f"The description of the columns is damaged: {error}") from None
+        return schema

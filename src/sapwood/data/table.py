@@ -1,0 +1,180 @@
+"""One face for every kind of input: named columns of cells."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import array_cells, as_matrix
+from .cells import IN_MEMORY, Cells, Column, Origin, gaps
+from .files import open_file
+from .frames import as_frame
+from .levels import as_coded
+from .names import require
+from .notices import counted, listing
+from .options import ReadOptions, as_tuple
+
+
+class Table:
+    """Columns read once, for many fits and predictions. Made by `read_table`.
+
+    What each column is gets decided when the table is used: by its contents in training, and
+    by the model at prediction.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        n_rows: int,
+        cells: Callable[[int], Cells],
+        origin: Origin = IN_MEMORY,
+        *,
+        named: bool = True,
+        categorical: Iterable[int] = (),
+    ) -> None:
+        self.names = list(names)
+        self.named = named
+        self.origin = origin
+        self.cells = cells
+        self.categorical = frozenset(categorical)
+        self.memo: dict[Any, Any] = {}  # typed columns, by the features and rows asked for
+        self._n_rows = n_rows
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self), 'row')} × {counted(len(self.names), 'column')}"
+        return f"<Table of {size}: {listing(self.names)}>"
+
+    def column(self, index: int) -> Column:
+        return Column(self.names[index], self.cells(index), self.origin)
+
+    def position(self, name: str, purpose: str) -> int:
+        """Where the column is that `name` means."""
+        if not self.named:
+            raise ValueError(f"{purpose} names the column {name!r}, but X has no column names.")
+        return require([name], self.names, purpose)[0]
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sep: str | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    thousands: str | None = None,
+    skip_rows: int | None = None,
+    na_values: Iterable[str | float] | str | float | None = None,
+    date_format: str | None = None,
+    categorical: Iterable[str] | str = (),
+    drop: Iterable[str] | str = (),
+) -> Table:
+    """Read a CSV, TSV or Parquet file, to give it options or to fit many models on one read.
+
+    Parameters
+    ----------
+    path : the file. Text may be compressed (.gz, .bz2, .xz, .zst, .lz4, .zip).
+    sep : the separator; by default a comma, semicolon, tab or bar, whichever fits.
+    encoding : the text's encoding, such as "cp1252" or "utf-16".
+    decimal, thousands : the marks in numbers; needed only where two readings fit, as in 1,234.
+    skip_rows : the number of lines above the header; by default the header is looked for.
+    na_values : further values that mean "missing", in any column.
+    date_format : a `strptime` format; needed only where two readings fit, as in 01/02/2024.
+    categorical : columns to treat as categories whatever they hold.
+    drop : columns to leave out.
+    """
+    options = ReadOptions(
+        sep="\t" if sep == "\\t" else sep,
+        encoding=encoding,
+        decimal=decimal,
+        thousands=thousands,
+        skip_rows=skip_rows,
+        na_values=tuple(str(value).strip() for value in as_tuple(na_values)),
+        date_format=date_format,
+    )
+    categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
+    return _load(path, options, [*categorical, *drop], categorical, drop)
+
+
+def _load(
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    asked: Sequence[str],
+    as_text: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    only_asked: bool = False,
+    usual_sep: str | None = None,
+) -> Table:
+    path = os.path.expanduser(os.fsdecode(path))
+    with open_file(path, options, asked, usual_sep) as file:
+        if only_asked:
+            indices = require(asked, file.names, "needed by the model")
+            text = {index for name, index in zip(asked, indices, strict=True) if name in as_text}
+            indices = sorted(set(indices))
+        else:
+            dropped = set(require(drop, file.names, "drop"))
+            text = set(require(as_text, file.names, "categorical"))
+            indices = [index for index in range(len(file.names)) if index not in dropped]
+        if not indices:
+            raise ValueError(f"No column of {path} is left to read; check drop.")
+        cells = file.read(indices, text)
+    n_rows = len(gaps(cells[indices[0]]))
+    if n_rows == 0:
+        raise ValueError(f"{path} has a header but no rows; check the file and skip_rows.")
+    # A separator at the end of each line makes a column with neither name nor values.
+    indices = [i for i in indices if file.names[i] or as_coded(Column("", cells[i])).values]
+    return Table(
+        [file.names[i] or (f"column {i + 1}" if i else "") for i in indices],
+        n_rows,
+        [cells[index] for index in indices].__getitem__,
+        file.origin,
+        categorical=(position for position, index in enumerate(indices) if index in text),
+    )
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def read_for_model(
+    path: Any, needed: Sequence[str], as_text: Sequence[str], stored: ReadOptions
+) -> Table:
+    """Only the `needed` columns of a file (all, if none is named), read as in training."""
+    options = replace(stored, sep=None)
+    return _load(path, options, needed, as_text, only_asked=bool(needed), usual_sep=stored.sep)
+
+
+def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
+    """Any accepted input as a table, except that a matrix of numbers stays what it is."""
+    if isinstance(data, Table):
+        return data
+    if is_path(data):
+        return _load(data, ReadOptions(), asked)
+    if not isinstance(data, np.ndarray) and (frame := as_frame(data)) is not None:
+        labels = frame.labels
+        if any(isinstance(label, str) for label in labels):
+            return Table(list(map(str, labels)), frame.n_rows, frame.cells)
+        return Table(positional_names(len(labels)), frame.n_rows, frame.cells, named=False)
+    matrix = as_matrix(data)
+    if fields := matrix.dtype.names:
+        return Table(fields, len(matrix), lambda index: array_cells(matrix[fields[index]]))
+    return matrix if matrix.dtype.kind in "biuf" else as_table(matrix)
+
+
+def as_table(source: Table | np.ndarray) -> Table:
+    if isinstance(source, Table):
+        return source
+    return Table(
+        positional_names(source.shape[1]),
+        len(source),
+        lambda index: array_cells(source[:, index]),
+        Origin(untyped=source.dtype.kind in "OUST"),
+        named=False,
+    )
+
+
+def positional_names(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]

@@ -1,0 +1,178 @@
+"""The vectors beside the features: targets, weights and groups."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import array_cells, as_array, object_cells
+from .cells import Coded, Column, Moments, code_array, code_objects, gaps
+from .conform import conform_quantity
+from .feature import Feature
+from .frames import is_series, series_cells
+from .infer import BOOLEANS, filled_text
+from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
+from .limits import MAX_EXACT_INTEGER, MAX_TARGET, check_classes
+from .notices import conversion_warning, notice, quoted
+from .numerals import PADDED, parse_number, without_na_numbers
+from .options import GAP_MARKS
+
+
+def as_vector(data: Any, name: str, n_rows: int) -> tuple[Column, np.dtype | None]:
+    """A vector that was passed as an argument, and its dtype if it was an array."""
+    if is_series(data):
+        column, dtype, length = Column(name, series_cells(data)), None, len(data)
+    else:
+        array = as_array(data)
+        if name == "y" and array.shape[1:] == (1,):
+            notice(
+                "A column-vector y was passed when a 1d array was expected. "
+                "Change its shape to (n_samples,), for example with ravel().",
+                conversion_warning(),
+            )
+            array = array[:, 0]
+        if name == "sample_weight" and array.ndim == 0:
+            array = np.full(n_rows, array)
+        if array.ndim != 1:
+            raise ValueError(f"{name} should be a 1d array, got one of shape {array.shape}.")
+        column, dtype, length = Column(name, _vector_cells(array)), array.dtype, len(array)
+    if length != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_rows:,} and {name} has {length:,}."
+        )
+    return column, dtype
+
+
+def _vector_cells(array: np.ndarray) -> np.ndarray | Coded | Moments:
+    if array.dtype.kind == "U":
+        values, codes = code_array(array)
+        return Coded(codes, values.tolist())
+    if array.dtype.kind == "O":
+        return object_cells(code_objects(array.tolist()))
+    return array_cells(array)
+
+
+def with_blank_gaps(column: Column, classify: bool) -> Column:
+    """A table's target column, in which every cell that means "missing" is a gap."""
+    cells = column.cells
+    if isinstance(cells, np.ndarray):
+        return replace(column, cells=without_na_numbers(column, cells))
+    if isinstance(cells, Moments):
+        return column
+    if column.origin.untyped or column.origin.options.na_values:
+        coded = as_coded(column)
+    else:  # a frame's labels are returned by predict exactly as they came
+        coded = cells.recoded([value if str(value).strip() else None for value in cells.values])
+    filled = [str(value) for value in coded.values if value not in GAP_MARKS]
+    if not classify or (column.origin.untyped and filled and all(map(_is_not_word, filled))):
+        coded = coded.recoded([None if value in GAP_MARKS else value for value in coded.values])
+    return replace(column, cells=coded)
+
+
+def _is_not_word(text: str) -> bool:
+    return text.lower() in BOOLEANS or any(parse_number(text, mark) is not None for mark in ".,")
+
+
+def _refuse_gaps(column: Column) -> None:
+    cells = column.cells
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "f":
+        return
+    if (missing := gaps(cells)).any():
+        raise column.error(int(missing.argmax()), "the value is NaN or missing. Remove the row.")
+
+
+def _floats(column: Column) -> np.ndarray:
+    try:
+        values = conform_quantity(Feature(column.name), column)
+    except ValueError as error:
+        message = str(error).replace(", or train with the column named in categorical", ", or")
+        raise ValueError(message.replace(", or.", ", or use a classifier for labels.")) from None
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
+def regression_target(column: Column) -> np.ndarray:
+    values = _floats(column)
+    if len(values) and not -MAX_TARGET <= values.min() <= values.max() <= MAX_TARGET:
+        _refuse_gaps(replace(column, cells=values))
+        row = int((np.abs(values) > MAX_TARGET).argmax())
+        raise column.error(
+            row, f"{values[row]} is infinite or beyond ±{MAX_TARGET}. Remove or rescale it."
+        )
+    return values
+
+
+def weights(column: Column) -> np.ndarray:
+    values = _floats(column)
+    if len(values) and not 0 <= values.min() <= values.max() < np.inf:
+        row = int((~(values >= 0) | np.isinf(values)).argmax())
+        raise column.error(row, f"a weight must be finite and not negative, but is {values[row]}.")
+    if not values.any():
+        raise ValueError("Every sample weight is zero; at least one must be positive.")
+    return values
+
+
+def group_codes(column: Column) -> np.ndarray:
+    coded = canonical(as_coded(column), column.origin.untyped)
+    _refuse_gaps(replace(column, cells=coded))
+    return coded.codes
+
+
+def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct labels, and each row's code."""
+    _refuse_gaps(column)
+    cells = column.cells
+    if isinstance(cells, np.ndarray):
+        values, codes = code_array(cells)
+        if column.origin.untyped and _whole(values).all() and abs(values).max() < MAX_EXACT_INTEGER:
+            values = values.astype(np.int64)  # a file's numbers are all read as floats
+        return values, codes
+    coded = cells if isinstance(cells, Coded) else as_coded(column)
+    if column.origin.untyped:
+        coded = _typed_labels(column, coded)
+    is_text = {isinstance(value, str) for value in coded.values}
+    if len(is_text) > 1:
+        raise ValueError("Unknown label type: the target mixes text and numbers. Use one of them.")
+    coded = sort_values(coded)
+    return np.array(coded.values, dtype=object if True in is_text else None), coded.codes
+
+
+def _typed_labels(column: Column, coded: Coded) -> Coded:
+    texts = coded.values
+    if len(texts) <= 6 and all(text.lower() in BOOLEANS for text in texts):
+        return coded.recoded([text.lower() == "true" for text in texts])
+    coded = canonical(coded, untyped=True)
+    texts = [value for value in coded.values if isinstance(value, str)]
+    if len(texts) > 20 and all(map(_is_not_word, texts)) and not any(map(PADDED.fullmatch, texts)):
+        return code_numbers(_floats(replace(column, cells=filled_text(coded))))
+    return coded
+
+
+def _whole(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values) & (values == np.floor(values))
+
+
+def is_continuous(classes: np.ndarray) -> bool:
+    return classes.dtype.kind == "f" and not _whole(classes).all()
+
+
+def class_target(column: Column, dtype: np.dtype | None) -> tuple[np.ndarray, np.ndarray]:
+    """As `labels`, refusing what cannot be classes. `dtype` is that of the user's array."""
+    classes, codes = labels(column)
+    if is_continuous(classes):
+        row = int((~_whole(classes))[codes].argmax())
+        raise ValueError(
+            f"Unknown label type: continuous. The target has {quoted(classes[codes[row]].item())} "
+            f"at {column.origin.where(row)}. Use regression, or give the classes as text."
+        )
+    check_classes(len(classes), len(codes))
+    if dtype is not None and dtype.kind in "USTM":
+        classes = classes.astype(dtype)
+    return classes, codes
+
+
+def known_class_codes(column: Column, classes: np.ndarray) -> np.ndarray:
+    """Each row's position in `classes`, or -1."""
+    _refuse_gaps(column)
+    coded = column.cells if isinstance(column.cells, Coded) else as_coded(column)
+    known = classes.astype(str) if classes.dtype.kind in "SM" else classes
+    return coded.spread(LevelIndex(known.tolist()).codes(coded.values), -1, np.int32)

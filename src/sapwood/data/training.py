@@ -1,0 +1,251 @@
+"""The arguments of `fit` and `score`, checked and turned into arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from . import targets
+from .arrays import beyond_float
+from .cells import Coded, Column, Columns, gaps, native, take
+from .feature import Feature
+from .infer import check_integer_array, infer, is_identifier, note_spellings
+from .limits import check_shape
+from .names import check_distinct, is_index
+from .notices import counted, notice
+from .options import ReadOptions, as_tuple
+from .schema import Schema
+from .table import Table, as_source, as_table, positional_names
+
+_FEW_CLASSES = 10
+
+
+@dataclass
+class LabelledData:
+    columns: Columns
+    target: np.ndarray  # int32 class codes, or float64
+    weight: np.ndarray | None
+
+
+@dataclass
+class TrainingData:
+    schema: Schema
+    columns: Columns
+    target: np.ndarray  # int32 positions in `classes`, or float64
+    classes: np.ndarray | None
+    weight: np.ndarray | None
+    groups: np.ndarray | None
+    n_rows: int
+    cache: dict[Any, Any]  # shared by every fit on the same features and rows of one Table
+
+
+class _Arguments:
+    """The vectors beside X, given as values or as column names, for the rows with a target."""
+
+    def __init__(self, source: Table | np.ndarray, y: Any, classify: bool) -> None:
+        self.source = source
+        self.used: list[int] = []  # columns of the table that are therefore not features
+        self.rows: np.ndarray | None = None  # None when every row is kept
+        self.dtype: np.dtype | None = None
+        if not isinstance(y, str):
+            self.target, self.dtype = targets.as_vector(y, "y", len(source))
+            name = getattr(y, "name", None)
+            self.target_name = name if isinstance(name, str) and name else None
+            return
+        column = targets.with_blank_gaps(self._named(y, "the target"), classify)
+        missing = gaps(column.cells)
+        if missing.all():
+            raise ValueError(f"The target {column.name!r} has no values; choose another column.")
+        if missing.any():
+            notice(f"Left out {counted(missing.sum(), 'row')} with no value for {column.name!r}.")
+            self.rows = np.flatnonzero(~missing)
+        self.target, self.target_name = self.kept(column), column.name
+
+    def _named(self, name: str, purpose: str) -> Column:
+        table = as_table(self.source)
+        self.used.append(table.position(name, purpose))
+        return table.column(self.used[-1])
+
+    def kept(self, column: Column) -> Column:
+        """The rows that have a target, with errors still naming their original places."""
+        rows, where = self.rows, column.origin.where
+        if rows is None:
+            return column
+        origin = replace(column.origin, where=lambda row: where(int(rows[row])))
+        return Column(column.name, take(column.cells, rows), origin)
+
+    def vector(self, data: Any, purpose: str) -> Column:
+        if isinstance(data, str):
+            return self.kept(self._named(data, purpose))
+        return self.kept(targets.as_vector(data, purpose, len(self.source))[0])
+
+    def weight(self, data: Any) -> np.ndarray | None:
+        return None if data is None else targets.weights(self.vector(data, "sample_weight"))
+
+
+def training_data(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    *,
+    classify: bool,
+    categorical_features: Any = "auto",
+) -> TrainingData:
+    """Decide what each column is. `y`, `sample_weight` and `groups` may be column names."""
+    _require_y(y)
+    source = as_source(X, _names_among(y, sample_weight, groups))
+    n_columns = len(source.names) if isinstance(source, Table) else source.shape[1]
+    check_shape(len(source), n_columns)
+    arguments = _Arguments(source, y, classify)
+    if classify:
+        classes, target = targets.class_target(arguments.target, arguments.dtype)
+        if classes.dtype == object and arguments.used:
+            note_spellings(Feature(arguments.target.name, "category", tuple(classes)))
+    else:
+        classes, target = None, targets.regression_target(arguments.target)
+    weight = arguments.weight(sample_weight)
+    if groups is not None:
+        groups = targets.group_codes(arguments.vector(groups, "groups"))
+
+    categorical = _categorical(categorical_features, source, n_columns)
+    columns: Columns
+    if isinstance(source, np.ndarray) and not categorical:
+        _check_integer_matrix(source)
+        schema = _matrix_schema(n_columns, source.dtype.kind == "b", arguments.target_name)
+        columns, cache = native(source), {}
+    else:
+        table = as_table(source)
+        features, columns, cache = _typed_columns(table, arguments, categorical)
+        given = table.origin.options
+        options = ReadOptions(table.origin.sep, given.encoding, na_values=given.na_values)
+        schema = Schema(features, table.named, arguments.target_name, options)
+    return TrainingData(schema, columns, target, classes, weight, groups, len(target), cache)
+
+
+def labelled_data(
+    schema: Schema,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    classes: np.ndarray | None,
+    owner: str = "the model",
+) -> LabelledData:
+    """Rows to judge a fitted model on. A label that is not among `classes` gets the code -1."""
+    _require_y(y)
+    source = schema.source(X, _names_among(y, sample_weight))
+    check_shape(len(source), len(schema.features))
+    arguments = _Arguments(source, y, classes is not None)
+    weight = arguments.weight(sample_weight)
+    columns = schema.encode_source(source, owner, arguments.used)
+    if arguments.rows is not None:
+        columns = [column[arguments.rows] for column in columns]
+    if classes is None:
+        return LabelledData(columns, targets.regression_target(arguments.target), weight)
+    return LabelledData(columns, targets.known_class_codes(arguments.target, classes), weight)
+
+
+def suggests_classes(table: Table, target: str) -> bool:
+    """Whether a column holds text, booleans or a few whole numbers that repeat."""
+    index = table.position(target, "the target")
+    column = targets.with_blank_gaps(table.column(index), classify=True)
+    cells = take(column.cells, np.flatnonzero(~gaps(column.cells)))
+    if index in table.categorical or gaps(cells).size == 0:
+        return True
+    if isinstance(cells, Coded):
+        if cells.declared:
+            return True
+        # The rows keep their places here, so that a stray word among numbers names its line.
+        feature, values = infer(column) if len(cells.values) > _FEW_CLASSES else (None, None)
+        if feature is not None and feature.kind == "number":
+            return False
+    classes, codes = targets.labels(replace(column, cells=cells))
+    if classes.dtype.kind in "Ob":
+        return True
+    few = len(classes) <= min(_FEW_CLASSES, max(2, len(codes) // 2))
+    return few and not targets.is_continuous(classes)
+
+
+def _require_y(y: Any) -> None:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+
+
+def _names_among(*arguments: Any) -> list[str]:
+    return [argument for argument in arguments if isinstance(argument, str)]
+
+
+def _categorical(chosen: Any, source: Table | np.ndarray, n_columns: int) -> frozenset[int]:
+    """The positions in X of the columns that `categorical_features` adds."""
+    if chosen is None or (isinstance(chosen, str) and chosen == "auto"):
+        return frozenset()
+    items = as_tuple(chosen)
+    if len(items) == n_columns and all(isinstance(item, bool | np.bool_) for item in items):
+        return frozenset(index for index, item in enumerate(items) if item)
+    positions = set()
+    for item in items:
+        if isinstance(item, str):
+            positions.add(as_table(source).position(item, "categorical_features"))
+        elif isinstance(item, Integral) and type(item) is not bool and 0 <= int(item) < n_columns:
+            positions.add(int(item))
+        else:
+            raise ValueError(
+                "categorical_features must be 'auto', column names, or indices from 0 to "
+                f"{n_columns - 1}; got {item!r}."
+            )
+    return frozenset(positions)
+
+
+def _check_integer_matrix(matrix: np.ndarray) -> None:
+    if matrix.dtype.kind in "iu" and matrix.dtype.itemsize == 8 and beyond_float(matrix):
+        for name, column in zip(positional_names(matrix.shape[1]), matrix.T, strict=True):
+            check_integer_array(name, column)
+
+
+@lru_cache(maxsize=8)
+def _matrix_schema(n_columns: int, boolean: bool, target: str | None) -> Schema:
+    kind = "boolean" if boolean else "number"
+    return Schema(tuple(Feature(name, kind) for name in positional_names(n_columns)), False, target)
+
+
+def _typed_columns(
+    table: Table, arguments: _Arguments, categorical: frozenset[int]
+) -> tuple[tuple[Feature, ...], list[np.ndarray], dict[Any, Any]]:
+    rows = None if arguments.rows is None else arguments.rows.tobytes()
+    categorical |= table.categorical
+    key = (frozenset(arguments.used), categorical, rows)
+    if key not in table.memo:
+        indices = [index for index in range(len(table.names)) if index not in arguments.used]
+        features, columns = _infer_all(table, arguments, indices, categorical)
+        check_shape(len(table), len(features))
+        table.memo[key] = (tuple(features), columns, {})
+    return table.memo[key]
+
+
+def _infer_all(
+    table: Table, arguments: _Arguments, indices: Sequence[int], categorical: frozenset[int]
+) -> tuple[list[Feature], list[np.ndarray]]:
+    check_distinct(table.names)
+    features, columns = [], []
+    for index in indices:
+        if is_index(table.names[index]) and index not in categorical:
+            notice(f"Left out column {index + 1}, which has no name and is taken for an index.")
+            continue
+        column = arguments.kept(table.column(index))
+        feature, values = infer(column, index in categorical)
+        if feature.kind == "category":
+            declared = index in categorical or getattr(column.cells, "declared", False)
+            if table.named and not declared and is_identifier(feature, values):
+                notice(
+                    f"Left out column {feature.name!r}, which is different in almost every row. "
+                    "To keep it, name it in categorical."
+                )
+                continue
+            note_spellings(feature)
+        features.append(feature)
+        columns.append(values)
+    return features, columns
