@@ -119,7 +119,9 @@ class Biosphere:
     def __init__(self, job: Job, classes: bool) -> None:
         self.classes = classes
         self.tree = import_module("biosphere").DecisionTree(
-            max_depth=job.params.get("max_depth"), max_features=None
+            max_depth=job.params.get("max_depth"),
+            max_features=None,
+            min_samples_split=1,  # it splits only nodes with more rows than this
         )
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> None:
