@@ -85,6 +85,10 @@ class Origin:
     decimal: str | None = None  # the mark that the file as a whole appears to use
     where: Callable[[int], str] = _row_number
 
+    def of_rows(self, rows: np.ndarray) -> "Origin":
+        """For a selection of rows, so that errors still name their original places."""
+        return replace(self, where=lambda row: self.where(int(rows[row])))
+
 
 IN_MEMORY = Origin()
 

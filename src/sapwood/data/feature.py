@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .cells import SECONDS_PER_DAY
@@ -70,7 +70,7 @@ class Feature:
     @classmethod
     def from_dict(cls, entries: dict[str, Any]) -> "Feature":
         levels = entries.get("levels", [])
-        feature = cls(**entries | {"levels": tuple(levels)})
+        feature = replace(cls(**entries), levels=tuple(levels))
         if not (
             isinstance(feature.name, str)
             and feature.kind in KINDS

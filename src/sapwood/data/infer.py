@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import beyond_float
-from .cells import CellError, Coded, Column, Moments, native
+from .cells import CellError, Coded, Column, Moments, gaps, native
 from .dates import moment_kind, read_moments
 from .feature import Feature
 from .levels import as_coded, canonical, is_empty, moments_feature, trimmed
@@ -52,7 +52,7 @@ def infer(column: Column, categorical: bool = False) -> Typed:
         typed = _quantity(column, coded)
     except CellError as error:
         if column.origin.untyped:
-            raise
+            raise CellError(f"{error} If the column is text, name it in categorical.") from None
         notice(f"{error} As the column holds text, it is used as categorical.")
         typed = None
     return typed or _category(column, coded)
@@ -68,7 +68,7 @@ def is_identifier(feature: Feature, codes: np.ndarray) -> bool:
     n_levels = len(feature.levels)
     if n_levels < max(10, len(codes) // 3):
         return False
-    return n_levels >= 0.9 * np.count_nonzero(codes >= 0)
+    return n_levels >= 0.9 * int(np.count_nonzero(codes >= 0))
 
 
 def filled_text(coded: Coded) -> Coded:
@@ -82,8 +82,8 @@ def spread_all(column: Column, coded: Coded, results: Sequence[Any], noun: str) 
         row = coded.first_row([result is None for result in results])
         raise column.error(
             row,
-            f"{quoted(coded.values[coded.codes[row]])} is not {noun}. Correct it, list it in "
-            "na_values, or train with the column named in categorical.",
+            f"{quoted(coded.values[coded.codes[row]])} is not {noun}. "
+            "Correct it, or list it in na_values.",
         )
     return coded.spread(results, np.nan, np.float64)
 
@@ -115,14 +115,14 @@ def _category(column: Column, coded: Coded) -> Typed:
 
 
 def note_spellings(feature: Feature) -> None:
-    """Point out levels that differ only in letter case or spacing."""
+    """Point out levels that differ only in case, spacing or typography."""
     folded = [fold(str(level)) for level in feature.levels]
     if len(set(folded)) < len(folded):
         counts = Counter(folded)
         pairs = sorted(zip(folded, feature.levels, strict=True))
         alike = [level for key, level in pairs if counts[key] > 1]
         notice(
-            f"Column {feature.name!r} has levels that differ only in letter case or spacing, "
+            f"Column {feature.name!r} has levels that differ only in case, spacing or typography, "
             f"and they are kept apart: {listing(alike, 6)}."
         )
 
@@ -135,7 +135,7 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
     if len(text.values) <= 6 and all(value.lower() in BOOLEANS for value in text.values):
         flags = [BOOLEANS[value.lower()] for value in text.values]
         values = text.spread(flags, np.nan, np.float64)
-        return Feature(column.name, "boolean"), values if is_gappy(text) else values > 0
+        return Feature(column.name, "boolean"), values if gaps(text).any() else values > 0
     options = column.origin.options
     probes = text.values[:: len(text.values) // _PROBES + 1]
     kinds = Counter(moment_kind(probe, options.date_format) for probe in probes)
@@ -148,10 +148,6 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
     if all(parse_number(p, mark, options.thousands) is None for p in probes for mark in ".,"):
         return None
     return _numbers(column, coded, text)
-
-
-def is_gappy(coded: Coded) -> bool:
-    return bool((coded.codes < 0).any())
 
 
 def moment_noun(kind: str) -> str:

@@ -1,15 +1,19 @@
 """Finding the column that a name means."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from .notices import listing
 
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--", "\u200b\ufeff")
 
 
 def fold(text: str) -> str:
-    """Text without the differences of letter case and spacing that people overlook."""
+    """Text without the differences of case, spacing and typography that people overlook."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     return " ".join(text.split()).casefold()
 
 

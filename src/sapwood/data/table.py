@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import array_cells, as_matrix
-from .cells import IN_MEMORY, Cells, Column, Origin, gaps
+from .cells import IN_MEMORY, Cells, Column, Origin, gaps, take
 from .files import open_file
 from .frames import as_frame
 from .levels import as_coded
@@ -51,6 +51,16 @@ class Table:
 
     def column(self, index: int) -> Column:
         return Column(self.names[index], self.cells(index), self.origin)
+
+    def of_rows(self, rows: np.ndarray) -> "Table":
+        return Table(
+            self.names,
+            len(rows),
+            lambda index: take(self.cells(index), rows),
+            self.origin.of_rows(rows),
+            named=self.named,
+            categorical=self.categorical,
+        )
 
     def position(self, name: str, purpose: str) -> int:
         """Where the column is that `name` means."""

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from .arrays import array_cells, as_array, object_cells
-from .cells import Coded, Column, Moments, code_array, code_objects, gaps
+from .cells import CellError, Coded, Column, Moments, code_array, code_objects, gaps
 from .conform import conform_quantity
 from .feature import Feature
 from .frames import is_series, series_cells
-from .infer import BOOLEANS, filled_text
+from .infer import BOOLEANS
 from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
 from .limits import MAX_EXACT_INTEGER, MAX_TARGET, check_classes
 from .notices import conversion_warning, notice, quoted
-from .numerals import PADDED, parse_number, without_na_numbers
+from .numerals import PADDED, PLAIN, parse_number, without_na_numbers
 from .options import GAP_MARKS
 
 
@@ -82,16 +82,14 @@ def _refuse_gaps(column: Column) -> None:
 
 
 def _floats(column: Column) -> np.ndarray:
-    try:
-        values = conform_quantity(Feature(column.name), column)
-    except ValueError as error:
-        message = str(error).replace(", or train with the column named in categorical", ", or")
-        raise ValueError(message.replace(", or.", ", or use a classifier for labels.")) from None
-    return np.ascontiguousarray(values, dtype=np.float64)
+    return np.ascontiguousarray(conform_quantity(Feature(column.name), column), dtype=np.float64)
 
 
 def regression_target(column: Column) -> np.ndarray:
-    values = _floats(column)
+    try:
+        values = _floats(column)
+    except CellError as error:
+        raise CellError(f"{error} If the target holds labels, use classification.") from None
     if len(values) and not -MAX_TARGET <= values.min() <= values.max() <= MAX_TARGET:
         _refuse_gaps(replace(column, cells=values))
         row = int((np.abs(values) > MAX_TARGET).argmax())
@@ -142,8 +140,11 @@ def _typed_labels(column: Column, coded: Coded) -> Coded:
         return coded.recoded([text.lower() == "true" for text in texts])
     coded = canonical(coded, untyped=True)
     texts = [value for value in coded.values if isinstance(value, str)]
-    if len(texts) > 20 and all(map(_is_not_word, texts)) and not any(map(PADDED.fullmatch, texts)):
-        return code_numbers(_floats(replace(column, cells=filled_text(coded))))
+    # Numbers in another spelling are a quantity; a few such as 01 or 5% are labels as written.
+    spelled = len(texts) > 20 or all(map(PLAIN[","].fullmatch, texts))
+    if texts and spelled and all(_is_not_word(t) and not PADDED.fullmatch(t) for t in texts):
+        values = code_numbers(_floats(replace(column, cells=coded)))
+        return canonical(values, untyped=False)
     return coded
 
 

@@ -55,16 +55,16 @@ class TextFile:
         with io.TextIOWrapper(self.open(), codec, "surrogateescape", newline="") as text:
             try:
                 for number, line in enumerate(text, 1):
-                    if _NOT_TEXT.search(line):
-                        raise self._not_text(number)
+                    if found := _NOT_TEXT.search(line):
+                        raise self._not_text(number, " (it has a NUL)" if found[0] == "\0" else "")
                     yield line
             except UnicodeError:
                 raise self._not_text(number + 1) from None
 
-    def _not_text(self, line: int) -> ValueError:
+    def _not_text(self, line: int, sign: str = "") -> ValueError:
         return self.error(
             line,
-            f"this is not {self.options.codec.upper()} text. Save it as CSV in UTF-8, or name "
+            f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in UTF-8, or name "
             "its encoding, such as encoding='cp1252' or encoding='utf-16'.",
         )
 

@@ -19,6 +19,7 @@ from .notices import counted, notice
 from .options import ReadOptions, as_tuple
 from .schema import Schema
 from .table import Table, as_source, as_table, positional_names
+from .totals import ends_in_totals
 
 _FEW_CLASSES = 10
 
@@ -50,19 +51,26 @@ class _Arguments:
         self.used: list[int] = []  # columns of the table that are therefore not features
         self.rows: np.ndarray | None = None  # None when every row is kept
         self.dtype: np.dtype | None = None
-        if not isinstance(y, str):
-            self.target, self.dtype = targets.as_vector(y, "y", len(source))
+        if isinstance(source, Table) and ends_in_totals(source):
+            notice("Left out the last row, which holds the totals of the others.")
+            self.rows = np.arange(len(source) - 1)
+        if isinstance(y, str):
+            column = targets.with_blank_gaps(self._named(y, "the target"), classify)
+            self._leave_out_gaps(column)
+            name: Any = column.name
+        else:
+            column, self.dtype = targets.as_vector(y, "y", len(source))
             name = getattr(y, "name", None)
-            self.target_name = name if isinstance(name, str) and name else None
-            return
-        column = targets.with_blank_gaps(self._named(y, "the target"), classify)
-        missing = gaps(column.cells)
+        self.target = self.kept(column)
+        self.target_name = name if isinstance(name, str) and name else None
+
+    def _leave_out_gaps(self, target: Column) -> None:
+        missing = gaps(self.kept(target).cells)
         if missing.all():
-            raise ValueError(f"The target {column.name!r} has no values; choose another column.")
+            raise ValueError(f"The target {target.name!r} has no values; choose another column.")
         if missing.any():
-            notice(f"Left out {counted(missing.sum(), 'row')} with no value for {column.name!r}.")
+            notice(f"Left out {counted(missing.sum(), 'row')} with no value for {target.name!r}.")
             self.rows = np.flatnonzero(~missing)
-        self.target, self.target_name = self.kept(column), column.name
 
     def _named(self, name: str, purpose: str) -> Column:
         table = as_table(self.source)
@@ -70,12 +78,9 @@ class _Arguments:
         return table.column(self.used[-1])
 
     def kept(self, column: Column) -> Column:
-        """The rows that have a target, with errors still naming their original places."""
-        rows, where = self.rows, column.origin.where
-        if rows is None:
+        if self.rows is None:
             return column
-        origin = replace(column.origin, where=lambda row: where(int(rows[row])))
-        return Column(column.name, take(column.cells, rows), origin)
+        return Column(column.name, take(column.cells, self.rows), column.origin.of_rows(self.rows))
 
     def vector(self, data: Any, purpose: str) -> Column:
         if isinstance(data, str):
@@ -113,10 +118,11 @@ def training_data(
 
     categorical = _categorical(categorical_features, source, n_columns)
     columns: Columns
+    cache: dict[Any, Any] = {}
     if isinstance(source, np.ndarray) and not categorical:
         _check_integer_matrix(source)
         schema = _matrix_schema(n_columns, source.dtype.kind == "b", arguments.target_name)
-        columns, cache = native(source), {}
+        columns = native(source)
     else:
         table = as_table(source)
         features, columns, cache = _typed_columns(table, arguments, categorical)
@@ -141,9 +147,9 @@ def labelled_data(
     check_shape(len(source), len(schema.features))
     arguments = _Arguments(source, y, classes is not None)
     weight = arguments.weight(sample_weight)
-    columns = schema.encode_source(source, owner, arguments.used)
     if arguments.rows is not None:
-        columns = [column[arguments.rows] for column in columns]
+        source = as_table(source).of_rows(arguments.rows)
+    columns = schema.encode_source(source, owner, arguments.used)
     if classes is None:
         return LabelledData(columns, targets.regression_target(arguments.target), weight)
     return LabelledData(columns, targets.known_class_codes(arguments.target, classes), weight)
@@ -156,13 +162,12 @@ def suggests_classes(table: Table, target: str) -> bool:
     cells = take(column.cells, np.flatnonzero(~gaps(column.cells)))
     if index in table.categorical or gaps(cells).size == 0:
         return True
-    if isinstance(cells, Coded):
-        if cells.declared:
-            return True
-        # The rows keep their places here, so that a stray word among numbers names its line.
-        feature, values = infer(column) if len(cells.values) > _FEW_CLASSES else (None, None)
-        if feature is not None and feature.kind == "number":
-            return False
+    if isinstance(cells, Coded) and cells.declared:
+        return True
+    # Among many numbers, a stray word is a fault in a quantity and not one more class.
+    many = isinstance(cells, Coded) and len(cells.values) > _FEW_CLASSES
+    if many and infer(column)[0].kind == "number":
+        return False
     classes, codes = targets.labels(replace(column, cells=cells))
     if classes.dtype.kind in "Ob":
         return True
