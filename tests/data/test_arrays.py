@@ -100,6 +100,7 @@ def test_classes_match_numpy(labels, size):
         ({"X": np.broadcast_to(0.0, (2**30, 1))}, "the limit is 1,073,741,823"),
         ({"X": np.zeros((3000, 1)), "y": np.arange(3000)}, "its own class"),
         ({"X": np.zeros((2**18, 1)), "y": np.arange(2**18) // 4}, "the limit is 65,535"),
+        ({"X": [[2**53 + 1, 0.5], [2**53, 1]] * 2}, "'x0' has whole numbers too large"),
         ({"y": None}, "requires y to be passed"),
         ({"y": "label"}, "no column names"),
         ({"y": [0, 1]}, "X has 4 and y has 2"),

@@ -50,12 +50,17 @@ def read(path, **options):
         (["01.03.2024", "25.03.2024"], "date", MARCH),
         (["1-Mar-24", "March 25, 2024"], "date", MARCH),
         (["2024-03-01 00:00:00", "2024-03-25 00:00:00"], "date", MARCH),
-        (["2024-03-01T10:00:00.25-02:30"] * 2, "datetime", [dt.datetime(2024, 3, 1, 12, 30, 0, 250000)] * 2),
+        (
+            ["2024-03-01T10:00:00.25-02:30"] * 2,
+            "datetime",
+            [dt.datetime(2024, 3, 1, 12, 30, 0, 250000)] * 2,
+        ),
         (["3/25/2024 1:05 PM"] * 2, "datetime", [dt.datetime(2024, 3, 25, 13, 5)] * 2),
+        (["2024-03", "2024-04"], "date", [MARCH[0], dt.date(2024, 4, 1)]),
         (["9:30", "23:59:58"], "time", [dt.time(9, 30), dt.time(23, 59, 58)]),
         (["", ""], "number", [None, None]),
     ],
-)  # fmt: skip
+)
 def test_column_types(column_file, repeats, cells, kind, values):
     path = column_file(cells)
     assert read(path) == (kind, values * repeats)
@@ -70,9 +75,14 @@ def test_column_types(column_file, repeats, cells, kind, values):
         (["1,234", "5"], ",", {"decimal": ","}, [1.234, 5]),
         (["1,234", "5"], ",", {"decimal": "."}, [1234, 5]),
         (["1.234", "5"], ";", {"decimal": ","}, [1234, 5]),
-        (["01/03/2024", "02/03/2024"], ",", {"date_format": "%d/%m/%Y"}, [MARCH[0], dt.date(2024, 3, 2)]),
+        (
+            ["01/03/2024", "02/03/2024"],
+            ",",
+            {"date_format": "%d/%m/%Y"},
+            [MARCH[0], dt.date(2024, 3, 2)],
+        ),
     ],
-)  # fmt: skip
+)
 def test_two_readings_need_an_option(column_file, repeats, cells, sep, option, values):
     path = column_file(cells, sep)
     with pytest.raises(ValueError, match=f"Column 'x', line 2: .*{next(iter(option))}="):
@@ -190,3 +200,13 @@ def test_a_table_is_typed_once_for_many_fits(save):
     assert training_data(table, "b", classify=True).cache is not first.cache
     other = training_data(table, "y", classify=True, categorical_features=["a"])
     assert other.cache is not first.cache
+
+
+def test_a_late_point_among_semicolons_is_not_guessed(save):
+    with pytest.raises(ValueError, match=r"line 302: '1\.234' can be read"):
+        fit(save("x;y\n" + "1;0\n" * 300 + "1.234;1\n"))
+
+
+def test_one_column_of_decimal_commas(save):
+    schema = fit(save("x;y\n1,5;0\n2;1\n")).schema
+    assert_array_equal(schema.encode(save("x\n1,5\n2,5\n")), [[1.5, 2.5]])

@@ -162,3 +162,17 @@ def test_thresholds_decode_to_the_value_below():
     assert Feature("x", "date").decode(19783.5) == dt.date(2024, 3, 1)
     assert Feature("x", "ordered", ("low", "high")).decode(0.5) == "low"
     assert Feature("x", "boolean").decode(0.5) is False
+
+
+def test_classes_are_the_labels_that_occur():
+    y = pd.Series(pd.Categorical(["b", "a"], ["z", "b", "a"], ordered=True))
+    assert training_data(np.eye(2), y, classify=True).classes.tolist() == ["a", "b"]
+    with pytest.warns(DataWarning, match="Left out 1 row"):
+        classes = fit(pl.DataFrame({"x": [1, 2, 3], "y": [1, None, 2]})).classes
+    assert_array_equal(classes, np.array([1, 2], np.int64), strict=True)
+
+
+def test_nested_columns_are_refused_by_name(save):
+    path = parquet(pa.table({"tags": [[1], [2]], "y": [0, 1]}), save(b"", ".parquet"))
+    with pytest.raises(ValueError, match="'tags' has the nested type"):
+        fit(path)

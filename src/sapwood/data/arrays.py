@@ -36,6 +36,8 @@ def as_array(data: Any) -> np.ndarray:
 def as_matrix(data: Any) -> np.ndarray:
     """A 2-D array, or a structured one whose fields are the columns."""
     array = data if type(data) is np.ndarray and data.dtype.kind != "c" else as_array(data)
+    if isinstance(data, list | tuple) and array.dtype.kind == "f" and beyond_float(array):
+        array = np.array(data, dtype=object)  # large integers beside floats keep their digits
     if array.ndim != (1 if array.dtype.names else 2):
         got = type(data).__name__ if array.ndim == 0 else f"a {array.ndim}-D array"
         raise ValueError(

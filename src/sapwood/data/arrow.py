@@ -13,7 +13,7 @@ from .cells import Cells, Coded, Moments, code_objects
 _FEW_ROWS = 64  # up to here, hashing in Python beats the fixed cost of an Arrow kernel
 
 
-def arrow_cells(array: Any) -> Cells:
+def arrow_cells(array: Any, name: str = "") -> Cells:
     """The cells of an Arrow array or chunked array."""
     import pyarrow as pa
 
@@ -21,7 +21,7 @@ def arrow_cells(array: Any) -> Cells:
     if len(array) == 0 or types.is_null(kind):
         return np.full(len(array), np.nan)
     if types.is_nested(kind):
-        raise TypeError(f"Cells of type {kind} are not supported; flatten or drop the column.")
+        raise ValueError(f"Column {name!r} has the nested type {kind}; flatten or drop it.")
     if types.is_dictionary(kind):
         return _coded(_one_chunk(array), declared=True)
     if types.is_boolean(kind):

@@ -17,6 +17,7 @@ _CLOCK = (
 )
 _DAY = (
     r"\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d{4}\.\d\d?\.\d\d?|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
+    r"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
     r"|(?:[A-Za-z]{3,9},? )?"
     r"(?:\d\d?\.?[- /]?[A-Za-z]{3,9}\.?,?[- /]?|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ])\d\d(?:\d\d)?"
 )
@@ -122,6 +123,8 @@ def _clock_micros(match: re.Match[str]) -> int | None:
 @lru_cache(maxsize=1 << 14)
 def _days(text: str, date_format: str | None) -> int | None:
     """Days since 1970. A `date_format` lends its order to any punctuation."""
+    if re.fullmatch(r"\d{4}-\d\d", text):  # a month stands for its first day
+        return _days(f"{text}-01", None)
     spaced = " ".join(re.findall(r"\d+|[A-Za-z]+", text)).replace("Sept ", "Sep ")
     own = " ".join(re.findall("%[dmyY]", date_format or ""))
     formats = _ORDERS.get(date_format or "", (own,) if len(own) == len("%d %m %Y") else ())

@@ -28,6 +28,7 @@ from .textfile import Record, TextFile
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[-+]\d\d:?\d\d)?")
 _BLOCK_BYTES = 1 << 22
 _BLOCK_BYTES_PER_COLUMN = 1 << 13  # keeps a wide file's chunks from getting tiny
+_RELEASE_BYTES = 1 << 29  # above this, freed chunks go back to the system at once
 _RETRIES = 2  # columns to give up on one at a time, before giving up on all
 
 
@@ -60,6 +61,10 @@ class DelimitedFile:
     def _filled(self, index: int) -> list[str]:
         return [text for text in self._layout.sample[index] if text not in self._gap_marks]
 
+    def _points_are_unsure(self) -> bool:
+        """Whether 1.234 might be a thousand and more in this file."""
+        return self.origin.decimal is None and self.origin.sep != ","
+
     def _quick_type(self, index: int) -> Any:
         """The type that Arrow can convert a column to without losing anything, if any."""
         import pyarrow as pa
@@ -73,17 +78,19 @@ class DelimitedFile:
         ):
             return None
         if all(map(PLAIN[origin.decimal or "."].fullmatch, texts)):
-            unsure = origin.decimal is None and origin.sep != "," and "." in "".join(texts)
+            unsure = self._points_are_unsure() and "." in "".join(texts)
             return None if unsure or any(map(PADDED.fullmatch, texts)) else pa.float64()
         if all(stamps := [_TIMESTAMP.fullmatch(text) for text in texts]):
             return pa.timestamp("us", "UTC" if stamps[0] and stamps[0][1] else None)
         return None
 
     def _needs_text(self, index: int, cells: Cells) -> bool:
-        """Whether whole numbers may have lost digits, or leading zeros, beyond the sample."""
+        """Whether whole numbers may have lost digits, leading zeros or a thousands mark."""
         texts = self._filled(index)
         if not isinstance(cells, np.ndarray) or not all(map(WHOLE.fullmatch, texts)):
             return False
+        if self._points_are_unsure() and (cells > np.floor(cells)).any():
+            return True
         width = len(texts[0])
         fixed_width = 2 < width < 20 and all(len(text) == width for text in texts)
         return beyond_float(cells) or (fixed_width and 0 <= np.nanmin(cells) < 10 ** (width - 1))
@@ -93,11 +100,11 @@ class DelimitedFile:
 
         columns = self._parse(types)
         cells = {}
-        for done, index in enumerate(types):
+        for index in types:  # each column's chunks are freed as soon as they are joined
             column = arrow_cells(columns.pop(index))
             cells[index] = replace(column, declared=False) if isinstance(column, Coded) else column
-            if done % 4 == 3 and isinstance(column, np.ndarray) and column.nbytes > 1 << 24:
-                pa.default_memory_pool().release_unused()
+        if pa.total_allocated_bytes() > _RELEASE_BYTES:
+            pa.default_memory_pool().release_unused()
         return cells
 
     def _parse(self, types: dict[int, Any]) -> dict[int, Any]:

@@ -26,7 +26,8 @@ class ParquetFile:
         import pyarrow.parquet as pq
 
         with pq.ParquetFile(self._path) as file:
-            return {i: arrow_cells(file.read([self.names[i]]).column(0)) for i in indices}
+            chosen = {index: self.names[index] for index in indices}
+            return {i: arrow_cells(file.read([name]).column(0), name) for i, name in chosen.items()}
 
 
 @contextmanager

@@ -29,7 +29,8 @@ def as_frame(data: Any) -> Frame | None:
     if _is(data, "polars", "DataFrame"):
         return Frame(data.columns, data.height, lambda index: _polars_cells(data.to_series(index)))
     if _is(data, "pyarrow", "Table", "RecordBatch"):
-        return Frame(data.schema.names, len(data), lambda index: arrow_cells(data.column(index)))
+        names = data.schema.names
+        return Frame(names, len(data), lambda index: arrow_cells(data.column(index), names[index]))
     if hasattr(data, "__arrow_c_stream__") and not is_series(data):
         import pyarrow as pa
 
@@ -91,4 +92,4 @@ def _polars_cells(series: Any) -> Cells:
     if dtype == polars.Enum:
         codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
         return Coded(codes, dtype.categories.to_list(), declared=True, ordered=True)
-    return arrow_cells(series.to_arrow())
+    return arrow_cells(series.to_arrow(), series.name)

@@ -32,7 +32,8 @@ def find_layout(file: TextFile, asked: Sequence[str], usual_sep: str | None = No
     lines, complete = _head(file, skip or 0)
     wanted = {fold(name) for name in asked}
     text = "".join(lines)
-    present = [sep for sep in SEPARATORS + (usual_sep or "") if sep in text]
+    present = [sep for sep in SEPARATORS if sep in text and sep != usual_sep]
+    present += usual_sep or ""
     candidates = []
     for sep in file.options.sep or present or ",":
         if records := list(split(lines, sep, skip or 0)):

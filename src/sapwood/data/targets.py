@@ -125,6 +125,8 @@ def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:
             values = values.astype(np.int64)  # a file's numbers are all read as floats
         return values, codes
     coded = cells if isinstance(cells, Coded) else as_coded(column)
+    if coded.ordered:
+        coded = replace(coded, ordered=False).compacted()
     if column.origin.untyped:
         coded = _typed_labels(column, coded)
     is_text = {isinstance(value, str) for value in coded.values}

@@ -43,9 +43,7 @@ class TextFile:
             with zipfile.ZipFile(self.path) as archive:
                 names = [n for n in archive.namelist() if not re.search("/$|^__MACOSX/", n)]
                 if len(names) != 1:
-                    raise ValueError(
-                        f"{self.path} holds {len(names)} files; unzip the one to read."
-                    )
+                    raise ValueError(f"{self.path} holds {len(names)} files; unzip one.")
                 return archive.open(names[0])
         return pa.input_stream(self.path)
 

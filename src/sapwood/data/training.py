@@ -108,6 +108,8 @@ def training_data(
     arguments = _Arguments(source, y, classify)
     if classify:
         classes, target = targets.class_target(arguments.target, arguments.dtype)
+        if arguments.rows is not None and classes.dtype.kind == "f" and not beyond_float(classes):
+            classes = classes.astype(np.int64)  # only the gaps made them floats
         if classes.dtype == object and arguments.used:
             note_spellings(Feature(arguments.target.name, "category", tuple(classes)))
     else:
