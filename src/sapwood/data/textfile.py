@@ -10,6 +10,7 @@ from typing import Any
 from .options import ReadOptions
 
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+_NOT_A_FILE = re.compile("/$|^__MACOSX/")  # in a zip archive
 _LONGEST_CELL = 2**31 - 1
 
 Record = tuple[int, list[str]]  # the line on which a row starts, from 1, and its cells
@@ -41,7 +42,7 @@ class TextFile:
             import zipfile
 
             with zipfile.ZipFile(self.path) as archive:
-                names = [n for n in archive.namelist() if not re.search("/$|^__MACOSX/", n)]
+                names = [n for n in archive.namelist() if not _NOT_A_FILE.search(n)]
                 if len(names) != 1:
                     raise ValueError(f"{self.path} holds {len(names)} files; unzip one.")
                 return archive.open(names[0])
@@ -54,12 +55,13 @@ class TextFile:
             try:
                 for number, line in enumerate(text, 1):
                     if found := _NOT_TEXT.search(line):
-                        raise self._not_text(number, " (it has a NUL)" if found[0] == "\0" else "")
+                        raise self._not_text(number, nul=found[0] == "\0")
                     yield line
             except UnicodeError:
                 raise self._not_text(number + 1) from None
 
-    def _not_text(self, line: int, sign: str = "") -> ValueError:
+    def _not_text(self, line: int, nul: bool = False) -> ValueError:
+        sign = " (it has a NUL)" if nul else ""
         return self.error(
             line,
             f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in UTF-8, or name "
