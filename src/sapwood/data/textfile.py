@@ -64,8 +64,8 @@ class TextFile:
         sign = " (it has a NUL)" if nul else ""
         return self.error(
             line,
-            f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in UTF-8, or name "
-            "its encoding, such as encoding='cp1252' or encoding='utf-16'.",
+            f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in UTF-8, or "
+            "name its encoding, such as encoding='cp1252' or encoding='utf-16'.",
         )
 
     def records(self, sep: str, skip: int) -> Iterator[Record]:
