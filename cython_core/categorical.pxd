@@ -1,0 +1,277 @@
+# The best division of a node's levels into two sets.
+#
+# Every search leaves the levels that go right at the front of tally.lines.
+
+from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from base cimport intp, lowest_bit, sort_keys
+from criteria cimport (
+    accept, class_gain, class_impurity, fill_form, heavy_enough, moment_gain, no_offer,
+)
+from levels cimport ROWS, SUMS, WEIGHT, Tally, clear_line, line_of
+from state cimport (
+    MAX_SUBSET_LEVELS, MISCLASSIFICATION, Job, Offer, Totals, Work, Worker,
+)
+
+
+cdef inline bint may_divide(
+    const Job* job, const Totals* totals, double rows, double weight
+) noexcept nogil:
+    return min(rows, totals.n - rows) >= job.settings.min_leaf and heavy_enough(job, totals, weight)
+
+
+cdef inline void add_line(
+    const Tally* tally, intp j, double sign, double* rows, double* weight, double* part
+) noexcept nogil:
+    cdef const double* cells = line_of(tally, j)
+    cdef intp k
+    rows[0] += sign * cells[ROWS]
+    weight[0] += sign * cells[WEIGHT]
+    for k in range(tally.stride - SUMS):
+        part[k] += sign * cells[SUMS + k]
+
+
+cdef inline void find_component(
+    const Totals* totals, const Tally* tally, double* direction, double* following
+) noexcept nogil:
+    """The first principal component of the levels' class shares, by power iteration."""
+    cdef intp j, k, _, n = totals.n_present
+    cdef double along, norm, change, centre, farthest = -1
+    cdef const double* cells
+    for j in range(tally.count):  # start from the level that contributes most
+        cells, norm = line_of(tally, j), 0
+        for k in range(n):
+            following[k] = cells[SUMS + k] / cells[WEIGHT] - totals.counts[k] / totals.weight
+            norm += cells[WEIGHT] * following[k] * following[k]
+        if norm > farthest * (1 + 1e-9):
+            farthest = norm
+            for k in range(n):
+                direction[k] = following[k]
+    for _ in range(12):
+        centre = norm = change = 0
+        for k in range(n):
+            centre += direction[k] * totals.counts[k] / totals.weight
+            following[k] = 0
+        for j in range(tally.count):
+            cells, along = line_of(tally, j), 0
+            for k in range(n):
+                along += direction[k] * cells[SUMS + k]
+            along = along / cells[WEIGHT] - centre
+            for k in range(n):
+                following[k] += along * cells[SUMS + k]
+        for k in range(n):
+            norm += following[k] * following[k]
+        if not norm > 0:
+            return
+        norm = 1 / sqrt(norm)
+        for k in range(n):
+            change += fabs(following[k] * norm - direction[k])
+            direction[k] = following[k] * norm
+        if change < 1e-3:
+            return
+
+
+cdef inline void order_levels(
+    const Job* job, Worker* worker, const Totals* totals, Tally* tally
+) noexcept nogil:
+    """Sort by falling mean, or by class shares along one direction. Ties go by level."""
+    cdef double* direction = worker.form
+    cdef double smoothing = job.settings.level_smoothing * totals.weight / totals.n
+    cdef double centre = totals.sum / totals.weight, score, largest = 0
+    cdef double* scores = <double*>worker.keys
+    cdef uint64_t low = (<uint64_t>1 << 25) - 1
+    cdef const double* cells
+    cdef intp j, k
+    if totals.by_moments:
+        direction[0] = 1
+    else:
+        direction[0], direction[1], centre = 0, 1, 0
+        if totals.n_present > 2:
+            find_component(totals, tally, direction, worker.terms)
+        for k in range(totals.n_present):
+            centre += direction[k] * totals.counts[k] / totals.weight
+    for j in range(tally.count):
+        cells, score = line_of(tally, j), 0
+        for k in range(tally.stride - SUMS):
+            score += direction[k] * cells[SUMS + k]
+        scores[j] = (score - centre * cells[WEIGHT]) / (cells[WEIGHT] + smoothing)
+        largest = max(largest, fabs(scores[j]))
+    # On a grid of 2**-36 of the largest, means that differ only by rounding are equal.
+    score = (<uint64_t>1 << 36) / largest if largest > 1e-290 else 0
+    for j in range(tally.count):
+        worker.keys[j] = (
+            <uint64_t>((<uint64_t>1 << 37) + 0.37 - scores[j] * score) << 25
+            | <uint64_t>tally.lines[j]
+        )
+    sort_keys(&job.sorters, worker.keys, tally.count)
+    for j in range(tally.count):
+        tally.lines[j] = <int32_t>(worker.keys[j] & low)
+
+
+cdef inline Offer scan_levels(
+    const Job* job, Worker* worker, const Totals* totals, const Tally* tally, double bar
+) noexcept nogil:
+    cdef Offer best = no_offer()
+    cdef double rows = 0, weight = 0, gain
+    cdef double* part = worker.part
+    cdef intp j
+    for j in range(tally.stride - SUMS):
+        part[j] = 0
+    for j in range(tally.count - 1):
+        add_line(tally, j, 1, &rows, &weight, part)
+        if may_divide(job, totals, rows, weight):
+            if totals.by_moments:
+                gain = moment_gain(job, totals, weight, part[0])
+            else:
+                gain = class_gain(job, totals, weight, part)
+            accept(&best, &bar, totals, gain, j + 1, weight, part[0])
+    return best
+
+
+cdef inline void bound_subsets(
+    const Job* job, Worker* worker, const Totals* totals, const Tally* tally,
+    double* squares, double* weights, double* cross,
+) noexcept nogil:
+    """The weight and the quadratic form (see fill_form) of every subset without the last level.
+
+    Adding level j to a subset S adds j's own square and twice its products with S's levels,
+    so each table doubles from its first half.
+    """
+    cdef double* form = worker.form
+    cdef double* scaled = worker.terms
+    cdef const double* cells
+    cdef double product, centre
+    cdef intp i, j, k, subset, size
+    fill_form(job, totals, form)
+    squares[0] = weights[0] = cross[0] = 0
+    for j in range(tally.count - 1):
+        cells, centre = line_of(tally, j), 0
+        for k in range(totals.n_present):
+            scaled[k] = form[k] * (
+                cells[SUMS + k] - cells[WEIGHT] / totals.weight * totals.counts[k]
+            )
+            centre += scaled[k] * totals.counts[k] / totals.weight
+        for i in range(j + 1):
+            cells, size = line_of(tally, i), 1 << i
+            product = -centre * cells[WEIGHT]
+            for k in range(totals.n_present):
+                product += scaled[k] * cells[SUMS + k]
+            if i < j:
+                for subset in range(size):
+                    cross[size + subset] = cross[subset] + 2 * product
+            else:
+                for subset in range(size):
+                    squares[size + subset] = squares[subset] + cross[subset] + product
+                    weights[size + subset] = weights[subset] + cells[WEIGHT]
+
+
+cdef inline Offer try_subsets(
+    const Job* job, Worker* worker, const Totals* totals, Tally* tally, double bar
+) noexcept nogil:
+    cdef intp j, subset, n_subsets = 1 << (tally.count - 1), held = 0, changed
+    cdef double* squares = worker.subsets
+    cdef double* weights = squares + n_subsets
+    cdef double* part = worker.part
+    cdef double rows = 0, weight = 0, whole = totals.weight, gain, reach
+    cdef bint bounded = not totals.by_moments and job.settings.criterion != MISCLASSIFICATION
+    cdef Offer best = no_offer()
+    sort_keys(&job.sorters, <uint32_t*>tally.lines, tally.count)
+    if bounded:
+        bound_subsets(job, worker, totals, tally, squares, weights, weights + n_subsets)
+    for j in range(tally.stride - SUMS):
+        part[j] = 0
+    reach = (bar - 1e3 * totals.tolerance) / whole
+    for subset in range(1, n_subsets):
+        if bounded and squares[subset] < reach * weights[subset] * (whole - weights[subset]):
+            continue
+        changed, held = held ^ subset, subset
+        while changed:
+            j = lowest_bit(changed)
+            add_line(tally, j, 1 if subset >> j & 1 else -1, &rows, &weight, part)
+            changed &= changed - 1
+        if may_divide(job, totals, rows, weight):
+            if totals.by_moments:
+                gain = moment_gain(job, totals, weight, part[0])
+            else:
+                gain = class_gain(job, totals, weight, part)
+            accept(&best, &bar, totals, gain, subset, weight, part[0])
+            reach = (bar - 1e3 * totals.tolerance) / whole
+    subset, best.position = best.position, 0
+    for j in range(tally.count):
+        if subset >> j & 1:
+            tally.lines[best.position], tally.lines[j] = tally.lines[j], tally.lines[best.position]
+            best.position += 1
+    return best
+
+
+cdef inline Totals set_aside_missing(
+    const Job* job, Worker* worker, const Work* work, Tally* tally
+) noexcept nogil:
+    """Take the missing line out of the tally, and return the totals of what is left."""
+    cdef Totals totals = work.totals
+    cdef double rows = totals.n
+    cdef intp j = 0, k
+    while tally.lines[j]:
+        j += 1
+    if totals.by_moments:
+        add_line(tally, j, -1, &rows, &totals.weight, &totals.sum)
+    else:
+        totals.counts = worker.counts
+        for k in range(totals.n_present):
+            totals.counts[k] = work.totals.counts[k]
+        add_line(tally, j, -1, &rows, &totals.weight, totals.counts)
+        totals.impurity = class_impurity(job, totals.counts, totals.n_present, totals.weight)
+    totals.n = <intp>rows
+    clear_line(tally, j)
+    tally.count -= 1
+    tally.lines[j] = tally.lines[tally.count]
+    return totals
+
+
+cdef inline double ceiling(const Job* job, const Totals* totals, const Tally* tally) noexcept nogil:
+    """The gain of giving each level a leaf of its own, which no subset can exceed."""
+    cdef double gain = 0, d
+    cdef const double* cells
+    cdef intp j
+    if job.settings.l2 > 0:
+        return INFINITY
+    for j in range(tally.count):
+        cells = line_of(tally, j)
+        if totals.by_moments:
+            d = cells[SUMS] - cells[WEIGHT] * (totals.sum / totals.weight)
+            gain += d * d / cells[WEIGHT]
+        else:
+            gain -= class_impurity(job, cells + SUMS, totals.n_present, cells[WEIGHT])
+    return gain if totals.by_moments else gain + totals.impurity
+
+
+cdef inline Offer offer_subset(
+    const Job* job, Worker* worker, const Work* work, Tally* tally, double bar
+) noexcept nogil:
+    """The best subset whose gain, less the price of its levels, reaches `bar`."""
+    cdef Totals totals = work.totals
+    cdef Offer best
+    cdef double share
+    cdef intp j
+    if job.settings.surrogate and tally.table[ROWS]:
+        totals = set_aside_missing(job, worker, work, tally)
+    if tally.count < 2 or not totals.weight > 0:
+        return no_offer()
+    cdef double price = job.settings.level_penalty * (tally.count - 2) * totals.impurity / totals.n
+    if ceiling(job, &totals, tally) + 1e3 * totals.tolerance < bar + price:
+        return no_offer()
+    # Ordering finds the best subset of two classes only while no leaf size rules that one out.
+    if job.n_classes > 2 and tally.count <= MAX_SUBSET_LEVELS and (
+        totals.n_present > 2 or job.settings.min_leaf > 1 or job.settings.min_weight > 0
+    ):
+        best = try_subsets(job, worker, &totals, tally, bar + price)
+    else:
+        order_levels(job, worker, &totals, tally)
+        best = scan_levels(job, worker, &totals, tally, bar + price)
+    best.gain -= price
+    if job.settings.gain_ratio:
+        for j in range(tally.count):
+            share = line_of(tally, j)[WEIGHT] / totals.weight
+            best.spread -= share * log(share)
+    return best

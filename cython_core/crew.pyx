@@ -1,0 +1,84 @@
+"""Threads that work together inside one call to the core."""
+
+import threading
+
+from cpython.exc cimport PyErr_CheckSignals
+
+from base cimport atomic_get, atomic_set, intp
+from board cimport Board, idle, now, work_off
+
+
+cdef class Crew:
+    """The calling thread and `threads - 1` helpers, for the length of a `with` block.
+
+    `watch(fraction_done)` is called now and then on the calling thread, and may raise.
+    """
+
+    cdef Board board
+    cdef object watch
+    cdef object failure
+    cdef list helpers
+    cdef list held
+
+    def __init__(self, int threads=1, watch=None):
+        self.board.threads = threads
+        self.board.crew = <void*>self
+        self.board.total = 1
+        self.board.last_report = now()
+        self.watch = watch
+        self.helpers = []
+        self.held = []
+
+    @property
+    def address(self):
+        return <size_t>&self.board
+
+    @property
+    def threads(self):
+        return self.board.threads
+
+    def hold(self, owner):
+        """Keep `owner` alive until the helpers have gone."""
+        if self.helpers:
+            self.held.append(owner)
+
+    def report(self):
+        if atomic_get(&self.board.stopped):
+            raise self.failure or InterruptedError("the crew was dismissed")
+        PyErr_CheckSignals()
+        if self.watch is not None:
+            self.watch(atomic_get(&self.board.done) / <double>self.board.total)
+
+    def _serve(self, int thread):
+        cdef intp waited = 0
+        try:
+            with nogil:
+                while not atomic_get(&self.board.stopped):
+                    if work_off(&self.board, thread):
+                        waited = 0
+                    idle(&waited)
+        except Exception as error:
+            if not atomic_get(&self.board.stopped):
+                self.failure = error
+                atomic_set(&self.board.stopped, 1)
+
+    def __enter__(self):
+        try:
+            for thread in range(1, self.board.threads):
+                helper = threading.Thread(target=self._serve, args=(thread,), daemon=True)
+                helper.start()
+                self.helpers.append(helper)
+        except RuntimeError:
+            pass  # The system gave fewer threads than asked for; the tasks need only one.
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        atomic_set(&self.board.stopped, 1)
+        atomic_set(&self.board.unclaimed, 0)
+        for helper in self.helpers:
+            helper.join()
+        self.helpers.clear()
+        self.held.clear()

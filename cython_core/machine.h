@@ -1,0 +1,38 @@
+/* What Cython cannot say: atomics, compiler hints, and NumPy's sort without the GIL. */
+#ifndef SAPWOOD_MACHINE_H
+#define SAPWOOD_MACHINE_H
+#include <stdint.h>
+#include <numpy/arrayobject.h>
+
+#define atomic_get(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define atomic_set(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define atomic_add(p, v) __atomic_add_fetch(p, v, __ATOMIC_ACQ_REL)
+#define atomic_swap_if(p, old, new) __sync_bool_compare_and_swap(p, old, new)
+
+#define rarely(condition) __builtin_expect(!!(condition), 0)
+#define prefetch(p) __builtin_prefetch(p)
+#define bit_length(v) ((v) ? 64 - __builtin_clzll(v) : 0)
+#define lowest_bit(v) __builtin_ctzll(v)
+
+#if defined(__x86_64__)
+#define relax() __builtin_ia32_pause()
+#else
+#define relax() ((void)0)
+#endif
+
+#ifdef SAPWOOD_CHECKED
+#define IS_CHECKED 1
+#else
+#define IS_CHECKED 0
+#endif
+
+typedef int (*Sorter)(void *, npy_intp, void *);
+
+/* The integer sorts ignore their last argument and need no interpreter state. */
+static inline Sorter numpy_sorter(int type) {
+    PyArray_Descr *descr = PyArray_DescrFromType(type);
+    Sorter sorter = PyDataType_GetArrFuncs(descr)->sort[NPY_QUICKSORT];
+    Py_DECREF(descr);
+    return sorter;
+}
+#endif

@@ -1,0 +1,137 @@
+# Turn a node's best offer into its rule, and into a side for each of its slots.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from base cimport bits_of, double_of, intp, midpoint, prefetch
+from categorical cimport offer_subset
+from columns cimport Column, cell, fill_gaps
+from criteria cimport left_is_heavier
+from entries cimport LOWEST, SLOT, Span
+from levels cimport Tally, clear_tally, store_subset, tally_levels
+from nodes cimport FEATURE, GOES_LEFT, GOES_RIGHT, MISSING_LEFT, UNDECIDED, SUBSET, Node, subset_side
+from state cimport BINS, BinRange, Job, Work, Worker
+from tally cimport bin_threshold, missing_in_bins
+
+
+cdef inline void set_rule(Work* work, intp code, double threshold, bint missing_left) noexcept nogil:
+    work.sprout.rule = Node(threshold, 0, <uint32_t>(code | (MISSING_LEFT if missing_left else 0)))
+    work.sprout.growth.branch.standins = NULL
+    work.beside[0] = LOWEST
+
+
+cdef inline double hold_address(const void* table) noexcept nogil:
+    return double_of(<uint64_t><size_t>table)
+
+
+cdef inline void* held_address(const Node* rule) noexcept nogil:
+    return <void*><size_t>bits_of(rule.threshold)
+
+
+cdef inline bint mark_span(const Job* job, const Work* work, const Span* span) noexcept nogil:
+    """Returns whether missing rows go left."""
+    cdef uint8_t* side = job.side + work.start
+    cdef const uint32_t* entries = span.entries
+    cdef bint decided = span.missing and not job.settings.surrogate
+    cdef intp i
+    memset(side, GOES_LEFT, work.totals.n)
+    for i in range(span.missing, work.best.position):
+        side[entries[i] & SLOT] = GOES_RIGHT
+    for i in range(span.missing):
+        side[entries[i] & SLOT] = (not work.best.missing_left) if decided else UNDECIDED
+    return work.best.missing_left if decided else left_is_heavier(&work.best)
+
+
+cdef inline void rows_beside(
+    const Job* job, const Work* work, const Span* span, intp position, uint32_t* beside
+) noexcept nogil:
+    cdef const uint32_t* rows = job.rows + work.start
+    beside[0] = rows[span.entries[position - 1] & SLOT]
+    beside[1] = rows[span.entries[position] & SLOT] if position < span.length else LOWEST
+
+
+cdef inline double threshold_between(
+    const Job* job, intp feature, const uint32_t* beside
+) noexcept nogil:
+    cdef const Column* column = &job.columns[feature]
+    cdef double[2] values = [
+        cell(column, beside[0]),
+        job.lowest[feature] if beside[1] == LOWEST else cell(column, beside[1]),
+    ]
+    if job.fill != NULL:
+        fill_gaps(values, 2, job.fill[feature])
+    return midpoint(values[1], values[0])
+
+
+cdef inline void mark_sorted(
+    const Job* job, Work* work, intp feature, const Span* span
+) noexcept nogil:
+    """The threshold's two cells are far away in memory: ask now, and read in finish_rule."""
+    cdef const Column* column = &job.columns[feature]
+    set_rule(work, feature, INFINITY, mark_span(job, work, span))
+    if work.best.position > span.missing:
+        rows_beside(job, work, span, work.best.position, work.beside)
+        prefetch(column.data + work.beside[0] * column.stride)
+        if work.beside[1] != LOWEST:
+            prefetch(column.data + work.beside[1] * column.stride)
+
+
+cdef inline void finish_rule(const Job* job, Node* rule, const uint32_t* beside) noexcept nogil:
+    cdef intp feature = rule.code & FEATURE
+    if beside[0] == LOWEST:
+        return
+    rule.threshold = threshold_between(job, feature, beside)
+    if job.fill != NULL:
+        rule.code = <uint32_t>(feature | (0 if job.fill[feature] > rule.threshold else MISSING_LEFT))
+
+
+cdef inline void mark_by_bin(
+    const Job* job, const Work* work, intp column, const uint8_t* sides
+) noexcept nogil:
+    cdef const uint8_t* bins = job.bins + column
+    cdef const uint32_t* rows = job.rows + work.start
+    cdef uint8_t* side = job.side + work.start
+    cdef intp i, stride = job.n_bin_columns
+    for i in range(work.totals.n):
+        side[i] = sides[bins[rows[i] * stride]]
+
+
+cdef inline void mark_bins(const Job* job, Work* work, intp feature) noexcept nogil:
+    cdef BinRange extent = job.bin_ranges[feature]
+    cdef uint8_t[BINS] sides
+    cdef bint missing_left = work.best.missing_left
+    memset(sides, GOES_LEFT, BINS)
+    memset(sides + extent.first + missing_left, GOES_RIGHT, work.best.position - missing_left)
+    mark_by_bin(job, work, extent.column, sides)
+    if not missing_in_bins(job, work, feature):
+        missing_left = left_is_heavier(&work.best)
+    set_rule(work, feature, bin_threshold(job, work, feature), missing_left)
+
+
+cdef inline int mark_subset(const Job* job, Worker* worker, Work* work, intp feature) except -1 nogil:
+    cdef Tally tally = tally_levels(job, worker, work, feature)
+    cdef const int32_t* codes = job.codes[feature]
+    cdef const uint32_t* rows = job.rows + work.start
+    cdef uint8_t* side = job.side + work.start
+    cdef uint8_t* sides = worker.sides
+    cdef intp i
+    work.best = offer_subset(
+        job, worker, work, &tally, work.best.gain - 2 * work.totals.tolerance - 1e-14 * abs(work.best.gain)
+    )
+    sides[0] = UNDECIDED
+    for i in range(tally.count):
+        sides[tally.lines[i]] = i < work.best.position
+    clear_tally(&tally)
+    cdef int32_t* levels = store_subset(job, worker, &tally, sides)
+    if job.bins != NULL and job.bin_ranges[feature].column >= 0:
+        mark_by_bin(job, work, job.bin_ranges[feature].column, sides)
+    else:
+        for i in range(work.totals.n):
+            side[i] = sides[codes[rows[i]] + 1]
+    cdef int missing = sides[0] if job.fill == NULL else subset_side(levels, job.fill[feature])
+    set_rule(
+        work, feature | SUBSET, hold_address(levels),
+        left_is_heavier(&work.best) if missing == UNDECIDED else missing == GOES_LEFT,
+    )
+    return 0

@@ -1,0 +1,99 @@
+# Stable partition of a node's slots, and of each of its sorted lists.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from base cimport intp
+from entries cimport FIRST, RIGHT, SLOT, Span
+from state cimport Job, Work, Worker
+
+cdef extern from "avx512.h" nogil:
+    ctypedef struct Parted:
+        int32_t left
+        int32_t left_values
+        int32_t right_values
+    Parted split_list_avx512(
+        const uint32_t* entries, int64_t length, const uint32_t* move, int64_t n_slots,
+        uint32_t* left, uint32_t* right,
+    )
+
+
+cdef inline intp move_rows(const Job* job, Worker* worker, const Work* work) noexcept nogil:
+    """Move the rows by their sides, and note each old slot's new one. Returns the left count."""
+    cdef uint32_t* rows = job.rows + work.start
+    cdef uint32_t* move = NULL if job.lists == NULL else job.move + work.start
+    cdef uint32_t* spare = worker.spare
+    cdef const uint8_t* side = job.side + work.start
+    cdef uint32_t row, goes
+    cdef intp i, left = 0, right = 0
+    for i in range(work.totals.n):
+        row, goes = rows[i], side[i]
+        rows[left] = spare[right] = row
+        if move != NULL:
+            move[i] = <uint32_t>left ^ ((<uint32_t>(left ^ right) ^ RIGHT) & -goes)
+        right += goes
+        left = i + 1 - right
+    memcpy(rows + left, spare, right * sizeof(uint32_t))
+    return left
+
+
+cdef inline void add_class_bits(
+    uint32_t* move, intp count, const uint16_t* label, intp n_left
+) noexcept nogil:
+    """`label` is by new slot, with the right child's from `n_left` on."""
+    cdef intp i
+    for i in range(count):
+        move[i] |= (<uint32_t>label[(move[i] & SLOT) + (n_left & -<intp>(move[i] >> 31))] & 1) << 30
+
+
+cdef inline Parted split_list(
+    const Job* job, const uint32_t* entries, intp length, const uint32_t* move, intp n_slots,
+    uint32_t* left, uint32_t* right,
+) noexcept nogil:
+    """Rename entries by `move` and deal them out, without a branch. `left` may be `entries`.
+
+    A FIRST bit passes to the next entry of each side, so each keeps its own value boundaries.
+    """
+    if job.settings.vector:
+        return split_list_avx512(entries, length, move, n_slots, left, right)
+    cdef uint32_t entry, goes, left_first = 0, right_first = 0, left_values = 0, right_values = 0
+    cdef intp i, n_left = 0
+    for i in range(length):
+        entry = move[entries[i] & SLOT]
+        goes = <uint32_t>(<int32_t>entry >> 31)
+        left_first |= entries[i] & FIRST
+        right_first |= entries[i] & FIRST
+        entry &= ~RIGHT
+        left[n_left] = entry | left_first
+        right[i - n_left] = entry | right_first
+        n_left += goes + 1
+        left_values += (left_first & ~goes) >> 31
+        right_values += (right_first & goes) >> 31
+        left_first &= goes
+        right_first &= ~goes
+    return Parted(<int32_t>n_left, left_values, right_values)
+
+
+cdef inline void drop_if_constant(Span* span, intp values, intp n) noexcept nogil:
+    if span.length == n and values + (span.missing > 0) == 1:
+        span.length = span.missing = 0
+
+
+cdef inline void split_span(
+    const Job* job, Worker* worker, Span span, const uint32_t* move, intp n_left, intp n_right,
+    uint32_t* out, Span* left, Span* right,
+) noexcept nogil:
+    """Write the left child's list at `out` and, unless `right` is NULL, the right's after it."""
+    cdef intp n = n_left + n_right, missing = 0
+    if span.missing:
+        missing = split_list(job, span.entries, span.missing, move, n, out, worker.spare).left
+    cdef Parted parted = split_list(
+        job, span.entries + span.missing, span.length - span.missing, move, n,
+        out + missing, worker.spare + span.missing - missing,
+    )
+    left[0] = Span(out, <int32_t>(missing + parted.left), <int32_t>missing)
+    if right != NULL:
+        right[0] = Span(out + left.length, span.length - left.length, span.missing - left.missing)
+        memcpy(right.entries, worker.spare, right.length * sizeof(uint32_t))
+        drop_if_constant(right, parted.right_values, n_right)
+    drop_if_constant(left, parted.left_values, n_left)

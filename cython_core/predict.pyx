@@ -1,0 +1,209 @@
+"""Batch prediction with one tree or many."""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from base cimport data_of, intp, reserve
+from columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
+from nodes cimport (
+    FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, payload_of, table_of, view_tree,
+)
+from walk cimport GAPS, GENERAL, PLAIN, Rows, walk
+
+cnp.import_array()
+
+cdef struct Member:
+    Tree tree
+    const double* values
+    intp first_steps
+    bint thresholds_only
+
+cdef struct Batch:
+    const Column* columns
+    bint in_place     # the caller's matrix is already rows of doubles
+    const uint32_t* rows
+    double* buffer
+    const Node** at
+    uint32_t* active
+    int64_t* nodes    # the output: node numbers, or else sums of leaf values
+    double* sums
+
+
+cdef class Router:
+    """Trees ready to take rows. Tree t adds its leaf values to output group t % groups.
+
+    It never changes once made, so any number of threads may use it.
+    """
+
+    cdef Member* members
+    cdef list keep
+    cdef intp n_trees, n_features, width, groups, block, effort
+    cdef uint8_t* used
+    cdef bint vote
+
+    def __init__(self, list trees, intp n_features, intp groups=1, bint vote=False):
+        cdef intp index
+        self.keep = [(tree.nodes, tree.leaf_values, tree.levels, tree.terms, tree.surrogates,
+                      tree.surrogate_start) for tree in trees]
+        self.n_trees, self.n_features = len(trees), n_features
+        self.width, self.groups, self.vote = trees[0].leaf_values.shape[1], groups, vote
+        self.members = <Member*>reserve(self.keep, self.n_trees * sizeof(Member))
+        self.used = <uint8_t*>reserve(self.keep, n_features, True)
+        cdef intp n_nodes = 0
+        for index, tree in enumerate(trees):
+            self.members[index].tree = view_tree(tree)
+            self.members[index].values = <double*>data_of(tree.leaf_values, cnp.NPY_FLOAT64, 1)
+            self.survey(&self.members[index], tree.leaf_rows)
+            n_nodes += len(tree.nodes)
+        # Many large trees are fetched into the cache once per block, so their blocks are larger.
+        cdef intp cells = 4096 if self.n_trees == 1 or n_nodes < 30000 else 65536
+        self.block = min(max(cells // n_features, 32), 4096) & ~7
+
+    cdef void note_features(self, const Tree* tree, const Node* rule) noexcept:
+        cdef const double* terms = <const double*>table_of(tree, rule)
+        cdef intp j
+        self.used[rule.code & FEATURE] = 1
+        for j in range(<intp>terms[0] if rule.code & OBLIQUE else 0):
+            self.used[<intp>terms[2 + 3 * j]] = 1
+
+    cdef survey(self, Member* member, const int32_t[::1] leaf_rows):
+        """Find the features in use, and the depth that three quarters of training rows reach."""
+        cdef const Tree* tree = &member.tree
+        cdef int32_t[::1] depth = np.zeros(tree.n_nodes, np.int32)
+        cdef int64_t[33] rows_at
+        cdef int64_t total = 0, ended = 0
+        cdef intp at
+        cdef const Node* node
+        rows_at[:] = [0] * 33
+        member.thresholds_only = tree.surrogate_start == NULL
+        for at in range(tree.n_nodes):
+            node = &tree.nodes[at]
+            self.note_features(tree, node)
+            if node.skip < 0:
+                rows_at[min(depth[at], 32)] += leaf_rows[payload_of(node)]
+                total += leaf_rows[payload_of(node)]
+            else:
+                depth[at + 1] = depth[at + 1 + node.skip] = depth[at] + 1
+                member.thresholds_only &= not node.code & (SUBSET | OBLIQUE)
+        for at in range(0 if tree.surrogate_start == NULL else tree.surrogate_start[tree.n_nodes]):
+            self.note_features(tree, &tree.surrogates[at].rule)
+        for at in range(33):
+            ended += rows_at[at]
+            member.first_steps = at
+            if 4 * ended > total:
+                break
+        self.effort += member.first_steps + 1
+        if tree.n_nodes > 8192:  # out of the first-level cache, a sweep overlaps more misses
+            member.first_steps = min(member.first_steps, 8)
+
+    cdef Rows fetch(self, const Batch* batch, intp start, intp count) noexcept nogil:
+        cdef const Column* first = batch.columns
+        cdef intp feature, done = 0, size
+        if batch.in_place:
+            return Rows(<const double*>(first.data + start * first.stride), first.stride // 8, count)
+        while done < count:
+            size = min(count - done, 64)
+            for feature in range(self.n_features):
+                if self.used[feature]:
+                    copy_cells(
+                        &batch.columns[feature], start + done if batch.rows == NULL else 0,
+                        batch.rows if batch.rows == NULL else batch.rows + start + done, size,
+                        batch.buffer + done * self.n_features + feature, self.n_features,
+                    )
+            done += size
+        return Rows(batch.buffer, self.n_features, count)
+
+    cdef int block_mode(self, Rows rows) noexcept nogil:
+        """Looking for gaps pays only when a row takes more steps than it has cells."""
+        cdef intp i, feature
+        cdef double gaps = 0
+        cdef const double* row
+        if self.effort < self.n_features:
+            return GAPS
+        for i in range(rows.count):
+            row = rows.cells + i * rows.stride
+            for feature in range(self.n_features):
+                gaps = 1 if row[feature] != row[feature] else gaps
+        return GAPS if gaps else PLAIN
+
+    cdef void record(self, const Batch* batch, intp index, intp start, intp count) noexcept nogil:
+        cdef const Member* member = &self.members[index]
+        cdef intp i, k, best, width = self.width, stride = width * self.groups
+        cdef const double* values
+        if batch.nodes != NULL:
+            for i in range(count):
+                batch.nodes[(start + i) * self.n_trees + index] = batch.at[i] - member.tree.nodes
+            return
+        cdef double* sums = batch.sums + start * stride + index % self.groups * width
+        if width == 1 and not self.vote:
+            for i in range(count):
+                sums[i * stride] += member.values[payload_of(batch.at[i])]
+            return
+        for i in range(count):
+            values = member.values + payload_of(batch.at[i]) * width
+            if self.vote:
+                best = 0
+                for k in range(width):
+                    best = k if values[k] > values[best] * (1 + 1e-12) else best
+                sums[i * stride + best] += 1
+            elif width == 2:
+                sums[i * stride] += values[0]
+                sums[i * stride + 1] += values[1]
+            else:
+                for k in range(width):
+                    sums[i * stride + k] += values[k]
+
+    cdef void run(self, const Batch* batch, intp start, intp stop) noexcept nogil:
+        cdef const Member* member
+        cdef Rows rows
+        cdef intp index
+        cdef int mode
+        while start < stop:
+            rows = self.fetch(batch, start, min(self.block, stop - start))
+            mode = self.block_mode(rows)
+            for index in range(self.n_trees):
+                member = &self.members[index]
+                if rows.count == 1:
+                    batch.at[0] = member.tree.nodes + leaf_for(&member.tree, 0, rows.cells)
+                else:
+                    walk(
+                        &member.tree, member.first_steps, rows, batch.at, batch.active,
+                        mode if member.thresholds_only else GENERAL,
+                    )
+                self.record(batch, index, start, rows.count)
+            start += rows.count
+
+    @property
+    def steps(self):
+        """About how many nodes a row passes."""
+        return self.effort
+
+    def route(self, columns, cnp.ndarray out, intp start, intp stop, rows=None):
+        """Fill out[start:stop], for those rows of `columns` or those items of `rows`.
+
+        An int64 `out` gets each tree's leaf node, and a float64 one has leaf values added to it.
+        """
+        cdef list keep = []
+        cdef Batch batch
+        cdef intp block = min(self.block, stop - start)
+        batch.columns = view_columns(columns, self.n_features, keep)
+        batch.rows = <uint32_t*>data_of(rows, cnp.NPY_UINT32, stop)
+        if start < 0 or rows is None and stop > count_rows(columns):
+            raise IndexError("rows out of range")
+        batch.in_place = (
+            rows is None and cnp.PyArray_Check(columns) and batch.columns.type == FLOAT64
+            and cnp.PyArray_STRIDE(columns, 1) == 8
+        )
+        batch.nodes, batch.sums = NULL, NULL
+        if cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT64:
+            batch.sums = <double*>data_of(out, cnp.NPY_FLOAT64, stop * self.width * self.groups)
+        else:
+            batch.nodes = <int64_t*>data_of(out, cnp.NPY_INT64, stop * self.n_trees)
+        batch.at = <const Node**>reserve(keep, 16 * block + 16)
+        batch.active = <uint32_t*>(batch.at + block)
+        if not batch.in_place:
+            batch.buffer = <double*>reserve(keep, block * self.n_features * sizeof(double), True)
+        with nogil:
+            self.run(&batch, start, stop)

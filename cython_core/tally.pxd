@@ -1,0 +1,137 @@
+# Gradients tallied by bin, and the scan over a feature's bins.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from base cimport intp, midpoint, prefetch, rarely
+from criteria cimport accept, better_for_gaps, heavy_enough, moment_gain, no_offer
+from measure cimport count_of
+from state cimport BINS, BinRange, Job, Offer, Pair, Totals, Work
+
+cdef enum:
+    CHUNK = 4096  # rows whose bins and gradients stay in cache between passes over columns
+
+
+cdef inline void tally_columns(
+    const Job* job, const uint32_t* rows, intp count, intp first, intp width, Pair* tally
+) noexcept nogil:
+    """`width` is a constant in each call, so the inner loop unrolls."""
+    cdef const uint8_t* bins = job.bins + first
+    cdef const uint8_t* line
+    cdef const Pair* pairs = job.pairs
+    cdef intp i, column, stride = job.n_bin_columns
+    cdef Pair pair
+    cdef Pair* place
+    tally += first * BINS
+    for i in range(count):
+        line, pair = bins + rows[i] * stride, pairs[rows[i]]
+        if first == 0 and i + 16 < count:
+            prefetch(bins + rows[i + 16] * stride)
+            prefetch(pairs + rows[i + 16])
+        for column in range(width):
+            place = tally + column * BINS + line[column]
+            place.sum += pair.sum
+            place.weight += pair.weight
+
+
+cdef inline void tally_rows(
+    const Job* job, const uint32_t* rows, intp count, Pair* tally
+) noexcept nogil:
+    """A few columns at a time, whose bins fit the first-level cache."""
+    cdef intp first, left, size
+    memset(tally, 0, job.n_bin_columns * BINS * sizeof(Pair))
+    while count > 0:
+        size, first = min(count, CHUNK), 0
+        while first < job.n_bin_columns:
+            left = job.n_bin_columns - first
+            if left == 9:
+                tally_columns(job, rows, size, first, 9, tally)
+                first += 9
+            elif left >= 7:
+                tally_columns(job, rows, size, first, 7, tally)
+                first += 7
+            elif left >= 5:
+                tally_columns(job, rows, size, first, 5, tally)
+                first += 5
+            elif left >= 3:
+                tally_columns(job, rows, size, first, 3, tally)
+                first += 3
+            else:
+                tally_columns(job, rows, size, first, 1, tally)
+                first += 1
+        rows += size
+        count -= size
+
+
+cdef inline void add_tally(const Job* job, Pair* tally, const Pair* other, bint subtract) noexcept nogil:
+    cdef int64_t* cells = <int64_t*>tally
+    cdef const int64_t* others = <const int64_t*>other
+    cdef intp i
+    for i in range(2 * job.n_bin_columns * BINS):
+        cells[i] += -others[i] if subtract else others[i]
+
+
+cdef inline Offer scan_bins(
+    const Job* job, const Totals* totals, const Pair* bins, intp count, intp last, double bar
+) noexcept nogil:
+    """scan.scan_moments, a bin at a time. At most `last` rows may go right."""
+    cdef double l2 = job.settings.l2, whole = totals.weight + 2 * l2
+    cdef double mean = totals.sum / whole, reach = (bar - totals.tolerance) / whole
+    cdef double weight, side, d
+    cdef int64_t total = 0, packed = 0
+    cdef int shift = job.count_bits
+    cdef Offer best = no_offer()
+    cdef intp i
+    for i in range(count):
+        total += bins[i].sum
+        packed += bins[i].weight
+        weight = <double>(packed >> shift)
+        side = weight + l2
+        d = <double>total - side * mean
+        if rarely(not d * d < reach * side * (whole - side)) and bins[i].weight:
+            if count_of(job, packed) > last:
+                break
+            if count_of(job, packed) >= job.settings.min_leaf and heavy_enough(job, totals, weight):
+                d = moment_gain(job, totals, weight, <double>total)
+                accept(&best, &bar, totals, d, i + 1, weight, <double>total)
+                reach = (bar - totals.tolerance) / whole
+    return best
+
+
+cdef inline const Pair* bins_of(const Job* job, const Work* work, intp feature) noexcept nogil:
+    return work.tally + job.bin_ranges[feature].column * BINS + job.bin_ranges[feature].first
+
+
+cdef inline intp missing_in_bins(const Job* job, const Work* work, intp feature) noexcept nogil:
+    if not job.bin_ranges[feature].missing:
+        return 0
+    return count_of(job, bins_of(job, work, feature).weight)
+
+
+cdef inline Offer offer_binned(
+    const Job* job, const Work* work, intp feature, double bar
+) noexcept nogil:
+    cdef const Totals* totals = &work.totals
+    cdef const Pair* bins = bins_of(job, work, feature)
+    cdef intp count = job.bin_ranges[feature].count, last = totals.n - job.settings.min_leaf
+    cdef intp missing = missing_in_bins(job, work, feature)
+    cdef Offer other, best = scan_bins(job, totals, bins, count, last, bar)
+    if not missing:
+        return best
+    bar = max(bar, best.gain - totals.tolerance)
+    other = scan_bins(job, totals, bins + 1, count - 1, min(last, totals.n - missing - 1), bar)
+    return better_for_gaps(totals, best, other, 1)
+
+
+cdef inline double bin_threshold(const Job* job, const Work* work, intp feature) noexcept nogil:
+    """Midway between the last bin that goes right and the next that holds rows of this node."""
+    cdef BinRange extent = job.bin_ranges[feature]
+    cdef const Pair* bins = bins_of(job, work, feature)
+    cdef const double* edges = job.bin_edges + 2 * BINS * feature
+    cdef intp below = work.best.position
+    if below == extent.missing:
+        return INFINITY
+    while below < extent.count and not bins[below].weight:
+        below += 1
+    return midpoint(edges[2 * below + 1], edges[2 * (work.best.position - 1)])
