@@ -41,6 +41,7 @@ class TrainingData:
     groups: np.ndarray | None
     n_rows: int
     cache: dict[Any, Any]  # shared by every fit on the same features and rows of one Table
+    kept_rows: np.ndarray | None = None  # their positions in X, if any rows were left out
 
 
 class _Arguments:
@@ -131,7 +132,9 @@ def training_data(
         given = table.origin.options
         options = ReadOptions(table.origin.sep, given.encoding, na_values=given.na_values)
         schema = Schema(features, table.named, arguments.target_name, options)
-    return TrainingData(schema, columns, target, classes, weight, groups, len(target), cache)
+    return TrainingData(
+        schema, columns, target, classes, weight, groups, len(target), cache, arguments.rows
+    )
 
 
 def labelled_data(

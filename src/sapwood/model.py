@@ -1,0 +1,161 @@
+"""What every fitted model has: its columns, its trees, and predictions from their sum."""
+
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ._core import summary
+from ._core.predict import Router
+from .data import Columns, LabelledData, Schema, TrainingData, labelled_data, training_data
+from .protocol import Estimator
+from .tree.prediction import count_rows, route
+from .tree.structure import Tree
+
+
+class Model(Estimator):
+    """Subclasses set `_trees` when they fit, and call `_adopt` first."""
+
+    # The attributes, beside the schema, classes and trees, that a model file keeps.
+    _stored: ClassVar[tuple[str, ...]] = ()
+
+    categorical_features: Any
+    n_jobs: int | None
+    schema_: Schema
+    classes_: np.ndarray
+    n_features_in_: int
+    _trees: list[Tree]
+
+    @property
+    def _classifies(self) -> bool:
+        return self._estimator_type == "classifier"
+
+    @property
+    def _classes(self) -> np.ndarray | None:
+        return self.classes_ if self._classifies else None
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingData:
+        return training_data(
+            X,
+            y,
+            sample_weight,
+            groups,
+            classify=self._classifies,
+            categorical_features=self.categorical_features,
+        )
+
+    def _adopt(self, schema: Schema, classes: np.ndarray | None, trees: list[Tree]) -> None:
+        """Replace whatever an earlier fit left."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        for name in ("_router", *self._stored):
+            vars(self).pop(name, None)
+        self.schema_, self._trees, self.n_features_in_ = schema, trees, len(schema.features)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        if classes is not None:
+            self.classes_ = classes
+
+    def _require_fit(self) -> None:
+        if "schema_" not in vars(self):
+            raise self._not_fitted()
+
+    def _encode(self, X: Any) -> Columns:
+        self._require_fit()
+        return self.schema_.encode(X, type(self).__name__)
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledData:
+        self._require_fit()
+        return labelled_data(
+            self.schema_, X, y, sample_weight, classes=self._classes, owner=type(self).__name__
+        )
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._trees, self.n_features_in_)
+
+    def _leaves(self, columns: Columns) -> np.ndarray:
+        out = np.empty((count_rows(columns), len(self._trees)), np.int64)
+        return route(self._router, columns, out, self.n_jobs)
+
+    def _outputs(self, columns: Columns) -> np.ndarray:
+        """One row of class probabilities, or of one prediction, for each row."""
+        trees = self._trees
+        out = np.zeros((count_rows(columns), trees[0].leaf_values.shape[1]))
+        route(self._router, columns, out, self.n_jobs)
+        if len(trees) > 1:
+            out /= len(trees)
+        return out
+
+    @property
+    def n_outputs_(self) -> int:
+        self._require_fit()
+        return 1
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The share of the fall in impurity that each feature's splits bring."""
+        self._require_fit()
+        return _shares(sum(_shares(tree.scratch().feature_gains()) for tree in self._trees))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_router"}
+        if "executor" in state:
+            state["executor"] = None
+        return state
+
+
+def _shares(amounts: Any) -> np.ndarray:
+    return amounts / (amounts.sum() or 1)
+
+
+def score_outputs(
+    outputs: np.ndarray, target: np.ndarray, weight: np.ndarray | None, classify: bool
+) -> float:
+    """Accuracy, or R²."""
+    if classify:
+        return float(np.average(summary.majorities(outputs) == target, weights=weight))
+    unit = np.abs(target - target[0]).max() or 1.0
+    missed = np.average(((target - outputs[:, 0]) / unit) ** 2, weights=weight)
+    shifted = (target - target[0]) / unit
+    spread = np.average((shifted - np.average(shifted, weights=weight)) ** 2, weights=weight)
+    return float(1 - missed / spread if spread else missed == 0)
+
+
+class Classifier(Model):
+    _estimator_type = "classifier"
+
+    @property
+    def n_classes_(self) -> int:
+        self._require_fit()
+        return len(self.classes_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each row; a tie goes to the first in `classes_`."""
+        codes = summary.majorities(self.predict_proba(X))
+        return self.classes_.take(codes)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of each class, in the order of `classes_`."""
+        return self._outputs(self._encode(X))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        data = self._labelled(X, y, sample_weight)
+        return score_outputs(self._outputs(data.columns), data.target, data.weight, True)
+
+
+class Regressor(Model):
+    _estimator_type = "regressor"
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outputs(self._encode(X))[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²: 1 for a perfect fit, and 0 for always predicting the mean."""
+        data = self._labelled(X, y, sample_weight)
+        return score_outputs(self._outputs(data.columns), data.target, data.weight, False)

@@ -1,0 +1,1 @@
+"""One tree: its structure, growth and sizing."""

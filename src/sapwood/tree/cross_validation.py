@@ -1,0 +1,115 @@
+"""Held-out loss at every size, from one tree for each fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.crew import Crew
+from .._core.predict import Router
+from .folds import Fold
+from .growth import Problem, TreeGrower
+from .prediction import route
+from .pruning import Pruner, held_out_losses
+from .structure import Tree
+
+
+@dataclass
+class Sizes:
+    """The candidates, from the smallest tree up."""
+
+    n_leaves: np.ndarray
+    alpha: np.ndarray
+    train_risk: np.ndarray
+    tested_at: np.ndarray | None  # the α at which folds are pruned; None to go by leaf count
+
+
+def alpha_for(pruner: Pruner, n_leaves: np.ndarray | int) -> np.ndarray:
+    """The lowest α whose tree has at most that many leaves."""
+    path = pruner.path()
+    return path.ccp_alphas[np.searchsorted(-path.n_leaves, -n_leaves)]
+
+
+def list_sizes(pruner: Pruner, search: str, max_leaves: int | None) -> Sizes:
+    if search == "leaves":
+        risks = pruner.knapsack(max_leaves or 100).risks
+        n_leaves = np.arange(1, len(risks) + 1)
+        return Sizes(n_leaves, alpha_for(pruner, n_leaves), risks, None)
+    path = pruner.path()
+    alphas, n_leaves, risks = path.ccp_alphas[::-1], path.n_leaves[::-1], path.impurities[::-1]
+    between = np.append(np.inf, np.sqrt(alphas[1:]) * np.sqrt(alphas[:-1]))
+    count = np.searchsorted(n_leaves, max_leaves or n_leaves[-1], side="right")
+    return Sizes(n_leaves[:count], alphas[:count], risks[:count], between[:count])
+
+
+@dataclass
+class FoldScorer:
+    """For a fold: Σ w·loss, Σ w·loss², Σ w·wrong and Σ w, at each size."""
+
+    problem: Problem
+    sizes: Sizes
+    scoring: str
+    seed: int
+    weight: np.ndarray | None  # of held-out rows
+    unit: float  # of the target, so that the square of a squared error stays in range
+
+    def __call__(self, crew: Crew) -> Callable[[Fold], np.ndarray]:
+        shared = None if self.problem.plan.missing == "impute" else TreeGrower(self.problem, crew)
+        return lambda fold: self._score(self._grow(fold, shared, crew), fold.test)
+
+    def _grow(self, fold: Fold, grower: TreeGrower | None, crew: Crew) -> Tree:
+        problem = self.problem
+        times = fold.times_in_training(problem.prepared.n_rows)
+        rows = np.flatnonzero(times).astype(np.uint32)
+        if times.max() > 1:
+            weight = times * (1.0 if problem.sample_weight is None else problem.sample_weight)
+            problem = replace(problem, sample_weight=weight)
+        grower = grower or TreeGrower(problem.imputed(rows, crew), crew, consume=True)
+        return grower.grow(problem.weighting(rows), self.seed)
+
+    def _score(self, tree: Tree, test: np.ndarray) -> np.ndarray:
+        problem, sizes = self.problem, self.sizes
+        leaves = np.empty(len(test), np.int64)
+        route(Router([tree], tree.n_features), problem.prepared.columns, leaves, 1, test)
+        weight = np.ones(len(test)) if self.weight is None else self.weight[test]
+        losses = held_out_losses(
+            tree, leaves, problem.target[test], weight, self.scoring, self.unit
+        )
+        pruner = Pruner(tree, problem.plan.ccp_risk)
+        sums = np.full((4, len(sizes.n_leaves)), weight.sum())
+        if sizes.tested_at is not None:
+            sums[:3] = pruner.leaf_sums(losses, sizes.tested_at)
+        else:
+            knapsack = pruner.knapsack(len(sizes.n_leaves))
+            drops = np.array([tree.drop_at_splits(loss) for loss in losses])
+            for place, n_leaves in enumerate(sizes.n_leaves):
+                sums[:3, place] = losses[:, 0] - drops[:, knapsack.splits(n_leaves)].sum(axis=1)
+        return np.maximum(sums, 0)
+
+
+def summarise(
+    scorer: FoldScorer, sums: list[np.ndarray], rows_held_out: int
+) -> dict[str, np.ndarray]:
+    """`cv_results_`. The standard error is that of a mean over `rows_held_out` different rows."""
+    sizes = scorer.sizes
+    loss, square, wrong, weight = sum(sums, np.zeros((4, len(sizes.n_leaves))))
+    with np.errstate(invalid="ignore"):
+        mean, error = loss / weight, wrong / weight
+        spread = np.sqrt(np.maximum(square / weight - mean**2, 0) / rows_held_out)
+    results = {
+        "n_leaves": sizes.n_leaves.copy(),
+        "alpha": sizes.alpha.copy(),
+        "train_risk": sizes.train_risk.copy(),
+        "cv_loss": mean * scorer.unit**2,
+        "cv_se": spread * scorer.unit**2,
+    }
+    return results | {"cv_error": error} if scorer.problem.n_classes else results
+
+
+def choose(results: dict[str, np.ndarray], rule: str) -> int:
+    """The row of the smallest tree that has the least loss, or is within one standard error."""
+    loss = results["cv_loss"]
+    rounding = 1e-12 * loss[0]
+    best = np.argmax(loss <= loss.min() + rounding)
+    slack = results["cv_se"][best] if rule == "1se" else 0
+    return int(np.argmax(loss <= loss[best] + slack + rounding))

@@ -1,0 +1,104 @@
+"""Which rows each fold of a cross-validation trains on, and which it holds out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..data import TrainingData
+
+DEFAULT_FOLDS = 10
+
+
+@dataclass
+class Fold:
+    test: np.ndarray
+    given_train: np.ndarray | None = None  # None: all the other rows
+
+    def times_in_training(self, n_rows: int) -> np.ndarray:
+        if self.given_train is not None:
+            return np.bincount(self.given_train, minlength=n_rows)
+        counts = np.ones(n_rows, bool)
+        counts[self.test] = False
+        return counts
+
+
+def shuffle_by_class(
+    rows: np.ndarray, classes: np.ndarray | None, rng: "np.random.Generator"
+) -> np.ndarray:
+    """`rows` shuffled and then sorted by class, so that every k-th is a stratified sample."""
+    rows = rng.permutation(rows)
+    if classes is not None:
+        rows = rows[np.argsort(classes[rows].astype(np.uint16), kind="stable")]
+    return rows
+
+
+def _deal_groups(
+    data: TrainingData, rows: np.ndarray, count: int, rng: "np.random.Generator"
+) -> np.ndarray:
+    """Each row's fold. Groups go out by main class and falling size, back and forth."""
+    assert data.groups is not None
+    _, groups, sizes = np.unique(data.groups[rows], return_inverse=True, return_counts=True)
+    main = np.zeros(len(sizes), int)
+    if data.classes is not None:
+        cells, tally = np.unique(groups * len(data.classes) + data.target[rows], return_counts=True)
+        cells = cells[np.argsort(tally, kind="stable")]
+        main[cells // len(data.classes)] = cells % len(data.classes)
+    order = np.lexsort((rng.permutation(len(sizes)), -sizes, main))
+    turn = np.arange(len(sizes)) % (2 * count)
+    folds = np.empty(len(sizes), int)
+    folds[order] = np.minimum(turn, 2 * count - 1 - turn)
+    return folds[groups]
+
+
+def _random_folds(data: TrainingData, count: int, repeats: int, seed: int) -> list[Fold]:
+    rows = np.arange(data.n_rows) if data.weight is None else np.flatnonzero(data.weight)
+    units = len(rows) if data.groups is None else len(np.unique(data.groups[rows]))
+    noun = "rows" if data.groups is None else "groups"
+    if units < 2 and data.groups is not None:
+        raise ValueError("Cross-validation needs at least 2 groups, but there is only 1.")
+    if units < count != DEFAULT_FOLDS:
+        raise ValueError(f"cv={count} asks for more folds than the {units} {noun}. Lower cv.")
+    count, rng, folds = min(count, units), np.random.default_rng(seed), []
+    for _ in range(repeats if count > 1 else 0):
+        if data.groups is None:
+            dealt = shuffle_by_class(rows, None if data.classes is None else data.target, rng)
+            tests = [np.sort(dealt[fold::count]) for fold in range(count)]
+        else:
+            fold_of = _deal_groups(data, rows, count, rng)
+            tests = [rows[fold_of == fold] for fold in range(count)]
+        folds += [Fold(test.astype(np.uint32)) for test in tests]
+    return folds
+
+
+def _indices(given: Any, n_rows: int, kept: np.ndarray | None) -> np.ndarray:
+    """Positions in the training data, of row numbers that count the left-out rows too."""
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.ndim == 1:
+        rows = np.flatnonzero(rows)
+    if kept is not None and rows.dtype.kind in "iu":
+        rows = np.searchsorted(kept, rows[np.isin(rows, kept)])
+    if not (rows.ndim == 1 and len(rows) and rows.dtype.kind in "iu"):
+        raise ValueError("Each fold in cv must be two arrays of row numbers, neither empty.")
+    if rows.min() < 0 or rows.max() >= n_rows:
+        raise ValueError(f"A fold in cv names a row outside 0 to {n_rows - 1}.")
+    return rows.astype(np.uint32)
+
+
+def make_folds(cv: Any, n_repeats: Any, data: TrainingData, random_state: Any) -> list[Fold]:
+    """The folds of all repeats. One row alone has none."""
+    repeats = checks.whole("n_repeats", n_repeats, 1)
+    if checks.is_whole(cv):
+        return _random_folds(data, checks.whole("cv", cv, 2), repeats, checks.seed(random_state))
+    if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
+        raise checks.refuse("cv", cv, "a number of folds, a splitter, or (train, test) pairs")
+    if repeats > 1:
+        raise ValueError("n_repeats needs cv to be a number of folds; or use a repeated splitter.")
+    n, kept = data.n_rows, data.kept_rows
+    if hasattr(cv, "split"):
+        cv, kept = cv.split(np.empty((n, 1)), data.target, data.groups), None
+    folds = [Fold(_indices(test, n, kept), _indices(train, n, kept)) for train, test in cv]
+    if not folds:
+        raise ValueError("cv holds no folds. A generator can be used only once; pass a list.")
+    return folds

@@ -1,0 +1,161 @@
+"""Growing trees: the one route from prepared columns to the core's grower."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._core.crew import Crew
+from .._core.grow import HAS_AVX512, Grower
+from ..data import TrainingData
+from ..data.prepared import Prepared, prepare
+from . import information
+from .plan import GrowthParameters, Plan, growth_plan
+from .pruning import Pruner
+from .structure import Tree
+from .weights import Weighting, class_factors, simplify, weigh_classes
+
+_CRITERIA = ("gini", "entropy", "misclassification", "squared_error", "newton")
+# The core's gains, per unit of the impurity that users see.
+_GAIN_UNITS = {"gini": 0.5, "entropy": math.log(2)}
+
+
+@dataclass
+class Tuning:
+    """Choices that change the speed and never the tree. The tests force each of them."""
+
+    vector: bool = HAS_AVX512
+    shared_cells: int = 40_000  # the smallest node that all threads work on together
+    carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
+
+
+tuning = Tuning()
+
+
+@dataclass
+class Problem:
+    """Everything that growing a tree needs, in a form that can be sent to another process."""
+
+    prepared: Prepared
+    plan: Plan
+    target: np.ndarray
+    n_classes: int  # 0 for regression
+    sample_weight: np.ndarray | None
+    class_weight: np.ndarray | str | None
+    ranks: np.ndarray | None = None  # if set, lists are sorted on demand
+
+    @classmethod
+    def pose(cls, given: GrowthParameters, data: TrainingData, crew: Crew) -> "Problem":
+        plan = growth_plan(given, len(data.schema.features))
+        factors = class_factors(getattr(given, "class_weight", None), data.classes)
+        n_classes = 0 if data.classes is None else len(data.classes)
+        return cls(prepare(data, crew), plan, data.target, n_classes, data.weight, factors)
+
+    def weight(self, rows: np.ndarray | None = None) -> np.ndarray | None:
+        return weigh_classes(self.class_weight, self.target, self.sample_weight, rows)
+
+    def weighting(self, rows: np.ndarray | None = None) -> Weighting:
+        return simplify(self.weight(rows), rows, self.prepared.n_rows)
+
+    def imputed(self, rows: np.ndarray | None, crew: Crew) -> "Problem":
+        """With missing="impute", the problem with its gaps filled from `rows`."""
+        if self.plan.missing != "impute":
+            return self
+        seen = slice(None) if rows is None else rows
+        weight = np.zeros(self.prepared.n_rows)
+        weight[seen] = 1 if self.sample_weight is None else self.sample_weight[seen]
+        return replace(self, prepared=self.prepared.imputed(weight, crew))
+
+
+def core_settings(plan: Plan) -> dict[str, Any]:
+    """The Settings struct of cython_core/state.pxd, less what `limits` gives for each tree."""
+    return {
+        "criterion": _CRITERIA.index(plan.criterion),
+        "gain_ratio": plan.gain_ratio,
+        "oblique": plan.oblique,
+        "surrogate": plan.missing == "surrogate",
+        "shuffle": plan.shuffle,
+        "vector": tuning.vector,
+        "max_surrogates": plan.max_surrogates,
+        "max_depth": plan.max_depth,
+        "max_leaves": plan.max_leaves,
+        "max_features": plan.max_features,
+        "level_penalty": plan.level_penalty,
+        "level_smoothing": plan.level_smoothing,
+        "shared_cells": tuning.shared_cells,
+        **dict.fromkeys(("min_split", "min_leaf", "min_weight", "min_gain", "l2"), 0),
+    }
+
+
+def limits(plan: Plan, n_rows: int, weight: float) -> tuple[int, int, float]:
+    """The fewest rows in a split and in a leaf, and the least weight in a leaf."""
+    split, leaf = (
+        limit if isinstance(limit, int) else math.ceil(limit * n_rows)
+        for limit in (plan.min_split, plan.min_leaf)
+    )
+    return max(split, 2 * leaf), leaf, plan.min_weight_fraction * weight * (1 - 1e-12)
+
+
+class TreeGrower:
+    """Grows trees on one problem, one at a time, in the same memory.
+
+    With `consume` the one tree is grown inside the sorted lists, which it destroys.
+    """
+
+    def __init__(self, problem: Problem, crew: Crew, consume: bool = False) -> None:
+        self.problem = problem
+        self.core = Grower(
+            problem.prepared,
+            core_settings(problem.plan),
+            problem.n_classes,
+            crew,
+            ranks=problem.ranks,
+            consume=consume,
+        )
+        self.target, self.unit = problem.target, 1.0
+        self.logs: tuple[np.ndarray, ...] = ()
+        if not problem.n_classes:
+            largest = max(-self.target.min(), self.target.max())
+            if largest and not 1e-50 < largest < 1e50:  # squares would underflow or overflow
+                self.unit = 2.0 ** math.frexp(largest)[1]
+                self.target = self.target / self.unit
+
+    def _log_tables(self, weighting: Weighting) -> tuple[np.ndarray, ...]:
+        """n·ln n for each whole number up to the total weight, where that pays."""
+        total = int(weighting.total)
+        pays = weighting.whole and total <= 4 * len(self.target) + 1000
+        if self.problem.plan.criterion != "entropy" or not pays:
+            return ()
+        if not self.logs or len(self.logs[0]) <= total:
+            table = np.arange(total + 1.0)
+            table[1:] *= np.log(table[1:])
+            padded = np.zeros(total + 33, np.float32)
+            padded[16:-16] = table
+            self.logs = table, padded
+        return self.logs
+
+    def grow(self, weighting: Weighting, seed: int) -> Tree:
+        plan, prepared = self.problem.plan, self.problem.prepared
+        rows, weight, scale, total, whole = weighting
+        n_rows = prepared.n_rows if rows is None else len(rows)
+        distinct = prepared.count_distinct(rows if plan.stop == "mdl" else None)
+        gain = (
+            plan.min_decrease * total * _GAIN_UNITS.get(plan.criterion, 1) / self.unit / self.unit
+        )
+        if plan.stop and self.problem.n_classes:  # no split that gains less will be kept
+            price = information.leaf_price(plan.stop, n_rows, self.problem.n_classes)
+            gain = max(gain, price * total / n_rows)
+        self.core.aim(self.target, weight, whole, *self._log_tables(weighting))
+        arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
+        tree = Tree(plan.criterion, len(prepared.n_levels), **arrays)
+        if scale != 1:
+            tree.leaf_weights *= scale
+        if self.unit != 1:
+            tree.leaf_values *= self.unit
+            tree.leaf_variances *= self.unit**2
+        if plan.stop:
+            tree = information.search_forward(tree, plan.stop, distinct)
+        if plan.ccp_alpha:
+            tree = Pruner(tree, plan.ccp_risk).at_alpha(plan.ccp_alpha)
+        return tree

@@ -1,0 +1,93 @@
+"""Sizing by AIC, BIC and MDL. docs/sizing.md has the formulas."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core import prune, summary
+from .structure import Tree, payloads
+
+# Given each node's negative log-likelihood and each split's price, the splits to keep.
+Chooser = Callable[[Tree, np.ndarray, np.ndarray], np.ndarray]
+
+
+def training_nll(tree: Tree) -> float:
+    """In nats. For regression it is Gaussian, at the variance of the residuals."""
+    weight = tree.weighted_n_node_samples[0]
+    risk = tree.risk("entropy")
+    left = risk[~tree.is_split].sum()
+    if not tree.is_regression:
+        return float(weight * left * math.log(2))
+    return float(weight / 2 * (math.log(2 * math.pi * _floored(left, risk[0])) + 1))
+
+
+def _floored(variance: float, root_variance: float) -> float:
+    """A perfect fit is only known to within rounding."""
+    return max(variance, 1e-30 * root_variance, 1e-305)
+
+
+def leaf_price(criterion: str, n_rows: int, n_classes: int) -> float:
+    parameters = n_classes - 1 if n_classes else 1
+    return parameters * (1 if criterion == "aic" else math.log(n_rows) / 2)
+
+
+def _prices(tree: Tree, criterion: str, distinct: np.ndarray) -> np.ndarray:
+    rows = tree.n_node_samples
+    n_classes = 0 if tree.is_regression else int(tree.n_classes[0])
+    prices = np.full(tree.node_count, float(leaf_price(criterion, rows[0], n_classes)))
+    # An oblique split has a free weight for each term after the first.
+    terms = tree.terms[payloads(tree.nodes[tree.is_oblique])]
+    prices[tree.is_oblique] += (terms - 1) * leaf_price(criterion, rows[0], 0)
+    if criterion == "mdl":
+        values = np.where(tree.is_oblique, rows, distinct[np.maximum(tree.feature, 0)])
+        candidates = np.log(np.maximum(np.minimum(rows, values) - 1, 1))
+        levels = np.maximum(tree.levels[payloads(tree.nodes[tree.is_categorical])], 2) - 1
+        candidates[tree.is_categorical] = levels * math.log(2) + np.log1p(-(0.5**levels))
+        candidates[tree.is_oblique] += (terms - 1) * math.log(tree.n_features)
+        prices += candidates + math.log(tree.n_features)
+    return prices
+
+
+def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
+    """The residual variance of the tree that MDL chooses at that same variance.
+
+    Starting from the root's, it falls until the choice stops changing. Holding it fixed is what
+    keeps the Gaussian likelihood from running away towards a leaf for every row.
+    """
+    n, risk, prices = tree.n_node_samples[0], tree.risk(), _prices(tree, "mdl", distinct)
+    variance = _floored(risk[0] * n / max(n - 1, 1), risk[0])
+    while True:
+        splits = choose(tree, n * risk / (2 * variance), prices)
+        leaves = summary.reachable(tree, splits.view(np.uint8)) & ~splits
+        following = _floored(risk[leaves].sum() * n / max(n - leaves.sum(), 1), risk[0])
+        if not following < variance * (1 - 1e-9):
+            return variance
+        variance = following
+
+
+def _size(tree: Tree, criterion: str, distinct: np.ndarray, choose: Chooser) -> Tree:
+    n = tree.n_node_samples[0]  # which scales the weights to mean 1
+    if tree.is_regression:
+        nll = n * tree.risk() / (2 * _noise_variance(tree, choose, distinct))
+    else:
+        nll = n * tree.risk("entropy") * math.log(2)
+    return tree.cut(choose(tree, nll, _prices(tree, criterion, distinct)))
+
+
+def _splits_that_pay(tree: Tree, nll: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    return tree.gains(nll) > prices
+
+
+def prune_by(tree: Tree, criterion: str, distinct: np.ndarray) -> Tree:
+    """The subtree with the lowest criterion. `distinct` counts each feature's training values."""
+    return _size(tree, criterion, distinct, prune.splits_worth_keeping)
+
+
+def search_forward(tree: Tree, criterion: str, distinct: np.ndarray) -> Tree:
+    """The tree that making one paying split at a time arrives at.
+
+    The criterion is a sum over nodes, so the order of the splits does not matter: each branch
+    ends at its first split that does not pay.
+    """
+    return _size(tree, criterion, distinct, _splits_that_pay)

@@ -1,0 +1,119 @@
+"""The parameters of growth, and what they come to for one table."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from .. import checks
+
+CLASS_CRITERIA = ("gini", "entropy", "log_loss", "misclassification", "gain_ratio")
+INFORMATION_CRITERIA = ("aic", "bic", "mdl")
+_UNLIMITED = 2**40
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ShapeParameters:
+    """What every model's trees take. docs/parameters.md describes each parameter."""
+
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    max_features: int | float | str | None = None
+    categorical_features: Any = "auto"
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: bool = False
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GrowthParameters(ShapeParameters):
+    """What single trees and forests take."""
+
+    criterion: str = "squared_error"
+    splitter: str = "best"
+    missing: str = "separate"
+    max_surrogates: int = 5
+    stop: str | None = None
+    ccp_alpha: float = 0.0
+    ccp_risk: str = "impurity"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ClassParameters(GrowthParameters):
+    criterion: str = "gini"
+    class_weight: Any = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Checked parameters."""
+
+    max_depth: int
+    min_split: int | float  # a float is a share of the rows
+    min_leaf: int | float
+    min_weight_fraction: float
+    min_decrease: float
+    max_leaves: int  # 0: no limit
+    max_features: int
+    criterion: str = "newton"
+    gain_ratio: bool = False
+    oblique: bool = False
+    missing: str = "separate"
+    max_surrogates: int = 0
+    stop: str | None = None
+    ccp_alpha: float = 0.0
+    ccp_risk: str = "impurity"
+    shuffle: bool = False  # ties between features go by the seed
+    level_penalty: float = 0.0  # see Settings in cython_core/state.pxd
+    level_smoothing: float = 0.0
+
+
+def _count_features(value: Any, n_features: int) -> int:
+    if value is None:
+        return n_features
+    if isinstance(value, str):
+        rule = checks.one_of("max_features", value, ("sqrt", "log2"))
+        return max(1, int(getattr(math, rule)(n_features)))
+    if checks.is_whole(value):
+        return min(checks.whole("max_features", value, 1), n_features)
+    return max(1, int(checks.number("max_features", value, 0, 1, "(]") * n_features + 1e-9))
+
+
+def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
+    depth, leaves = given.max_depth, given.max_leaf_nodes
+    return Plan(
+        max_depth=_UNLIMITED if depth is None else checks.whole("max_depth", depth, 1),
+        min_split=checks.count_or_share("min_samples_split", given.min_samples_split, 2),
+        min_leaf=checks.count_or_share("min_samples_leaf", given.min_samples_leaf, 1),
+        min_weight_fraction=checks.number(
+            "min_weight_fraction_leaf", given.min_weight_fraction_leaf, 0, 0.5
+        ),
+        min_decrease=checks.number("min_impurity_decrease", given.min_impurity_decrease, 0),
+        max_leaves=0 if leaves is None else checks.whole("max_leaf_nodes", leaves, 2),
+        max_features=_count_features(given.max_features, n_features),
+        **rest,
+    )
+
+
+def growth_plan(given: GrowthParameters, n_features: int) -> Plan:
+    classify = isinstance(given, ClassParameters)
+    criteria = CLASS_CRITERIA if classify else ("squared_error",)
+    criterion = checks.one_of("criterion", given.criterion, criteria)
+    stop = checks.one_of("stop", given.stop, (None, *INFORMATION_CRITERIA))
+    # Forward search makes the split that lowers its criterion most, which is the likelihood's.
+    by_likelihood = criterion in ("log_loss", "gain_ratio") or (classify and stop)
+    return shape_plan(
+        given,
+        n_features,
+        criterion="entropy" if by_likelihood else criterion,
+        gain_ratio=criterion == "gain_ratio" and not stop,
+        oblique=checks.one_of("splitter", given.splitter, ("best", "oblique")) == "oblique",
+        missing=checks.one_of("missing", given.missing, ("separate", "surrogate", "impute")),
+        max_surrogates=checks.whole("max_surrogates", given.max_surrogates, 0),
+        stop=stop,
+        ccp_alpha=checks.number("ccp_alpha", given.ccp_alpha, 0),
+        ccp_risk=checks.one_of("ccp_risk", given.ccp_risk, ("impurity", "error")),
+    )

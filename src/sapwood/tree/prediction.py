@@ -1,0 +1,34 @@
+"""Routing rows through trees, on as many threads as pay."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.predict import Router
+from ..data import Columns
+from ..parallel import count_threads, ordered_map
+
+_STEPS_PER_CALL = 20_000_000  # a few hundredths of a second, so that Ctrl-C is heard
+
+
+def count_rows(columns: Columns) -> int:
+    return len(columns) if isinstance(columns, np.ndarray) else len(columns[0])
+
+
+def route(
+    router: Router, columns: Columns, out: np.ndarray, n_jobs: Any, rows: np.ndarray | None = None
+) -> np.ndarray:
+    """Fill `out` as Router.route does, for every row or for `rows`."""
+    n, steps = len(out), router.steps
+    if n * steps < 400_000:
+        router.route(columns, out, 0, n, rows)
+        return out
+    threads = count_threads(n_jobs, n * steps / 4)
+    calls = threads * -(-n * steps // (threads * _STEPS_PER_CALL))
+
+    def start(_: object) -> Callable[[int], None]:
+        return lambda i: router.route(columns, out, n * i // calls, n * (i + 1) // calls, rows)
+
+    ordered_map(start, range(calls), threads)
+    return out

@@ -1,0 +1,106 @@
+"""Cost-complexity pruning, the best subtree of each size, and reduced-error pruning."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._core import prune
+from .structure import Tree
+
+_TIED = 1e-10  # alphas closer than this, relatively, differ only by rounding
+
+
+class Results(dict[str, Any]):
+    """A dict whose entries are also attributes, like scikit-learn's Bunch."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class Pruner:
+    """The subtrees of one tree under one risk, "impurity" or "error"."""
+
+    def __init__(self, tree: Tree, risk: str) -> None:
+        self.tree = tree
+        self.risk = tree.risk(risk)
+
+    @cached_property
+    def gain(self) -> np.ndarray:
+        return self.tree.gains(self.risk)
+
+    @cached_property
+    def _links(self) -> tuple[np.ndarray, np.ndarray]:
+        """The splits from the weakest up, and the α that prunes each. Tied ones get the lowest."""
+        splits = np.flatnonzero(self.tree.is_split)
+        alphas = prune.collapse_alphas(self.tree, self.gain)[splits]
+        order = np.argsort(alphas)
+        alphas = alphas[order]
+        alphas[1:][alphas[1:] <= alphas[:-1] * (1 + _TIED)] = 0
+        return splits[order], np.maximum.accumulate(alphas)
+
+    def _count_pruned(self, alpha: Any) -> Any:
+        return np.searchsorted(self._links[1], alpha * (1 + _TIED / 2), side="right")
+
+    def splits_at(self, alpha: float) -> np.ndarray:
+        return self._links[0][self._count_pruned(alpha) :]
+
+    def keeping(self, splits: np.ndarray) -> Tree:
+        flags = np.zeros(self.tree.node_count, bool)
+        flags[splits] = True
+        return self.tree.cut(flags)
+
+    def at_alpha(self, alpha: float) -> Tree:
+        return self.keeping(self.splits_at(alpha))
+
+    def path(self) -> Results:
+        """Each α at which the tree shrinks, rising from 0, with the tree's risk and leaves."""
+        splits, alphas = self._links
+        alphas = np.append(0.0, alphas)
+        pruned = np.flatnonzero(np.append(alphas[1:] > alphas[:-1], True))
+        grown = self.risk[~self.tree.is_split].sum()
+        risks = np.cumsum(np.append(grown, self.gain[splits]))[pruned]
+        return Results(
+            ccp_alphas=alphas[pruned], impurities=risks, n_leaves=len(splits) + 1 - pruned
+        )
+
+    def leaf_sums(self, amounts: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        """Each row of per-node amounts, summed over the leaves of the subtree at each α."""
+        splits = self._links[0][::-1]
+        kept = len(splits) - self._count_pruned(alphas)
+        changes = (np.append(row[0], -self.tree.drop_at_splits(row)[splits]) for row in amounts)
+        return np.array([np.cumsum(change)[kept] for change in changes])
+
+    def knapsack(self, most: int) -> prune.Knapsack:
+        return prune.Knapsack(self.tree, self.risk, self.tree.depth, most)
+
+    def with_leaves(self, n_leaves: int) -> Tree:
+        return self.keeping(self.knapsack(n_leaves).splits(n_leaves))
+
+
+def held_out_losses(
+    tree: Tree,
+    leaves: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray | None,
+    scoring: str,
+    unit: float = 1.0,
+) -> np.ndarray:
+    """Per node, for rows that end in `leaves`: Σ w·loss, Σ w·loss² and Σ w·wrong, as three rows."""
+    weight = np.ones(len(leaves)) if weight is None else weight
+    values = tree.value[:, 0]
+    sums = prune.held_out_losses(
+        tree, values, tree.majority, leaves, target.astype(float, copy=False), weight, scoring, unit
+    )
+    return np.ascontiguousarray(sums.T)
+
+
+def reduce_error(
+    tree: Tree, leaves: np.ndarray, target: np.ndarray, weight: np.ndarray | None
+) -> Tree:
+    scoring = "squared_error" if tree.is_regression else "error"
+    loss = held_out_losses(tree, leaves, target, weight, scoring)[0]
+    return tree.cut(prune.splits_worth_keeping(tree, loss, np.zeros(tree.node_count)))

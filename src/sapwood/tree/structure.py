@@ -1,0 +1,265 @@
+"""A fitted tree's arrays."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import summary
+
+# The bits of a rule's `code`, as in cython_core/nodes.pxd.
+FEATURE = 0xFFFFFF
+MISSING_LEFT, SUBSET, OBLIQUE, REVERSED = (1 << bit for bit in range(24, 28))
+_NAN = np.uint64(0x7FF8 << 48)
+
+
+class Term(NamedTuple):
+    feature: int
+    weight: float
+    fill: float  # what a missing value counts as; if NaN, the whole sum is missing
+
+
+class Rule(NamedTuple):
+    """One test. A row for which it has no answer, through a gap or an unseen level, is missing.
+
+    With `left_levels` or `right_levels` (level codes) it is a subset rule. Otherwise
+    `x <= threshold` goes left, or right if `reversed`; x is `feature` or, if there are `terms`,
+    their weighted sum, added in order from zero.
+    """
+
+    feature: int
+    threshold: float
+    left_levels: tuple[int, ...] = ()
+    right_levels: tuple[int, ...] = ()
+    terms: tuple[Term, ...] = ()
+    reversed: bool = False
+    agreement: float = 1.0  # of a surrogate
+    adjusted: float = 1.0
+
+
+class _Sums(NamedTuple):
+    rows: np.ndarray
+    weight: np.ndarray
+    value: np.ndarray
+    variance: np.ndarray
+
+
+def payloads(rules: np.ndarray) -> np.ndarray:
+    """What rules without a threshold hold in its place."""
+    return (rules["threshold"].view(np.uint64) & np.uint64(2**32 - 1)).astype(np.int64)
+
+
+@dataclass(eq=False, repr=False)
+class Tree:
+    """Nodes in preorder, with statistics for the leaves only; docs/model-format.md has the layout.
+
+    The arrays that scikit-learn's `tree_` has are worked out when first asked for.
+    """
+
+    criterion: str
+    n_features: int
+    nodes: np.ndarray
+    leaf_rows: np.ndarray
+    leaf_weights: np.ndarray
+    leaf_values: np.ndarray
+    leaf_variances: np.ndarray
+    levels: np.ndarray
+    terms: np.ndarray
+    surrogates: np.ndarray
+    surrogate_start: np.ndarray
+
+    n_outputs = 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.n_leaves:,} leaves>"
+
+    def scratch(self) -> "Tree":
+        """The same tree, to work on without leaving derived arrays behind in this one."""
+        return replace(self)
+
+    @property
+    def node_count(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.leaf_rows)
+
+    @property
+    def n_classes(self) -> np.ndarray:
+        return np.array(self.leaf_values.shape[1:])
+
+    @property
+    def is_regression(self) -> bool:
+        return self.criterion == "squared_error"
+
+    @property
+    def max_depth(self) -> int:
+        return int(self.depth.max())
+
+    @cached_property
+    def is_split(self) -> np.ndarray:
+        return self.nodes["skip"] >= 0
+
+    @cached_property
+    def children_left(self) -> np.ndarray:
+        return np.where(self.is_split, np.arange(1, self.node_count + 1), -1)
+
+    @cached_property
+    def children_right(self) -> np.ndarray:
+        return self.children_left + np.maximum(self.nodes["skip"], 0)
+
+    @cached_property
+    def feature(self) -> np.ndarray:
+        """For an oblique split, its first term's."""
+        return np.where(self.is_split, (self.nodes["code"] & FEATURE).astype(np.intp), -2)
+
+    @cached_property
+    def threshold(self) -> np.ndarray:
+        """NaN for a subset split."""
+        threshold = np.where(self.is_split, self.nodes["threshold"], -2.0)
+        threshold[self.is_categorical] = np.nan
+        threshold[self.is_oblique] = self.terms[payloads(self.nodes[self.is_oblique]) + 1]
+        return threshold
+
+    @cached_property
+    def missing_go_to_left(self) -> np.ndarray:
+        return self.nodes["code"] & MISSING_LEFT != 0
+
+    @cached_property
+    def is_categorical(self) -> np.ndarray:
+        return self.nodes["code"] & SUBSET != 0
+
+    @cached_property
+    def is_oblique(self) -> np.ndarray:
+        return self.nodes["code"] & OBLIQUE != 0
+
+    @cached_property
+    def _lineage(self) -> tuple[np.ndarray, np.ndarray]:
+        return summary.lineage(self)
+
+    @property
+    def parent(self) -> np.ndarray:
+        return self._lineage[0]
+
+    @property
+    def depth(self) -> np.ndarray:
+        return self._lineage[1]
+
+    @cached_property
+    def _sums(self) -> _Sums:
+        return _Sums(*summary.add_up(self))
+
+    @property
+    def n_node_samples(self) -> np.ndarray:
+        return self._sums.rows
+
+    @property
+    def weighted_n_node_samples(self) -> np.ndarray:
+        return self._sums.weight
+
+    @property
+    def value(self) -> np.ndarray:
+        """Each node's mean or class shares, shaped (nodes, 1, classes) as in scikit-learn."""
+        return self._sums.value[:, None, :]
+
+    @cached_property
+    def majority(self) -> np.ndarray:
+        """The class that each node predicts."""
+        return summary.majorities(self._sums.value)
+
+    @cached_property
+    def impurity(self) -> np.ndarray:
+        return self._impurity(self.criterion)
+
+    def _impurity(self, criterion: str) -> np.ndarray:
+        if self.is_regression:
+            return self._sums.variance
+        return summary.class_impurities(self._sums.value, criterion)
+
+    def risk(self, kind: str = "impurity") -> np.ndarray:
+        """Each node's "impurity", "error" or "entropy" as a leaf, per unit of training weight."""
+        other = "misclassification" if kind == "error" else kind
+        impurity = self.impurity if kind == "impurity" else self._impurity(other)
+        return impurity * (self._sums.weight / self._sums.weight[0])
+
+    def drop_at_splits(self, amount: np.ndarray) -> np.ndarray:
+        """A per-node amount less that of the node's children; 0 for leaves."""
+        return summary.drops(self, amount)
+
+    def gains(self, risk: np.ndarray) -> np.ndarray:
+        """What each split lowers a risk by, with what is only rounding set to 0."""
+        gain = self.drop_at_splits(risk)
+        gain[gain <= 1e-12 * risk] = 0
+        return gain
+
+    def feature_gains(self) -> np.ndarray:
+        """The impurity that each feature removes. An oblique split's terms share it equally."""
+        gain = self.gains(self.risk())
+        plain = self.is_split & ~self.is_oblique
+        totals = np.bincount(self.feature[plain], gain[plain], self.n_features).astype(float)
+        for node in np.flatnonzero(self.is_oblique):
+            features = [term.feature for term in self.rule(node).terms]
+            totals[features] += gain[node] / len(features)
+        return totals
+
+    def rule(self, node: int) -> Rule:
+        """The test at a split."""
+        return self._rule(self.nodes[node : node + 1])
+
+    def surrogate_rules(self, node: int) -> list[Rule]:
+        """The tests that stand in for a split's own, from the first to be tried."""
+        if not len(self.surrogate_start):
+            return []
+        found = (self.surrogates[i : i + 1] for i in range(*self.surrogate_start[node : node + 2]))
+        return [
+            self._rule(one)._replace(
+                agreement=one["agreement"].item(), adjusted=one["adjusted"].item()
+            )
+            for one in found
+        ]
+
+    def _rule(self, record: np.ndarray) -> Rule:
+        threshold, _, code = record.item()[:3]
+        if not code & (SUBSET | OBLIQUE):
+            return Rule(code & FEATURE, threshold, reversed=bool(code & REVERSED))
+        start = payloads(record).item()
+        if code & SUBSET:
+            entries = self.levels[start + 1 : start + 1 + self.levels[start]].tolist()
+            left, right = (tuple(e >> 1 for e in entries if e & 1 == side) for side in (0, 1))
+            return Rule(code & FEATURE, np.nan, left, right)
+        triples = self.terms[start + 2 : start + 2 + 3 * int(self.terms[start])].reshape(-1, 3)
+        terms = tuple(Term(int(feature), *rest) for feature, *rest in triples.tolist())
+        return Rule(code & FEATURE, float(self.terms[start + 1]), terms=terms)
+
+    def cut(self, splits: np.ndarray) -> "Tree":
+        """The subtree in which only the nodes flagged in `splits` keep their children."""
+        kept = np.flatnonzero(summary.reachable(self, splits.view(np.uint8)))
+        inner = (splits & self.is_split)[kept]
+        leaves, nodes = kept[~inner], self.nodes[kept]
+        right = np.searchsorted(kept, kept + 1 + nodes["skip"])
+        nodes["skip"] = np.where(inner, right - np.arange(len(kept)) - 1, -1)
+        nodes["code"][~inner] = 0
+        nodes["threshold"][~inner] = (np.arange(len(leaves), dtype=np.uint64) | _NAN).view(float)
+        surrogates, start = self.surrogates, self.surrogate_start
+        if len(start):
+            counts = np.diff(start)
+            stays = np.zeros(self.node_count, bool)
+            stays[kept[inner]] = True
+            surrogates = surrogates[np.repeat(stays, counts)]
+            start = np.append(0, np.cumsum((counts * stays)[kept])).astype(np.int32)
+        sums = self._sums
+        return replace(
+            self,
+            nodes=nodes,
+            leaf_rows=sums.rows[leaves].astype(np.int32),
+            leaf_weights=sums.weight[leaves],
+            leaf_values=sums.value[leaves],
+            leaf_variances=sums.variance[leaves] if self.is_regression else sums.variance,
+            surrogates=surrogates,
+            surrogate_start=start,
+        )

@@ -1,0 +1,73 @@
+"""Row and class weights, in the form that the grower is fastest and safest with."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import checks
+
+
+class Weighting(NamedTuple):
+    rows: np.ndarray | None  # those that count, if not all
+    weight: np.ndarray | None  # per row of the table; None if the rows that count weigh the same
+    scale: float  # the user's weight is this times ours
+    total: float  # of ours
+    whole: bool  # ours are whole numbers, with a total that fits 30 bits
+
+
+def simplify(weight: np.ndarray | None, rows: np.ndarray | None, n_rows: int) -> Weighting:
+    """Drop rows of no weight, and take out a common factor."""
+    count = n_rows if rows is None else len(rows)
+    if weight is None:
+        return Weighting(rows, None, 1.0, count, True)
+    used = weight if rows is None else weight[rows]
+    highest = float(used.max())
+    if not highest:
+        raise ValueError("Every row that a tree was to be grown on has zero weight.")
+    least = highest * 1e-150  # below this, products of weights would underflow
+    if (lowest := used.min()) <= least:
+        counted = np.flatnonzero(used > least)
+        return simplify(
+            weight, counted.astype(np.uint32) if rows is None else rows[counted], n_rows
+        )
+    if lowest == highest:
+        return Weighting(rows, None, highest, count, True)
+    if highest < 2**30 and (total := float(used.sum())) < 2**30 and (used == np.rint(used)).all():
+        return Weighting(rows, weight, 1.0, total, True)
+    scale = 2.0 ** (math.frexp(highest)[1] - 1)
+    return Weighting(rows, weight / scale, scale, float((used / scale).sum()), False)
+
+
+def class_factors(class_weight: Any, classes: np.ndarray | None) -> np.ndarray | str | None:
+    """Check `class_weight`, and turn a mapping into a weight for each class."""
+    if class_weight is None or classes is None:
+        return None
+    if not isinstance(class_weight, Mapping):
+        return checks.one_of("class_weight", class_weight, ("balanced", "balanced_subsample"))
+    labels = classes.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    if unknown and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not a class of the target.")
+    weights = (class_weight.get(label, 1.0) for label in labels)
+    return np.array([checks.number("class_weight", w, 0, math.inf, "[)") for w in weights])
+
+
+def weigh_classes(
+    factors: np.ndarray | str | None,
+    target: np.ndarray,
+    weight: np.ndarray | None,
+    rows: np.ndarray | None = None,
+) -> np.ndarray | None:
+    """Each row's weight times its class's. Balancing looks only at `rows`."""
+    if factors is None:
+        return weight
+    if isinstance(factors, str):
+        seen = slice(None) if rows is None else rows
+        totals = np.bincount(
+            target[seen], weight if weight is None else weight[seen], target.max() + 1
+        )
+        mean = totals.sum() / np.count_nonzero(totals)
+        factors = np.divide(mean, totals, out=np.ones(len(totals)), where=totals > 0)
+    return factors[target] if weight is None else factors[target] * weight
