@@ -54,6 +54,7 @@ cdef class Grower:
         if bins is not None:
             job.n_bin_columns = bins.matrix.shape[1]
             job.bins = <uint8_t*>data_of(bins.matrix, cnp.NPY_UINT8, n * job.n_bin_columns)
+            job.bin_columns = <uint8_t*>data_of(bins.columns, cnp.NPY_UINT8, n * job.n_bin_columns)
             job.bin_ranges = <BinRange*>data_of(bins.ranges, cnp.NPY_INT32, 4 * width)
             job.bin_edges = <double*>data_of(bins.edges, cnp.NPY_FLOAT64, 2 * BINS * width)
         elif ranks is not None:

@@ -89,12 +89,12 @@ cdef inline void finish_rule(const Job* job, Node* rule, const uint32_t* beside)
 cdef inline void mark_by_bin(
     const Job* job, const Work* work, intp column, const uint8_t* sides
 ) noexcept nogil:
-    cdef const uint8_t* bins = job.bins + column
+    cdef const uint8_t* bins = job.bin_columns + column * job.n_rows
     cdef const uint32_t* rows = job.rows + work.start
     cdef uint8_t* side = job.side + work.start
-    cdef intp i, stride = job.n_bin_columns
+    cdef intp i
     for i in range(work.totals.n):
-        side[i] = sides[bins[rows[i] * stride]]
+        side[i] = sides[bins[rows[i]]]
 
 
 cdef inline void mark_bins(const Job* job, Work* work, intp feature) noexcept nogil:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from base cimport data_of, intp, reserve
 from columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
 from nodes cimport (
-    FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, payload_of, table_of, view_tree,
+    FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, majority, payload_of, table_of, view_tree,
 )
 from walk cimport GAPS, GENERAL, PLAIN, Rows, walk
 
@@ -29,8 +30,20 @@ cdef struct Batch:
     uint32_t* active
     int64_t* nodes    # the output: node numbers, or else sums of leaf values
     double* sums
+    Bags* bags        # set to take only the rows that are out of each tree's bag
+
+cdef struct Bags:
+    const uint8_t* out  # per tree, `stride` bytes with a bit per row
+    intp stride
+    const double* target
+    const double* weight
+    bint classify
+    int64_t* counts     # per row: the trees that it is out of
+    double* losses      # per row of the block: its weighted loss so far
+    double* curve       # per tree: the summed loss and weight of the rows that have a prediction
 
 
+@cython.final
 cdef class Router:
     """Trees ready to take rows. Tree t adds its leaf values to output group t % groups.
 
@@ -80,11 +93,11 @@ cdef class Router:
         member.thresholds_only = tree.surrogate_start == NULL
         for at in range(tree.n_nodes):
             node = &tree.nodes[at]
-            self.note_features(tree, node)
             if node.skip < 0:
                 rows_at[min(depth[at], 32)] += leaf_rows[payload_of(node)]
                 total += leaf_rows[payload_of(node)]
             else:
+                self.note_features(tree, node)
                 depth[at + 1] = depth[at + 1 + node.skip] = depth[at] + 1
                 member.thresholds_only &= not node.code & (SUBSET | OBLIQUE)
         for at in range(0 if tree.surrogate_start == NULL else tree.surrogate_start[tree.n_nodes]):
@@ -102,7 +115,7 @@ cdef class Router:
         cdef const Column* first = batch.columns
         cdef intp feature, done = 0, size
         if batch.in_place:
-            return Rows(<const double*>(first.data + start * first.stride), first.stride // 8, count)
+            return Rows(<const double*>(first.data + start * first.stride), first.stride // 8, count, NULL)
         while done < count:
             size = min(count - done, 64)
             for feature in range(self.n_features):
@@ -113,7 +126,7 @@ cdef class Router:
                         batch.buffer + done * self.n_features + feature, self.n_features,
                     )
             done += size
-        return Rows(batch.buffer, self.n_features, count)
+        return Rows(batch.buffer, self.n_features, count, NULL)
 
     cdef int block_mode(self, Rows rows) noexcept nogil:
         """Looking for gaps pays only when a row takes more steps than it has cells."""
@@ -128,10 +141,19 @@ cdef class Router:
                 gaps = 1 if row[feature] != row[feature] else gaps
         return GAPS if gaps else PLAIN
 
+    cdef inline void add_leaf(self, double* sums, const double* values) noexcept nogil:
+        cdef intp k
+        if self.vote:
+            sums[majority(values, self.width)] += 1
+        elif self.width == 2:
+            sums[0], sums[1] = sums[0] + values[0], sums[1] + values[1]
+        else:
+            for k in range(self.width):
+                sums[k] += values[k]
+
     cdef void record(self, const Batch* batch, intp index, intp start, intp count) noexcept nogil:
         cdef const Member* member = &self.members[index]
-        cdef intp i, k, best, width = self.width, stride = width * self.groups
-        cdef const double* values
+        cdef intp i, width = self.width, stride = width * self.groups
         if batch.nodes != NULL:
             for i in range(count):
                 batch.nodes[(start + i) * self.n_trees + index] = batch.at[i] - member.tree.nodes
@@ -142,18 +164,35 @@ cdef class Router:
                 sums[i * stride] += member.values[payload_of(batch.at[i])]
             return
         for i in range(count):
-            values = member.values + payload_of(batch.at[i]) * width
-            if self.vote:
-                best = 0
-                for k in range(width):
-                    best = k if values[k] > values[best] * (1 + 1e-12) else best
-                sums[i * stride + best] += 1
-            elif width == 2:
-                sums[i * stride] += values[0]
-                sums[i * stride + 1] += values[1]
+            self.add_leaf(sums + i * stride, member.values + payload_of(batch.at[i]) * width)
+
+    cdef void record_out_of_bag(
+        self, const Batch* batch, intp index, intp start, Rows rows
+    ) noexcept nogil:
+        cdef Bags* bags = batch.bags
+        cdef const double* values = self.members[index].values
+        cdef double* sums
+        cdef double loss, weight, change = 0, joined = 0
+        cdef intp i, j, count = 0
+        for i in range(rows.count):
+            batch.active[count] = <uint32_t>i
+            count += rows.wanted[i >> 3] >> (i & 7) & 1
+        for j in range(count):
+            i = batch.active[j]
+            sums, weight = batch.sums + (start + i) * self.width, bags.weight[start + i]
+            self.add_leaf(sums, values + payload_of(batch.at[i]) * self.width)
+            bags.counts[start + i] += 1
+            if bags.counts[start + i] == 1:
+                joined, bags.losses[i] = joined + weight, 0
+            if bags.classify:
+                loss = weight * (majority(sums, self.width) != bags.target[start + i])
             else:
-                for k in range(width):
-                    sums[i * stride + k] += values[k]
+                loss = sums[0] / bags.counts[start + i] - bags.target[start + i]
+                loss *= loss * weight
+            change += loss - bags.losses[i]
+            bags.losses[i] = loss
+        bags.curve[2 * index] += change
+        bags.curve[2 * index + 1] += joined
 
     cdef void run(self, const Batch* batch, intp start, intp stop) noexcept nogil:
         cdef const Member* member
@@ -165,14 +204,19 @@ cdef class Router:
             mode = self.block_mode(rows)
             for index in range(self.n_trees):
                 member = &self.members[index]
+                if batch.bags != NULL:
+                    rows.wanted = batch.bags.out + index * batch.bags.stride + start // 8
                 if rows.count == 1:
                     batch.at[0] = member.tree.nodes + leaf_for(&member.tree, 0, rows.cells)
                 else:
                     walk(
-                        &member.tree, member.first_steps, rows, batch.at, batch.active,
-                        mode if member.thresholds_only else GENERAL,
+                        &member.tree, member.first_steps if batch.bags == NULL else 0, rows,
+                        batch.at, batch.active, mode if member.thresholds_only else GENERAL,
                     )
-                self.record(batch, index, start, rows.count)
+                if batch.bags == NULL:
+                    self.record(batch, index, start, rows.count)
+                else:
+                    self.record_out_of_bag(batch, index, start, rows)
             start += rows.count
 
     @property
@@ -180,11 +224,36 @@ cdef class Router:
         """About how many nodes a row passes."""
         return self.effort
 
+    @property
+    def features_used(self):
+        return [self.used[feature] != 0 for feature in range(self.n_features)]
+
     def route(self, columns, cnp.ndarray out, intp start, intp stop, rows=None):
         """Fill out[start:stop], for those rows of `columns` or those items of `rows`.
 
         An int64 `out` gets each tree's leaf node, and a float64 one has leaf values added to it.
         """
+        self.dispatch(columns, out, start, stop, rows, NULL)
+
+    def route_out_of_bag(
+        self, columns, cnp.ndarray sums, int64_t[::1] counts, intp start, intp stop,
+        const uint8_t[:, ::1] out, const double[::1] target, const double[::1] weight, bint classify,
+    ):
+        """As `route`, counting each tree only for the rows whose bit in `out` is set.
+
+        `start` is a multiple of 8. Returns, per tree, the change that it brings to the summed
+        loss (squared, or wrong class) and to the weight of the rows that have a prediction.
+        """
+        cdef double[:, ::1] curve = np.zeros((self.n_trees, 2))
+        cdef double[::1] losses = np.empty(self.block)
+        cdef Bags bags = Bags(
+            &out[0, 0], out.shape[1], &target[0], &weight[0], classify, &counts[0], &losses[0],
+            &curve[0, 0],
+        )
+        self.dispatch(columns, sums, start, stop, None, &bags)
+        return curve.base
+
+    cdef dispatch(self, columns, cnp.ndarray out, intp start, intp stop, rows, Bags* bags):
         cdef list keep = []
         cdef Batch batch
         cdef intp block = min(self.block, stop - start)
@@ -196,7 +265,7 @@ cdef class Router:
             rows is None and cnp.PyArray_Check(columns) and batch.columns.type == FLOAT64
             and cnp.PyArray_STRIDE(columns, 1) == 8
         )
-        batch.nodes, batch.sums = NULL, NULL
+        batch.nodes, batch.sums, batch.bags = NULL, NULL, bags
         if cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT64:
             batch.sums = <double*>data_of(out, cnp.NPY_FLOAT64, stop * self.width * self.groups)
         else:

@@ -142,7 +142,7 @@ cdef class Knapsack:
         cdef intp at, share
         while waiting:
             at, leaves = waiting.pop()
-            if leaves > 1:
+            if 1 < leaves <= self.size[at]:
                 share = self.to_left[self.start[at] + leaves - 1]
                 found.append(at)
                 waiting += [(at + 1, share), (at + 1 + self.tree.nodes[at].skip, leaves - share)]

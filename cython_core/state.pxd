@@ -172,6 +172,7 @@ cdef struct Job:
     const uint32_t* ranks   # set when lists are built on demand
     uint32_t** lists        # set when they are carried from node to node
     const uint8_t* bins     # set when nodes are tallied by bin
+    const uint8_t* bin_columns  # the same, column by column
     const BinRange* bin_ranges
     const double* bin_edges  # per feature and bin: the lowest and highest value
     intp n_bin_columns

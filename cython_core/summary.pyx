@@ -7,7 +7,7 @@ from libc.math cimport log2
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from base cimport intp
-from nodes cimport Tree, payload_of, view_tree
+from nodes cimport Tree, majority, payload_of, view_tree
 
 cnp.import_array()
 
@@ -86,15 +86,12 @@ def class_impurities(const double[:, ::1] shares, str criterion):
 
 
 def majorities(const double[:, ::1] shares):
-    """The first class in each row whose share is the largest, to within rounding."""
+    """The class that each row of shares predicts."""
     cdef int64_t[::1] first = np.empty(shares.shape[0], np.int64)
-    cdef intp at, k, best
+    cdef intp at
     with nogil:
         for at in range(shares.shape[0]):
-            best = 0
-            for k in range(1, shares.shape[1]):
-                best = k if shares[at, k] > shares[at, best] * (1 + 1e-12) else best
-            first[at] = best
+            first[at] = majority(&shares[at, 0], shares.shape[1])
     return first.base
 
 
@@ -134,18 +131,3 @@ def reachable(model, const uint8_t[::1] splits):
         if kept[at] and splits[at] and tree.nodes[at].skip >= 0:
             kept[at + 1] = kept[at + 1 + tree.nodes[at].skip] = 1
     return kept.base.view(bool)
-
-
-def is_preorder(const int32_t[:] skip):
-    """Whether each node's `skip` is the size of its left subtree, and the nodes form one tree."""
-    cdef intp at, right, n = skip.shape[0]
-    cdef int64_t[::1] size = np.empty(n, np.int64)
-    for at in range(n - 1, -1, -1):
-        right = at + 1 + <intp>skip[at]
-        if skip[at] == -1:
-            size[at] = 1
-        elif skip[at] < 1 or right >= n or size[at + 1] != skip[at]:
-            return False
-        else:
-            size[at] = 1 + size[at + 1] + size[right]
-    return n > 0 and size[0] == n

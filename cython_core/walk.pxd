@@ -1,6 +1,6 @@
 # Send a block of rows down one tree together, so that no row waits for another's memory.
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from base cimport intp
 from nodes cimport FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Node, Tree, child_for
@@ -14,6 +14,7 @@ cdef struct Rows:
     const double* cells
     intp stride
     intp count
+    const uint8_t* wanted  # a bit per row, if only some need go; then `first_steps` is 0
 
 
 cdef inline const Node* step(
@@ -36,7 +37,7 @@ cdef inline void walk_in_mode(
     cdef const Node* group[8]
     cdef const Node* node
     cdef const double* cells
-    cdef intp _, i, j, kept, waiting = 0, grouped = rows.count & ~7
+    cdef intp _, i, j, kept, waiting = 0, grouped = rows.count & ~7 if first_steps else 0
     for i in range(0, grouped, 8):
         cells = rows.cells + i * rows.stride
         for j in range(8):
@@ -49,7 +50,7 @@ cdef inline void walk_in_mode(
             waiting += group[j].skip >= 0
     for i in range(grouped, rows.count):
         at[i], active[waiting] = tree.nodes, <uint32_t>i
-        waiting += 1
+        waiting += 1 if rows.wanted == NULL else rows.wanted[i >> 3] >> (i & 7) & 1
     while waiting:
         kept = 0
         for j in range(waiting):

@@ -1,5 +1,6 @@
 """What every fitted model has: its columns, its trees, and predictions from their sum."""
 
+import copy
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -74,6 +75,11 @@ class Model(Estimator):
     def _router(self) -> Router:
         return Router(self._trees, self.n_features_in_)
 
+    def _with_threads(self, n_jobs: int) -> "Model":
+        twin = copy.copy(self)
+        vars(twin).update(n_jobs=n_jobs, _router=self._router)
+        return twin
+
     def _leaves(self, columns: Columns) -> np.ndarray:
         out = np.empty((count_rows(columns), len(self._trees)), np.int64)
         return route(self._router, columns, out, self.n_jobs)
@@ -96,7 +102,7 @@ class Model(Estimator):
     def feature_importances_(self) -> np.ndarray:
         """The share of the fall in impurity that each feature's splits bring."""
         self._require_fit()
-        return _shares(sum(_shares(tree.scratch().feature_gains()) for tree in self._trees))
+        return shares(sum(shares(tree.scratch().feature_gains()) for tree in self._trees))
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "_router"}
@@ -105,7 +111,7 @@ class Model(Estimator):
         return state
 
 
-def _shares(amounts: Any) -> np.ndarray:
+def shares(amounts: Any) -> np.ndarray:
     return amounts / (amounts.sum() or 1)
 
 

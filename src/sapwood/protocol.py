@@ -32,6 +32,7 @@ class Estimator:
                 f"Valid parameters are: {', '.join(sorted(known))}."
             )
         vars(self).update(params)
+        vars(self).pop("_router", None)  # it depends on `voting`
         return self
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from .._core.order import sort_columns
 from .cells import Columns
 from .training import TrainingData
 
-_ROW = 2**30 - 1  # the bits of an entry that hold its row; the top bit marks a new value
+ROW = 2**30 - 1  # the bits of an entry that hold its row; the top bit marks a new value
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Prepared:
         return self.order[feature, missing:length]
 
     def _lowest_weight(self, feature: int, weight: np.ndarray, total: float) -> float:
-        rest = total - weight[self.order[feature, : self.sizes[feature, 0]] & _ROW].sum()
+        rest = total - weight[self.order[feature, : self.sizes[feature, 0]] & ROW].sum()
         return float(rest) if rest > 1e-12 * total else 0.0
 
     def count_distinct(self, rows: np.ndarray | None) -> np.ndarray:
@@ -50,13 +50,13 @@ class Prepared:
             included[rows] = True
             for feature in np.flatnonzero(counts):
                 listed = self._listed(feature)
-                ranks = np.cumsum(listed >> 31)[included[listed & _ROW]]
+                ranks = np.cumsum(listed >> 31)[included[listed & ROW]]
                 counts[feature] = np.count_nonzero(np.diff(ranks, prepend=0))
                 counts[feature] += self._lowest_weight(feature, included, len(rows)) > 0
         return counts
 
     def _median(self, feature: int, weight: np.ndarray, total: float) -> float:
-        rows = self._listed(feature) & _ROW
+        rows = self._listed(feature) & ROW
         rows = rows[weight[rows] > 0]
         above = np.cumsum(weight[rows])
         half = (above[-1:].sum() + self._lowest_weight(feature, weight, total)) / 2

@@ -43,6 +43,14 @@ class TrainingData:
     cache: dict[Any, Any]  # shared by every fit on the same features and rows of one Table
     kept_rows: np.ndarray | None = None  # their positions in X, if any rows were left out
 
+    def of_rows(self, rows: np.ndarray) -> "TrainingData":
+        """A copy of some rows, with the same features and classes."""
+        every = self.columns
+        columns = every[rows] if isinstance(every, np.ndarray) else [one[rows] for one in every]
+        weight = None if self.weight is None else self.weight[rows]
+        target = self.target[rows]
+        return TrainingData(self.schema, columns, target, self.classes, weight, None, len(rows), {})
+
 
 class _Arguments:
     """The vectors beside X, given as values or as column names, for the rows with a target."""

@@ -129,6 +129,14 @@ class TreeModel(GrowthParameters, Model):
             raise ValueError("validation must be (X, y) or (X, y, sample_weight).")
         return self._with_tree(tree)
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """A fitted tree draws itself in a notebook."""
+        if not self.__sklearn_is_fitted__():
+            return {}
+        from ..export import notebook_html  # the one import that points up, and only on display
+
+        return {"text/html": notebook_html(self)}
+
     def _with_tree(self: T, tree: Tree) -> T:
         twin = copy.copy(self)
         twin._trees = [tree]

@@ -16,6 +16,13 @@ def count_rows(columns: Columns) -> int:
     return len(columns) if isinstance(columns, np.ndarray) else len(columns[0])
 
 
+def as_matrix(columns: Columns, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """A copy of some rows, as the row-major doubles that routing reads in place."""
+    if isinstance(columns, np.ndarray):
+        return np.array(columns[rows], float, order="C")
+    return np.stack([column[rows] for column in columns], axis=1, dtype=float)
+
+
 def route(
     router: Router, columns: Columns, out: np.ndarray, n_jobs: Any, rows: np.ndarray | None = None
 ) -> np.ndarray:

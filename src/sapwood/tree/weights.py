@@ -54,20 +54,29 @@ def class_factors(class_weight: Any, classes: np.ndarray | None) -> np.ndarray |
     return np.array([checks.number("class_weight", w, 0, math.inf, "[)") for w in weights])
 
 
+def resolve_factors(
+    factors: np.ndarray | str,
+    target: np.ndarray,
+    weight: np.ndarray | None,
+    rows: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each class's weight. Balancing looks only at `rows`."""
+    if not isinstance(factors, str):
+        return factors
+    seen = slice(None) if rows is None else rows
+    totals = np.bincount(target[seen], None if weight is None else weight[seen], target.max() + 1)
+    mean = totals.sum() / max(np.count_nonzero(totals), 1)
+    return np.divide(mean, totals, out=np.ones(len(totals)), where=totals > 0)
+
+
 def weigh_classes(
     factors: np.ndarray | str | None,
     target: np.ndarray,
     weight: np.ndarray | None,
     rows: np.ndarray | None = None,
 ) -> np.ndarray | None:
-    """Each row's weight times its class's. Balancing looks only at `rows`."""
+    """Each row's weight times its class's."""
     if factors is None:
         return weight
-    if isinstance(factors, str):
-        seen = slice(None) if rows is None else rows
-        totals = np.bincount(
-            target[seen], weight if weight is None else weight[seen], target.max() + 1
-        )
-        mean = totals.sum() / np.count_nonzero(totals)
-        factors = np.divide(mean, totals, out=np.ones(len(totals)), where=totals > 0)
-    return factors[target] if weight is None else factors[target] * weight
+    by_class = resolve_factors(factors, target, weight, rows)[target]
+    return by_class if weight is None else by_class * weight

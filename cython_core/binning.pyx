@@ -1,0 +1,44 @@
+"""Cut a sorted list into bins of about equal size."""
+
+from libc.stdint cimport uint8_t, uint32_t
+
+from base cimport intp
+from columns cimport Column, cell, view_columns
+from entries cimport FIRST, SLOT
+
+cimport numpy as cnp
+
+cnp.import_array()
+
+
+def fill_bins(
+    values, const uint32_t[::1] entries, intp distinct, intp n_bins, intp first,
+    uint8_t[::1] bins, double[:, ::1] edges,
+):
+    """Give the listed rows, which hold `distinct` values, bins from `first` on.
+
+    Writes each bin's lowest and highest value to `edges`, and returns the number of bins used.
+    """
+    cdef list keep = []
+    cdef Column* column = view_columns([values], 1, keep)
+    cdef intp i, start = 0, stop = 0, end, used = 0, n = entries.shape[0]
+    with nogil:
+        while start < n:
+            # Take one value, then more while that brings the bin nearer to its share of the rows
+            # and leaves a value for each bin to come.
+            while stop < n:
+                end = stop + 1
+                while end < n and not entries[end] & FIRST:
+                    end += 1
+                if stop > start and used + 1 < n_bins and (
+                    distinct < n_bins - used
+                    or (stop + end - 2 * start) * (n_bins - used) > 2 * (n - start)
+                ):
+                    break
+                stop, distinct = end, distinct - 1
+            for i in range(start, stop):
+                bins[entries[i] & SLOT] = <uint8_t>(first + used)
+            edges[used, 0] = cell(column, entries[stop - 1] & SLOT)
+            edges[used, 1] = cell(column, entries[start] & SLOT)
+            start, used = stop, used + 1
+    return used

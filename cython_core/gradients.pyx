@@ -1,0 +1,186 @@
+"""The per-row work of a boosting round: slopes, their rounding to integers, and the update."""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.math cimport fabs, frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from base cimport bit_length, data_of, intp
+from board cimport Board, board_of, check_in, run_tasks
+from losses cimport Slope, Stretch, huber, logistic, pinball, poisson, softmax
+from state cimport Pair
+
+cnp.import_array()
+
+cdef enum:
+    CHUNK = 4096  # rows per task. Sums go chunk by chunk, so threads do not change them.
+
+cdef enum:
+    HUBER, PINBALL, POISSON, LOGISTIC, SOFTMAX, GIVEN
+
+KINDS = ("huber", "pinball", "poisson", "logistic", "softmax", "given")
+
+
+cdef double unit_for(double total, int bits) noexcept:
+    """The power of two in whose units `total` stays below 2**bits."""
+    cdef int exponent
+    frexp(total, &exponent)
+    return ldexp(1, max(exponent - bits, -1000))
+
+
+cdef class Gradients:
+    """Raw scores (outputs by rows) and what follows from them."""
+
+    cdef readonly object raw, slopes
+    cdef readonly int count_bits
+    cdef object keep
+    cdef Board* board
+    cdef Stretch rows
+    cdef intp n_chunks
+    cdef double[::1] losses
+    cdef double[:, :, ::1] sums  # per output and chunk: Σ|descent|, Σcurvature, Σdescent²
+    # The arguments of the tasks under way
+    cdef int kind
+    cdef double parameter, descent_unit, curvature_unit
+    cdef intp output
+    cdef const uint32_t* members
+    cdef const int64_t[::1] ends
+    cdef const double[::1] steps
+
+    def __init__(self, target, weight, baseline, crew):
+        cdef intp n = len(target), n_outputs = len(baseline)
+        crew.hold(self)
+        self.keep, self.board = [target, weight, crew], board_of(crew)
+        self.raw = np.repeat(np.asarray(baseline, float)[:, None], n, axis=1)
+        self.slopes = np.empty((n_outputs, n, 2))
+        self.n_chunks, self.count_bits = (n + CHUNK - 1) // CHUNK, bit_length(n)
+        self.losses, self.sums = np.zeros(self.n_chunks), np.zeros((n_outputs, 3, self.n_chunks))
+        self.rows = Stretch(
+            n, <double*>data_of(target, cnp.NPY_FLOAT64, n),
+            <double*>data_of(weight, cnp.NPY_FLOAT64, n), <double*>cnp.PyArray_DATA(self.raw),
+            <Slope*>cnp.PyArray_DATA(self.slopes), n_outputs, n,
+        )
+
+    cdef Stretch chunk(self, intp index) noexcept nogil:
+        cdef Stretch rows = self.rows
+        cdef intp start = index * CHUNK
+        rows.count = min(CHUNK, rows.count - start)
+        rows.target, rows.raw, rows.slopes = rows.target + start, rows.raw + start, rows.slopes + start
+        if rows.weight != NULL:
+            rows.weight += start
+        return rows
+
+    cdef int derive_chunk(self, intp index, int thread) except -1 nogil:
+        cdef Stretch rows = self.chunk(index)
+        cdef double size, curvature, squares, loss = 0
+        cdef Slope* slope
+        cdef intp i, k
+        if self.kind == HUBER:
+            loss = huber(rows, self.parameter)
+        elif self.kind == PINBALL:
+            loss = pinball(rows, self.parameter)
+        elif self.kind == POISSON:
+            loss = poisson(rows)
+        elif self.kind == LOGISTIC:
+            loss = logistic(rows)
+        elif self.kind == SOFTMAX:
+            loss = softmax(rows)
+        self.losses[index] = loss
+        for k in range(rows.n_outputs):
+            size = curvature = squares = 0
+            for i in range(rows.count):
+                slope = &rows.slopes[k * rows.stride + i]
+                if rows.weight != NULL:
+                    slope[0] = Slope(slope.descent * rows.weight[i], slope.curvature * rows.weight[i])
+                size += fabs(slope.descent)
+                curvature += slope.curvature
+                squares += slope.descent * slope.descent
+            self.sums[k, 0, index], self.sums[k, 1, index] = size, curvature
+            self.sums[k, 2, index] = squares
+        return check_in(self.board, thread)
+
+    def derive(self, str kind, double parameter=0):
+        """Fill `slopes`, weighted, and return the mean loss. For "given", they are filled already."""
+        self.kind, self.parameter = KINDS.index(kind), parameter
+        with nogil:
+            run_tasks(self.board, derive_task, <void*>self, self.n_chunks)
+        return sum(self.losses) / self.rows.count
+
+    cdef void round_chunk(self, intp index) noexcept nogil:
+        cdef Stretch rows = self.chunk(index)
+        cdef Slope* slopes = rows.slopes + self.output * rows.stride
+        cdef double one = 1 / self.descent_unit, other = 1 / self.curvature_unit
+        cdef int shift = self.count_bits
+        cdef intp i
+        for i in range(rows.count):
+            (<Pair*>slopes)[i] = Pair(
+                <int64_t>(slopes[i].descent * one),
+                max(<int64_t>(slopes[i].curvature * other), 1) << shift | 1,
+            )
+
+    def round_to_pairs(self, intp output, bint unit):
+        """Turn one output's slopes into Pairs, in place. With `unit`, every curvature is 1.
+
+        Returns them, the units of descent and curvature, the total curvature, and the squared
+        descent per unit of curvature; those last two in the new units.
+        """
+        size, curvature, squares = np.asarray(self.sums[output]).sum(axis=1).tolist()
+        if not size + curvature < float("inf"):
+            raise ValueError("Boosting has diverged. Lower learning_rate or add l2_regularization.")
+        self.output = output
+        self.descent_unit = unit_for(size, 52)
+        self.curvature_unit = 1 if unit else unit_for(curvature, min(52, 62 - self.count_bits))
+        with nogil:
+            run_tasks(self.board, round_task, <void*>self, self.n_chunks)
+        curvature = max(curvature / self.curvature_unit, self.rows.count)
+        squares = max(  # the second is a lower bound that cannot underflow
+            squares / self.descent_unit / self.descent_unit,
+            (size / self.descent_unit) ** 2 / self.rows.count,
+        )
+        pairs = self.slopes[output].view(np.int64)
+        return pairs, self.descent_unit, self.curvature_unit, curvature, squares / curvature
+
+    cdef void add_chunk(self, intp part) noexcept nogil:
+        """Each thread takes a range of rows from every leaf, so that none shares a cache line."""
+        cdef double* raw = <double*>self.rows.raw + self.output * self.rows.stride
+        cdef intp low = self.rows.count * part // self.board.threads
+        cdef intp high = self.rows.count * (part + 1) // self.board.threads
+        cdef intp leaf, i, start = 0
+        for leaf in range(self.ends.shape[0]):
+            for i in range(
+                first_from(self.members, start, self.ends[leaf], low),
+                first_from(self.members, start, self.ends[leaf], high),
+            ):
+                raw[self.members[i]] += self.steps[leaf]
+            start = self.ends[leaf]
+
+    def add_steps(self, intp output, members, const int32_t[::1] leaf_rows, steps):
+        """Add each leaf's step to its rows. `members` lists them leaf by leaf, each rising."""
+        self.output, self.steps, self.ends = output, steps, np.cumsum(leaf_rows, dtype=np.int64)
+        self.members = <uint32_t*>data_of(members, cnp.NPY_UINT32, self.ends[len(leaf_rows) - 1])
+        with nogil:
+            run_tasks(self.board, add_task, <void*>self, self.board.threads)
+
+
+cdef inline intp first_from(const uint32_t* rows, intp start, intp stop, intp row) noexcept nogil:
+    while start < stop:
+        if rows[(start + stop) // 2] < row:
+            start = (start + stop) // 2 + 1
+        else:
+            stop = (start + stop) // 2
+    return start
+
+
+cdef int derive_task(void* gradients, intp index, int thread) except -1 nogil:
+    return (<Gradients>gradients).derive_chunk(index, thread)
+
+
+cdef int round_task(void* gradients, intp index, int thread) except -1 nogil:
+    (<Gradients>gradients).round_chunk(index)
+    return 0
+
+
+cdef int add_task(void* gradients, intp index, int thread) except -1 nogil:
+    (<Gradients>gradients).add_chunk(index)
+    return 0

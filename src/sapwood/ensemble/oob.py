@@ -1,0 +1,41 @@
+"""Predictions for each training row from the trees that never saw it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.predict import Router
+from ..data import TrainingData
+from ..parallel import ordered_map
+from .bagging import Bags
+
+_CHUNK = 16_384  # rows; the curve is summed chunk by chunk, so threads do not change it
+
+
+class OutOfBag(NamedTuple):
+    outputs: np.ndarray  # NaN for a row that was in every bag
+    curve: np.ndarray  # error rate or mean squared error, with 1, 2, 3 ... trees
+
+
+def predict_out_of_bag(
+    router: Router, n_trees: int, bags: Bags, data: TrainingData, threads: int
+) -> OutOfBag:
+    def bits(_: object) -> Callable[[int], np.ndarray]:
+        return lambda index: np.packbits(bags.draw(index)[0] == 0, bitorder="little")
+
+    n, classify = data.n_rows, data.classes is not None
+    out = np.array(ordered_map(bits, range(n_trees), threads))
+    sums = np.zeros((n, 1 if data.classes is None else len(data.classes)))
+    counts, target = np.zeros(n, np.int64), data.target.astype(float, copy=False)
+    weight = np.ones(n) if data.weight is None else data.weight / data.weight.max()
+
+    def chunks(_: object) -> Callable[[int], np.ndarray]:
+        return lambda start: router.route_out_of_bag(
+            data.columns, sums, counts, start, min(start + _CHUNK, n), out, target, weight, classify
+        )
+
+    changes = np.sum(ordered_map(chunks, range(0, n, _CHUNK), threads), axis=0)
+    loss, covered = np.cumsum(changes, axis=0).T
+    with np.errstate(invalid="ignore"):
+        return OutOfBag(sums / counts[:, None], np.maximum(loss, 0) / covered)

@@ -1,0 +1,49 @@
+"""Quantile regression from a forest's leaves (Meinshausen's method, on each tree's bag)."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import checks
+from .._core.quantiles import leaf_quantiles
+from ..data import Columns
+from ..tree.prediction import as_matrix, count_rows
+from ..tree.structure import Tree, payloads
+
+_LEAVES_AT_A_TIME = 4_000_000
+
+
+class Members(NamedTuple):
+    """The training rows in every leaf of every tree, end to end."""
+
+    rows: np.ndarray
+    draws: np.ndarray
+    targets: np.ndarray  # per training row
+    weights: np.ndarray  # per training row; empty if all are 1
+
+
+def predict_quantiles(
+    trees: list[Tree],
+    members: Members,
+    columns: Columns,
+    find_leaves: Callable[[Columns], np.ndarray],
+    quantiles: Any,
+) -> np.ndarray:
+    wanted = np.array([checks.number("quantiles", q, 0, 1) for q in np.ravel(quantiles).tolist()])
+    order = np.argsort(members.targets)
+    ranks = np.argsort(order).astype(np.uint32)[members.rows]
+    weights = members.weights[order] if len(members.weights) else np.ones(len(order))
+    starts = np.cumsum(np.concatenate([[0], *(tree.leaf_rows for tree in trees)]), dtype=np.int64)
+    leaf_weights = np.concatenate([tree.leaf_weights for tree in trees])
+    firsts = np.cumsum([0, *(tree.n_leaves for tree in trees)])
+    facts = (starts, leaf_weights, ranks, members.draws, members.targets[order], weights)
+    out = np.empty((count_rows(columns), len(wanted)))
+    step = max(1, _LEAVES_AT_A_TIME // len(trees))
+    for start in range(0, len(out), step):
+        rows = slice(start, start + step)
+        leaves = find_leaves(as_matrix(columns, rows))
+        for index, tree in enumerate(trees):
+            leaves[:, index] = firsts[index] + payloads(tree.nodes[leaves[:, index]])
+        out[rows, np.argsort(wanted)] = leaf_quantiles(leaves, *facts, np.sort(wanted))
+    return out if np.ndim(quantiles) else out[:, 0]

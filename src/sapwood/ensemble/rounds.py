@@ -1,0 +1,110 @@
+"""One round of boosting after another, on the grower that every model uses."""
+
+import numpy as np
+
+from .._core.crew import Crew
+from .._core.gradients import Gradients
+from .._core.grow import Grower
+from .._core.predict import Router
+from .._core.sample import draw_subset, spawn_seed
+from ..data import Columns, LabelledData
+from ..data.prepared import Prepared
+from ..tree.growth import core_settings, limits
+from ..tree.plan import Plan
+from ..tree.prediction import route
+from ..tree.structure import Tree
+from .bins import BINS, bin_columns
+from .losses import Loss
+
+
+class Scores:
+    """The raw scores of some rows, and their loss after each round."""
+
+    def __init__(
+        self, data: LabelledData, loss: Loss, crew: Crew, start: np.ndarray | None
+    ) -> None:
+        self.columns: Columns = data.columns
+        self.target, self.weight, self.loss = data.target.astype(float), data.weight, loss
+        if self.weight is not None:  # to mean 1, which is what the L2 penalty is measured against
+            self.weight = self.weight / self.weight.max()
+            self.weight = None if self.weight.min() == 1 else self.weight / self.weight.mean()
+        self.start = loss.start(self.target, self.weight) if start is None else start
+        self.gradients = Gradients(self.target, self.weight, self.start, crew)
+        self.history: list[float] = []
+
+    def add(self, tree: Tree, output: int, threads: int, rows: np.ndarray | None = None) -> None:
+        router, raw = Router([tree], tree.n_features), self.gradients.raw[output]
+        if rows is None:
+            route(router, self.columns, raw, threads)
+        else:
+            raw[rows] = route(router, self.columns, raw[rows], threads, rows)
+
+    def derive(self) -> float:
+        return self.loss.derive(self.gradients, self.target)
+
+
+class Booster:
+    def __init__(
+        self,
+        prepared: Prepared,
+        training: Scores,
+        plan: Plan,
+        crew: Crew,
+        *,
+        max_bins: int | None,
+        rate: float,
+        l2: float,
+        subsample: float,
+        seed: int,
+    ) -> None:
+        self.training, self.plan, self.threads = training, plan, crew.threads
+        self.rate, self.l2, self.seed = rate, l2 * training.loss.penalty_unit, seed
+        self.n_rows, self.n_features = prepared.n_rows, len(prepared.n_levels)
+        self.size = max(1, int(subsample * self.n_rows))
+        if max_bins is None and prepared.sizes[:, 2].max() < BINS:
+            max_bins = BINS - 1  # a bin for every value is exact, and faster
+        bins = None if max_bins is None else bin_columns(prepared, max_bins)
+        self.core = Grower(prepared, core_settings(plan), 0, crew, bins=bins)
+        self._derive()
+
+    def _derive(self) -> float:
+        training = self.training
+        training.loss.adapt(training.gradients, training.target, training.weight)
+        return training.derive()
+
+    def run_round(self, index: int) -> list[Tree]:
+        """Grow a tree for each output, and move the training scores by it."""
+        seed, rows, others = spawn_seed(self.seed, index), None, None
+        if self.size < self.n_rows:
+            rows, others = draw_subset(seed, self.n_rows, self.size)
+        trees = []
+        for output in range(len(self.training.start)):
+            tree = self._grow(output, rows, spawn_seed(seed, output))
+            steps = tree.leaf_values[:, 0]
+            self.training.gradients.add_steps(output, self.core.rows, tree.leaf_rows, steps)
+            if others is not None:
+                self.training.add(tree, output, self.threads, others)
+            trees.append(tree)
+        self.training.history.append(self._derive())
+        return trees
+
+    def _grow(self, output: int, rows: np.ndarray | None, seed: int) -> Tree:
+        gradients, loss = self.training.gradients, self.training.loss
+        flat = loss.flat and self.training.weight is None
+        pairs, descent, curvature, total, noise = gradients.round_to_pairs(output, flat)
+        self.core.aim_at_pairs(pairs, gradients.count_bits, flat, noise, self.l2 / curvature)
+        gain = self.plan.min_decrease * self.size * curvature / descent / descent
+        least = limits(self.plan, self.size, total * self.size / self.n_rows)
+        tree = Tree("squared_error", self.n_features, **self.core.grow(rows, seed, *least, gain))
+        steps = tree.leaf_values[:, 0]
+        if loss.refit is None:
+            steps[:] = (steps * descent / curvature).clip(-loss.largest_step, loss.largest_step)
+        else:
+            residuals, weight = self.training.target - gradients.raw[0], self.training.weight
+            leaves = np.split(self.core.rows[: self.size], np.cumsum(tree.leaf_rows)[:-1])
+            steps[:] = [
+                loss.refit(residuals[r], None if weight is None else weight[r]) for r in leaves
+            ]
+        steps *= self.rate
+        tree.leaf_weights *= curvature
+        return tree

@@ -1,0 +1,96 @@
+"""Saving and loading models."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .. import checks
+from .._version import __version__
+from ..data import Schema
+from ..ensemble.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ..ensemble.forest import RandomForestClassifier, RandomForestRegressor
+from ..model import Model
+from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from ..tree.folds import DEFAULT_FOLDS
+from ..tree.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from ..writing import replacing
+from .container import Reader, Writer
+from .soundness import check_model
+from .values import decode, decode_classes, encode, encode_classes
+
+_MODELS: dict[str, type[Model]] = {
+    kind.__name__: kind
+    for kind in (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        DecisionTreeClassifierCV,
+        DecisionTreeRegressorCV,
+        RandomForestClassifier,
+        RandomForestRegressor,
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
+    )
+}
+
+
+def _storable(name: str, value: Any) -> Any:
+    """A file holds no code or live object, so these parameters are replaced. None affects predict."""
+    if name == "executor" or (name == "random_state" and not checks.is_whole(value)):
+        return None
+    if name == "cv" and not checks.is_whole(value):
+        return (
+            len(value) if hasattr(value, "__len__") else getattr(value, "n_splits", DEFAULT_FOLDS)
+        )
+    if callable(value):
+        return "custom"
+    return (
+        list(value)
+        if hasattr(value, "__iter__") and not isinstance(value, str | Mapping)
+        else value
+    )
+
+
+def save(model: Model, path: "str | os.PathLike[str]") -> None:
+    """Write a fitted model to one file. An earlier file there stays whole until this one is."""
+    name = next((name for name, kind in _MODELS.items() if isinstance(model, kind)), None)
+    if name is None:
+        raise TypeError(f"save takes a sapwood model and then a path; got {type(model).__name__}.")
+    model._require_fit()
+    writer, state = Writer(), vars(model)
+    params = {key: _storable(key, state[key]) for key in _MODELS[name]().get_params()}
+    header = {
+        "model": name,
+        "written_by": __version__,
+        "parameters": {key: encode(value, writer) for key, value in params.items()},
+        "schema": model.schema_.to_dict(),
+        "classes": encode_classes(model.classes_) if model._classifies else None,
+        "trees": encode(model._trees, writer),
+        "fitted": {key: encode(state[key], writer) for key in model._stored if key in state},
+    }
+    with replacing(path) as file:
+        writer.write(header, file)
+
+
+def load(path: "str | os.PathLike[str]") -> Any:
+    """Read a model that `save` wrote. Any other file gives a ValueError, and runs no code."""
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            reader = Reader(file)
+        return _rebuild(reader)
+    except ValueError as error:
+        cause = str(error)
+    except (LookupError, TypeError, AttributeError, ArithmeticError, SyntaxError, RuntimeError):
+        cause = "its header is damaged"
+    raise ValueError(f"Cannot load {os.fspath(path)}: {cause.rstrip('.')}.")
+
+
+def _rebuild(reader: Reader) -> Model:
+    header = reader.header
+    params = {key: decode(entry, reader) for key, entry in header["parameters"].items()}
+    model = _MODELS[header["model"]]().set_params(**params)
+    classes = decode_classes(header["classes"]) if model._classifies else None
+    model._adopt(Schema.from_dict(header["schema"]), classes, decode(header["trees"], reader))
+    for key in header["fitted"].keys() & set(model._stored):
+        vars(model)[key] = decode(header["fitted"][key], reader)
+    check_model(model)
+    return model

@@ -1,0 +1,61 @@
+"""A model's parameters and fitted attributes as JSON entries, and back."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from ..ensemble.bagging import Bags
+from ..ensemble.quantiles import Members
+from ..tree.structure import Tree
+from .container import Reader, Writer
+
+_RECORDS: dict[str, Any] = {"bags": Bags, "members": Members, "tree": Tree}
+
+
+def encode(value: Any, writer: Writer) -> Any:
+    """A plain value stays as it is; anything else becomes {kind: content}."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray):
+        return {"array": writer.add(value)}
+    if isinstance(value, Tree):
+        return {"tree": [encode(getattr(value, field.name), writer) for field in fields(Tree)]}
+    if isinstance(value, Bags | Members):
+        return {type(value).__name__.lower(): [encode(item, writer) for item in value]}
+    if isinstance(value, Mapping):
+        return {"map": [[encode(item, writer) for item in pair] for pair in value.items()]}
+    if isinstance(value, list | tuple):
+        return [encode(item, writer) for item in value]
+    raise ValueError(f"A model file cannot hold a {type(value).__name__}: {value!r}.")
+
+
+def decode(entry: Any, reader: Reader) -> Any:
+    if isinstance(entry, list):
+        return [decode(item, reader) for item in entry]
+    if not isinstance(entry, dict):
+        return entry
+    ((kind, content),) = entry.items()
+    if kind == "array":
+        return reader.array(content)
+    items = decode(list(content), reader)
+    return dict(items) if kind == "map" else _RECORDS[kind](*items)
+
+
+def encode_classes(classes: np.ndarray) -> dict[str, Any]:
+    plain = classes.astype(str) if classes.dtype.kind in "SMm" else classes
+    return {
+        "dtype": "T" if classes.dtype.kind == "T" else classes.dtype.str,
+        "labels": plain.tolist(),
+    }
+
+
+def decode_classes(entry: dict[str, Any]) -> np.ndarray:
+    labels, dtype = entry["labels"], np.dtype(entry["dtype"])
+    plain = isinstance(labels, list) and all(isinstance(x, str | int | float) for x in labels)
+    if not (plain and dtype.kind in "biufOUSTM" and 0 < len(labels) * dtype.itemsize < 2**30):
+        raise ValueError("the classes are damaged")
+    return np.array(labels, dtype)
