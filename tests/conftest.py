@@ -1,0 +1,35 @@
+"""Fixtures that force the fast paths which small data would not reach."""
+
+import pytest
+from sapwood._core.grow import HAS_AVX512
+
+from sapwood import parallel
+from sapwood.tree import growth
+
+pytest.register_assert_rewrite("reference")
+
+VECTOR_CHOICES = (False, True) if HAS_AVX512 else (False,)
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Use as many threads as n_jobs says, and share even the smallest nodes among them."""
+    monkeypatch.setattr(parallel, "_WORK_PER_THREAD", 1)
+    monkeypatch.setattr(growth.tuning, "shared_cells", 1)
+
+
+@pytest.fixture
+def fast_paths(monkeypatch, eager_threads):
+    """A generator function that switches to each path in turn, and yields the n_jobs to use.
+
+    The first path is the plainest: scalar code on one thread.
+    """
+
+    def fast_paths():
+        for vector in VECTOR_CHOICES:
+            monkeypatch.setattr(growth.tuning, "vector", vector)
+            for n_jobs, shared_cells in ((1, 1), (2, 1), (3, 1), (2, 300)):
+                monkeypatch.setattr(growth.tuning, "shared_cells", shared_cells)
+                yield n_jobs
+
+    return fast_paths

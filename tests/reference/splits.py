@@ -1,0 +1,111 @@
+"""Every candidate split of a node, each scored from scratch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+MOST_LEVELS_ENUMERATED = 12
+
+
+class Split(NamedTuple):
+    feature: int
+    threshold: float  # NaN for a subset
+    gain: float  # in weight times impurity
+    spread: float  # what gain ratio divides by
+
+
+def row_sums(y, weight, n_classes):
+    """What each row adds to a node: its class's weight, or w, w·y and w·y²."""
+    if n_classes:
+        return np.eye(n_classes)[y] * weight[:, None]
+    centred = y - np.median(y)
+    return np.column_stack([weight, weight * centred, weight * centred**2])
+
+
+def weight_of(sums, criterion):
+    return sums[..., 0] if criterion == "squared_error" else sums.sum(axis=-1)
+
+
+def entropy(amounts):
+    shares = amounts / amounts.sum(axis=-1, keepdims=True)
+    return -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1)
+
+
+def cost(sums, criterion):
+    """Weight times impurity."""
+    weight = weight_of(sums, criterion)
+    if criterion == "squared_error":
+        return sums[..., 2] - sums[..., 1] ** 2 / weight
+    if criterion == "gini":
+        return weight - (sums**2).sum(axis=-1) / weight
+    if criterion == "misclassification":
+        return weight - sums.max(axis=-1)
+    return weight * entropy(sums)
+
+
+def thresholds(x):
+    """One between each pair of adjacent distinct values."""
+    values = np.unique(x[~np.isnan(x)])
+    lower, upper = values[:-1], values[1:]
+    with np.errstate(invalid="ignore"):
+        middle = lower / 2 + upper / 2
+    return np.where(np.isfinite(middle) & (middle < upper), middle, lower)
+
+
+def _numeric_sides(x):
+    cuts, gap = thresholds(x), np.isnan(x)
+    left = x <= cuts[:, None]
+    if gap.any() and not gap.all():
+        return np.r_[cuts, cuts, np.inf], np.vstack([left, left | gap, ~gap])
+    return cuts, left
+
+
+def _level_scores(by_level, criterion):
+    """Each level's mean, or its place along the first principal component of class shares."""
+    weight = weight_of(by_level, criterion)
+    shares = by_level / weight[:, None]
+    if criterion == "squared_error":
+        return shares[:, 1]
+    centred = shares - np.average(shares, axis=0, weights=weight)
+    strengths, directions = np.linalg.eigh(centred.T @ (centred * weight[:, None]))
+    clear = strengths[-1] > 1.5 * strengths[-2]
+    return centred @ directions[:, -1] * clear
+
+
+def _subset_sides(by_level, criterion, limited):
+    """The subsets that a search must do as well as.
+
+    Ordering finds the best subset only when no limit on the leaves rules any out.
+    """
+    count = len(by_level)
+    orderable = criterion == "squared_error" or np.count_nonzero(by_level.sum(axis=0)) <= 2
+    if count <= MOST_LEVELS_ENUMERATED and not (orderable and limited):
+        return np.arange(1, 2 ** (count - 1))[:, None] >> np.arange(count) & 1 == 1
+    scores = _level_scores(by_level, criterion)
+    ranked = np.sort(scores)
+    return scores <= ranked[:-1][np.diff(ranked) > 1e-6 * np.abs(ranked).max(), None]
+
+
+def candidates(feature, x, sums, categorical, criterion, min_rows, min_weight):
+    """The allowed splits on one column, by rising threshold. Gaps may go to either side."""
+    rows = np.ones(len(x))
+    if categorical:
+        members = np.nan_to_num(x, nan=-1) == np.unique(np.nan_to_num(x, nan=-1))[:, None]
+        sums, rows = members @ sums, members @ rows
+        if len(sums) < 2:
+            return []
+        left = _subset_sides(sums, criterion, min_rows > 1 or min_weight > 0)
+        cuts = np.full(len(left), np.nan)
+    else:
+        cuts, left = _numeric_sides(x)
+    if not len(cuts):
+        return []
+    sides = np.stack([left @ sums, ~left @ sums], axis=1)
+    weights = weight_of(sides, criterion)
+    gains = cost(sums.sum(axis=0), criterion) - cost(sides, criterion).sum(axis=1)
+    spreads = entropy(weight_of(sums, criterion) if categorical else weights) + 0 * gains
+    fewest = np.minimum(left @ rows, ~left @ rows)
+    allowed = (fewest >= min_rows) & (weights.min(axis=1) >= min_weight)
+    order = np.argsort(cuts, kind="stable")
+    table = np.column_stack([cuts, gains, spreads])[order[allowed[order]]]
+    return [Split(feature, *row) for row in table.tolist()]
