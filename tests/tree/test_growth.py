@@ -176,3 +176,20 @@ def test_many_rows_are_routed_alike_on_any_thread_count(eager_threads):
     for n_jobs in (1, 2, 3):
         got = model.set_params(n_jobs=n_jobs).predict_proba(np.tile(sample.X, (300, 1)))
         np.testing.assert_array_equal(got, expected)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"criterion": "log_loss"},
+        {"max_depth": 9},
+        {"min_samples_leaf": 30},
+        {"missing": "surrogate"},
+    ],
+    ids=str,
+)
+def test_the_audit_rejects_a_tree_grown_by_other_rules(claim):
+    sample = mixed(0, 200, 3)
+    model = sample.fit(max_depth=4).set_params(**claim)
+    with pytest.raises(AssertionError):
+        Audit(model, sample.X, sample.y, sample.weight).check()
