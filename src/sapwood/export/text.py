@@ -1,0 +1,96 @@
+"""A tree as indented text."""
+
+from typing import Any
+
+from .. import checks
+from ..model import Model
+from .conditions import Splits
+from .selection import View, one_tree, view
+from .wording import Wording, confidences, plural, rounded
+
+
+def export_text(
+    model: Model,
+    *,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    max_levels: int | None = None,
+    tree: int | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+    surrogates: bool = True,
+    decimals: int | None = None,
+    spacing: int = 2,
+    show_weights: bool = False,
+) -> str:
+    """The tree with a line for each node. Thresholds are exact.
+
+    max_depth, max_leaves: show only the top, or only the splits that matter most.
+    max_levels: list at most this many levels in a test.
+    tree: which tree of an ensemble.
+    surrogates: list each split's surrogates.
+    decimals: of predicted quantities. spacing: the dashes before a test.
+    show_weights: add the weight of each class.
+    """
+    shown = view(one_tree(model, tree), max_depth, max_leaves)
+    wording = Wording(model, feature_names, class_names, max_levels=max_levels)
+    decimals = None if decimals is None else checks.whole("decimals", decimals, 0, 100)
+    facts = _facts(shown, wording, decimals, show_weights)
+    splits, dashes = Splits(shown.tree), "-" * checks.whole("spacing", spacing, 1, 100)
+    first, last, bar, blank = f"|{dashes} ", f"`{dashes} ", "|".ljust(spacing + 2), " " * spacing
+    branches = iter(wording.branches(splits, shown.nodes[shown.opened].tolist()))
+    has_surrogates = len(shown.tree.surrogates) > 0
+    lines, waiting = [], [("all rows", "")]  # each node's line so far, and its children's indent
+    for node, opened, fact in zip(shown.nodes.tolist(), shown.opened.tolist(), facts, strict=True):
+        start, indent = waiting.pop()
+        lines.append(start + fact)
+        if not opened:
+            continue
+        left, right = next(branches)
+        if has_surrogates and surrogates:
+            lines += [indent + bar + line for line in _surrogates(splits, node, wording)]
+        waiting += (
+            (f"{indent}{last}{right}", f"{indent}{blank}  "),
+            (f"{indent}{first}{left}", indent + bar),
+        )
+    return "\n".join([*lines, ""])
+
+
+def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -> list[str]:
+    """What follows the test on each node's line."""
+    tree, nodes = shown.tree, shown.nodes
+    counts = tree.n_node_samples[nodes].tolist()
+    spelled = {count: plural(count, "row") for count in set(counts)}
+    columns = zip(
+        map(spelled.get, counts),
+        wording.predictions(tree, nodes, decimals),
+        [""] * len(nodes) if tree.is_regression else confidences(tree, nodes),
+        tree.is_split[nodes].tolist(),
+        strict=True,
+    )
+    if tree.is_regression:
+        facts = [f"  ({n}, mean {p})" if s else f" -> {p}  ({n})" for n, p, _, s in columns]
+    else:
+        facts = [f"  ({n}, {c} {p})" if s else f" -> {p}  ({n}, {c})" for n, p, c, s in columns]
+        if weights:
+            amounts = tree.value[nodes, 0] * tree.weighted_n_node_samples[nodes, None]
+            for place, row in enumerate(amounts.tolist()):
+                facts[place] += f"  weights: [{', '.join(rounded(w, 6) for w in row)}]"
+    for place in shown.folded.nonzero()[0].tolist():
+        facts[place] += f" ... {shown.folded[place]:,} leaves not shown"
+    return facts
+
+
+def _surrogates(splits: Splits, node: int, wording: Wording) -> list[str]:
+    left = splits.sides(node)[0]
+    if not left.fallbacks:
+        return []
+    surrogates, agreements, default = left.fallbacks[0]
+    return [
+        f"where {wording.subject(left)} is missing, these surrogates choose the first branch:",
+        *(
+            f"  {wording.test(surrogate, False)}  (agreement {agreement:.3f})"
+            for surrogate, agreement in zip(surrogates, agreements, strict=True)
+        ),
+        f"  and if all are missing, the {'first' if default else 'second'} branch is taken",
+    ]

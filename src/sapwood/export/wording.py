@@ -1,0 +1,204 @@
+"""Conditions and predictions in the user's terms."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..model import Model
+from ..tree.structure import Term, Tree
+from .conditions import Condition, Fallback, Splits
+
+_PUNCTUATION = re.compile(r"""[,{}\[\]]|^['"]""")
+
+
+def printable(value: Any) -> str:
+    """On one line, with control characters spelled out."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def shorten(text: str, most: int) -> str:
+    """Without its middle if it is too long, since similar names often differ at the end."""
+    if len(text) <= most:
+        return text
+    tail = (most - 1) // 3
+    return text[: most - 1 - tail] + "…" + text[len(text) - tail :]
+
+
+def exact(number: float) -> str:
+    """The shortest decimal that reads back as the same number."""
+    return repr(number).removesuffix(".0")
+
+
+def rounded(number: float, digits: int) -> str:
+    """To that many significant digits, but with the whole part in full."""
+    return f"{number:.0f}" if 10**digits - 1 <= abs(number) < 1e15 else f"{number:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0.005 <= share < 0.995 or not 0 < share < 1 - 1e-12:
+        return f"{share:.0%}"
+    return "<1%" if share < 0.5 else ">99%"
+
+
+def plural(count: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if count == 1 else f"{count:,} {many or one + 's'}"
+
+
+def _labels(parameter: str, given: Any, own: Sequence[Any]) -> list[str]:
+    if given is not None and (isinstance(given, str) or len(given) != len(own)):
+        raise ValueError(f"{parameter} must be a list of {len(own)} names; got {given!r}.")
+    return [printable(name) for name in (own if given is None else given)]
+
+
+class Wording:
+    """Exact by default. Pictures round numbers to `digits`, and cut names to `longest`."""
+
+    def __init__(
+        self,
+        model: Model,
+        feature_names: Any = None,
+        class_names: Any = None,
+        *,
+        max_levels: int | None = None,
+        digits: int | None = None,
+        longest: int = 2**31,
+    ) -> None:
+        self.features = model.schema_.features
+        self.digits, self.longest = digits, longest
+        self.max_levels = None if max_levels is None else checks.whole("max_levels", max_levels, 1)
+        names = _labels("feature_names", feature_names, model.schema_.names)
+        self.names = [shorten(name, longest) for name in names]
+        self.target = shorten(printable(model.schema_.target or ""), longest)
+        self.classes: list[str] = []
+        if model._classifies:
+            labels = _labels("class_names", class_names, list(model.classes_))
+            self.classes = [shorten(label, longest) for label in labels]
+
+    def number(self, number: float) -> str:
+        return exact(number) if self.digits is None else rounded(number, self.digits)
+
+    def subject(self, condition: Condition) -> str:
+        """The column's name, or the weighted sum."""
+        if not condition.terms:
+            return self.names[condition.feature]
+        first, *rest = map(self._term, condition.terms)
+        return first + "".join(f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in rest)
+
+    def _term(self, term: Term) -> str:
+        name = self.names[term.feature]
+        if not math.isnan(term.fill):
+            name = f"({name}, or {self.number(term.fill)} if missing)"
+        return f"{self.number(term.weight)} * {name}"
+
+    def _level(self, level: Any) -> str:
+        text = shorten(printable(level), self.longest)
+        return repr(text) if _PUNCTUATION.search(text) or text == "missing" else text
+
+    def _set(self, condition: Condition, codes: Iterable[int]) -> str:
+        levels, ordered = self.features[condition.feature].levels, sorted(codes)
+        shown = [self._level(levels[code]) for code in ordered[: self.max_levels]]
+        hidden = len(ordered) - len(shown)
+        return "{" + ", ".join(shown) + (f" and {hidden:,} more}}" if hidden else "}")
+
+    def _value(self, condition: Condition, threshold: float) -> str:
+        feature = self.features[condition.feature]
+        if condition.terms or feature.kind == "number":
+            return self.number(threshold)
+        return self._level(feature.decode(threshold))
+
+    def _membership(self, condition: Condition, closed: bool) -> str:
+        """If `closed`, the levels that have no answer are known to go with the gaps."""
+        levels, rivals = condition.levels or frozenset(), condition.rivals
+        count = len(self.features[condition.feature].levels)
+        if closed and condition.missing:
+            if 0 < len(rivals) < count - len(rivals):
+                return f"not in {self._set(condition, rivals)}"
+            levels = frozenset(range(count)) - rivals
+        text = f"in {self._set(condition, levels)}"
+        if not closed and len(levels) + len(rivals) < count:
+            return f"{text}, not {self._set(condition, rivals)}"
+        return text if levels else ""
+
+    def parts(self, condition: Condition, closed: bool = True) -> tuple[str, str, str]:
+        """The test without its fallbacks: what stands before the subject, the subject, the rest."""
+        low, high, before = condition.low, condition.high, ""
+        subject, closed = self.subject(condition), closed and not condition.fallbacks
+        gaps = condition.missing and closed
+        if high == math.inf:
+            high = None
+        if condition.levels is not None:
+            test = self._membership(condition, closed)
+        elif low == math.inf or (low is not None and high is not None and low >= high):
+            test = ""
+        elif low is None and high is None:
+            return "", subject, "is anything" if gaps else "is not missing"
+        elif self.features[condition.feature].kind == "boolean" and not condition.terms:
+            test = "is false" if low is None else "is true"
+        elif high is None:
+            test = f"> {self._value(condition, low)}"  # type: ignore[arg-type]
+        else:
+            test = f"<= {self._value(condition, high)}"
+            before = "" if low is None else f"{self._value(condition, low)} < "
+        if not test:
+            return "", subject, "is missing"
+        return before, subject, f"{test} or missing" if gaps else test
+
+    def test(self, condition: Condition, closed: bool = True) -> str:
+        before, subject, rest = self.parts(condition, closed)
+        return f"{before}{subject} {rest}"
+
+    def condition(self, condition: Condition) -> str:
+        """The whole condition."""
+        return self.test(condition) + "".join(map(self._fallback, condition.fallbacks))
+
+    def _fallback(self, fallback: Fallback) -> str:
+        tests = [self.test(surrogate, False) for surrogate in fallback.surrogates]
+        return f" [if missing: {'; else '.join([*tests, 'yes' if fallback.default else 'no'])}]"
+
+    def branches(self, splits: Splits, nodes: Iterable[int]) -> list[tuple[str, str]]:
+        """For each node, the tests that lead to its two children, without fallbacks."""
+        names, special, gaps_left = self.names, splits.special, splits.gaps_left
+        features, thresholds = splits.features, splits.thresholds
+        numeric = [feature.kind == "number" for feature in self.features]
+        number = exact if self.digits is None else self.number
+        found = []
+        for node in nodes:
+            feature, threshold = features[node], thresholds[node]
+            if special[node] or not numeric[feature] or threshold == math.inf:
+                left, right = splits.sides(node)
+                found.append((self.test(left), self.test(right)))
+                continue
+            name, value = names[feature], number(threshold)  # as `test` has it, but much faster
+            if gaps_left[node]:
+                found.append((f"{name} <= {value} or missing", f"{name} > {value}"))
+            else:
+                found.append((f"{name} <= {value}", f"{name} > {value} or missing"))
+        return found
+
+    def predictions(self, tree: Tree, nodes: np.ndarray, decimals: int | None = None) -> list[str]:
+        """Each node's class or mean. Means get enough digits to be told apart."""
+        if not tree.is_regression:
+            return [self.classes[code] for code in tree.majority[nodes].tolist()]
+        means = tree.value[nodes, 0, 0]
+        if decimals is not None:
+            return [f"{mean:.{decimals}f}" for mean in means.tolist()]
+        digits = 6 if self.digits is None else 3
+        low, high = np.sort(means)[[len(means) // 4, -1 - len(means) // 4]].tolist()
+        if low < high and math.isfinite(ratio := max(-low, high) / (high - low)):
+            digits = min(digits + max(0, int(math.log10(ratio or 1))), 17)
+        return [rounded(mean, digits) for mean in means.tolist()]
+
+
+def confidences(tree: Tree, nodes: np.ndarray) -> list[str]:
+    """The share that each node's own class has in it."""
+    shares, inverse = np.unique(tree.value[nodes, 0].max(axis=1), return_inverse=True)
+    texts = [percent(share) for share in shares.tolist()]
+    return [texts[index] for index in inverse.tolist()]
