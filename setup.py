@@ -1,6 +1,7 @@
 """Compile each cython_core/*.pyx into a module of sapwood._core."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 import numpy
@@ -16,19 +17,37 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
 flags += ["-O1", "-g", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "-fno-wrapv"]
 
-extensions = [
-    Extension(
+# These modules are compiled a second time, and sapwood._core picks a build when it is imported.
+TWICE = (
+    ["gradients", "grow", "order", "predict"] if sysconfig.get_platform() == "linux-x86_64" else []
+)
+AVX512 = [f"-m{name}" for name in "avx512f avx512dq avx512vl avx512bw bmi bmi2 popcnt".split()]
+
+
+def second_source(name: str) -> Path:
+    """Cython names a module after its file, so the second build needs a file of its own."""
+    path, text = Path("build", f"{name}_avx512.pyx"), f'include "{name}.pyx"\n'
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    return path
+
+
+def extension(source: Path, more_flags: list[str]) -> Extension:
+    return Extension(
         f"sapwood._core.{source.stem}",
         [source.as_posix()],
         include_dirs=[CORE.as_posix(), numpy.get_include()],
         depends=[header.as_posix() for header in CORE.glob("*.h")],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
         + [("SAPWOOD_CHECKED", "1")] * CHECKED,
-        extra_compile_args=flags,
+        extra_compile_args=flags + more_flags,
         extra_link_args=SANITIZE if CHECKED else [],
     )
-    for source in sorted(CORE.glob("*.pyx"))
-]
+
+
+extensions = [extension(second_source(name), AVX512) for name in TWICE]
+extensions += [extension(source, []) for source in sorted(CORE.glob("*.pyx"))]
 
 setup(
     ext_modules=cythonize(

@@ -88,6 +88,7 @@ cdef inline void order_levels(
     else:
         direction[0], direction[1], centre = 0, 1, 0
         if totals.n_present > 2:
+            sort_keys(&job.sorters, <uint32_t*>tally.lines, tally.count)
             find_component(totals, tally, direction, worker.terms)
         for k in range(totals.n_present):
             centre += direction[k] * totals.counts[k] / totals.weight

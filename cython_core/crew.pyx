@@ -7,6 +7,21 @@ from cpython.exc cimport PyErr_CheckSignals
 from base cimport atomic_get, atomic_set, intp
 from board cimport Board, idle, now, work_off
 
+cdef extern from *:
+    """
+    #if defined(__x86_64__)
+    #define supports_avx512() (__builtin_cpu_supports("avx512dq") && \\
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+    #else
+    #define supports_avx512() 0
+    #endif
+    """
+    bint supports_avx512()
+
+
+def has_avx512():
+    return supports_avx512()
+
 
 cdef class Crew:
     """The calling thread and `threads - 1` helpers, for the length of a `with` block.

@@ -45,21 +45,26 @@ cdef inline void close_leaf(Worker* worker, Work* work) noexcept nogil:
     work.next, worker.unused = worker.unused, work
 
 
-cdef inline void split_feature(const Division* division, Worker* worker, intp feature) noexcept nogil:
-    cdef Span span = division.spans[feature]
-    cdef Span* right = NULL if division.right == NULL else &division.right.spans[feature]
-    if span.length:
-        split_span(
-            division.job, worker, span, division.move, division.n_left, division.n_right,
-            span.entries, &division.spans[feature], right,
-        )
-    elif right != NULL:
-        right[0] = span
+cdef inline void split_features(
+    Division division, Worker* worker, intp start, intp stop
+) noexcept nogil:
+    cdef Span* others = NULL if division.right == NULL else division.right.spans
+    cdef Span span
+    cdef intp feature
+    for feature in range(start, stop):
+        span = division.spans[feature]
+        if span.length:
+            split_span(
+                worker, span, division.move, division.n_left, division.n_right,
+                span.entries, &division.spans[feature], others if others == NULL else others + feature,
+            )
+        elif others != NULL:
+            others[feature] = span
 
 
 cdef inline int split_task(void* context, intp feature, int thread) except -1 nogil:
     cdef const Division* division = <Division*>context
-    split_feature(division, &division.job.workers[thread], feature)
+    split_features(division[0], &division.job.workers[thread], feature, feature + 1)
     return check_in(division.job.board, thread)
 
 
@@ -108,7 +113,7 @@ cdef inline int divide(
     cdef Sprout* parent = work.sprout
     cdef Sprout* children = <Sprout*>allocate(&worker.arena, 2 * sizeof(Sprout))
     cdef Work* right = new_work(job, worker)
-    cdef intp feature, n = work.totals.n, n_left = move_rows(job, worker, work)
+    cdef intp n = work.totals.n, n_left = move_rows(job, worker, work)
     parent.growth.branch.children = children
     worker.n_splits += 1
     worker.effort += n * job.n_features + 64
@@ -137,8 +142,7 @@ cdef inline int divide(
         if together or n > 100000 and job.board.threads == 1:
             run_tasks(job.board, split_task, division, job.n_features)
         else:
-            for feature in range(job.n_features):
-                split_feature(division, worker, feature)
+            split_features(division[0], worker, 0, job.n_features)
     finish_rule(job, &parent.rule, work.beside)
     if division.left == NULL:
         close_leaf(worker, work)
@@ -161,7 +165,7 @@ cdef inline int load_task(void* context, intp feature, int thread) except -1 nog
         division.spans[feature] = Span(job.lists[feature], span.length, span.missing)
     else:
         split_span(
-            job, &job.workers[thread], span, division.move, division.n_left, division.n_right,
+            &job.workers[thread], span, division.move, division.n_left, division.n_right,
             job.lists[feature], &division.spans[feature], NULL,
         )
     return check_in(job.board, thread)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .summary import NODE, SURROGATE
+
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -14,17 +16,12 @@ from divide cimport new_work
 from harvest cimport Crop, harvest
 from nodes cimport Node, Surrogate
 from schedule cimport Schedule, grow_tree
-from screen cimport has_avx512
 from state cimport (
     BINS, MAX_SUBSET_LEVELS, NEWTON, PADDING, BinRange, Job, Offer, Pair, Sprout, Work, Worker,
     allocate, new_block,
 )
 
 cnp.import_array()
-
-HAS_AVX512 = bool(has_avx512())
-NODE = np.dtype([("threshold", "<f8"), ("skip", "<i4"), ("code", "<u4")])
-SURROGATE = np.dtype([*NODE.descr, ("agreement", "<f8"), ("adjusted", "<f8")])
 
 
 cdef class Grower:

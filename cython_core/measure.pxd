@@ -51,6 +51,10 @@ cdef inline void count_classes(const Job* job, Worker* worker, Work* work) noexc
     for k in range(n_present):
         local[worker.present[k]] = -1
         work.totals.weight += counts[k]
+    if n_present == 2 and worker.present[0] > worker.present[1]:  # row order must not show
+        counts[0], counts[1] = counts[1], counts[0]
+        for i in range(work.totals.n):
+            label[i] ^= 1
 
 
 cdef inline bint measure_classes(const Job* job, Worker* worker, Work* work) noexcept nogil:

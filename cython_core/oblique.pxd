@@ -75,10 +75,31 @@ cdef inline void take_sample(
         sample.weight[i] *= sample.n / total
 
 
+cdef inline void rein_in(const Sample* sample, double* column) noexcept nogil:
+    """Clip far outliers, one of which would otherwise decide a least-squares fit.
+
+    Of nine evenly spaced values, all but the lowest and the highest stand for the bulk.
+    """
+    cdef double[2] low = [INFINITY, INFINITY]
+    cdef double[2] high = [-INFINITY, -INFINITY]
+    cdef double value
+    cdef intp i
+    for i in range(9):
+        value = column[i * sample.n // 9]
+        if isfinite(value):
+            low[0], low[1] = min(low[0], value), min(low[1], max(low[0], value))
+            high[0], high[1] = max(high[0], value), max(high[1], min(high[0], value))
+    cdef double reach = 20 * (high[1] - low[1])
+    for i in range(sample.n if reach > 0 else 0):
+        if isfinite(column[i]):
+            column[i] = min(max(column[i], low[1] - reach), high[1] + reach)
+
+
 cdef inline double standardise(const Sample* sample, double* column) noexcept nogil:
     """Returns the scale. A gap or an infinity counts as the mean."""
     cdef double total = 0, weight = 0, largest = 0
     cdef intp i
+    rein_in(sample, column)
     for i in range(sample.n):
         if isfinite(column[i]):
             total += sample.weight[i] * column[i]

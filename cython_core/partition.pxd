@@ -12,7 +12,8 @@ cdef extern from "avx512.h" nogil:
         int32_t left
         int32_t left_values
         int32_t right_values
-    Parted split_list_avx512(
+    const bint WIDE
+    Parted split_list_wide(
         const uint32_t* entries, int64_t length, const uint32_t* move, int64_t n_slots,
         uint32_t* left, uint32_t* right,
     )
@@ -47,15 +48,15 @@ cdef inline void add_class_bits(
 
 
 cdef inline Parted split_list(
-    const Job* job, const uint32_t* entries, intp length, const uint32_t* move, intp n_slots,
+    const uint32_t* entries, intp length, const uint32_t* move, intp n_slots,
     uint32_t* left, uint32_t* right,
 ) noexcept nogil:
     """Rename entries by `move` and deal them out, without a branch. `left` may be `entries`.
 
     A FIRST bit passes to the next entry of each side, so each keeps its own value boundaries.
     """
-    if job.settings.vector:
-        return split_list_avx512(entries, length, move, n_slots, left, right)
+    if WIDE:
+        return split_list_wide(entries, length, move, n_slots, left, right)
     cdef uint32_t entry, goes, left_first = 0, right_first = 0, left_values = 0, right_values = 0
     cdef intp i, n_left = 0
     for i in range(length):
@@ -80,20 +81,26 @@ cdef inline void drop_if_constant(Span* span, intp values, intp n) noexcept nogi
 
 
 cdef inline void split_span(
-    const Job* job, Worker* worker, Span span, const uint32_t* move, intp n_left, intp n_right,
+    Worker* worker, Span span, const uint32_t* move, intp n_left, intp n_right,
     uint32_t* out, Span* left, Span* right,
 ) noexcept nogil:
     """Write the left child's list at `out` and, unless `right` is NULL, the right's after it."""
     cdef intp n = n_left + n_right, missing = 0
-    if span.missing:
-        missing = split_list(job, span.entries, span.missing, move, n, out, worker.spare).left
+    cdef uint32_t* spare = worker.spare
+    # One vector is read whole before it is written, so a short, full list needs no copy.
+    cdef bint direct = WIDE and n <= 16 and span.length == n and not span.missing
+    if direct:
+        spare = out + n_left
+    elif span.missing:
+        missing = split_list(span.entries, span.missing, move, n, out, spare).left
     cdef Parted parted = split_list(
-        job, span.entries + span.missing, span.length - span.missing, move, n,
-        out + missing, worker.spare + span.missing - missing,
+        span.entries + span.missing, span.length - span.missing, move, n,
+        out + missing, spare + span.missing - missing,
     )
     left[0] = Span(out, <int32_t>(missing + parted.left), <int32_t>missing)
     if right != NULL:
         right[0] = Span(out + left.length, span.length - left.length, span.missing - left.missing)
-        memcpy(right.entries, worker.spare, right.length * sizeof(uint32_t))
+        if not direct:
+            memcpy(right.entries, spare, right.length * sizeof(uint32_t))
         drop_if_constant(right, parted.right_values, n_right)
     drop_if_constant(left, parted.left_values, n_left)

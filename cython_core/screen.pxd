@@ -18,9 +18,12 @@ cdef extern from "avx512.h" nogil:
         int32_t n_slots
         int32_t weight
         int32_t ones
-    bint has_avx512()
-    float peak_gain_avx512(
-        const Screen* screen, const uint32_t* entries, int64_t length, int64_t first, int64_t last
+    enum:
+        BY_CLASS_GINI, BY_CLASS_ENTROPY, BY_SUMS, BY_WEIGHTED_SUMS
+    const bint WIDE
+    float peak_gain(
+        const Screen* screen, int kind, const uint32_t* entries, int64_t length,
+        int64_t first, int64_t last,
     )
 
 cdef struct Sieve:
@@ -33,7 +36,7 @@ cdef struct Sieve:
 cdef inline bint screens_by_class(const Job* job, const Work* work) noexcept nogil:
     """Whether this node's entries need their CLASS bit."""
     return (
-        job.settings.vector
+        WIDE
         and job.weight == NULL
         and work.totals.n_present == 2
         and (job.settings.criterion == GINI or job.settings.criterion == ENTROPY)
@@ -63,7 +66,7 @@ cdef inline void set_sieve(const Job* job, const Work* work, Sieve* sieve) noexc
     cdef const Totals* totals = &work.totals
     sieve.active = False
     if (
-        not job.settings.vector or job.lists == NULL or not job.whole or totals.n < 3
+        not WIDE or job.lists == NULL or not job.whole or totals.n < 3
         or job.settings.gain_ratio or job.settings.oblique or job.settings.criterion == NEWTON
         or (job.settings.min_weight > 0 and job.weight != NULL)
     ):
@@ -99,11 +102,18 @@ cdef inline double peak(const Sieve* sieve, const Totals* totals, Run run) noexc
     cdef intp last = min(run.last, totals.n - sieve.min_leaf)
     if last < sieve.min_leaf:
         return -INFINITY
+    cdef intp first = sieve.min_leaf
+    cdef double score
     if screen.sums == NULL:
         screen.weight, screen.ones = <int32_t>totals.n, <int32_t>totals.counts[1]
-    cdef double score = peak_gain_avx512(&screen, run.entries, run.length, sieve.min_leaf, last)
-    if screen.xlogx != NULL:
-        return totals.impurity + score
+        if screen.xlogx != NULL:
+            score = peak_gain(&screen, BY_CLASS_ENTROPY, run.entries, run.length, first, last)
+            return totals.impurity + score
+        score = peak_gain(&screen, BY_CLASS_GINI, run.entries, run.length, first, last)
+    elif screen.weights == NULL:
+        score = peak_gain(&screen, BY_SUMS, run.entries, run.length, first, last)
+    else:
+        score = peak_gain(&screen, BY_WEIGHTED_SUMS, run.entries, run.length, first, last)
     return score * (totals.weight * sieve.unit * sieve.unit)
 
 

@@ -141,7 +141,6 @@ cdef struct Settings:
     bint oblique
     bint surrogate    # missing="surrogate"
     bint shuffle      # ties between features go by the seed
-    bint vector       # use the AVX-512 kernels
     intp max_surrogates
     intp max_depth
     intp max_leaves   # 0: no limit

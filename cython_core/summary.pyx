@@ -11,6 +11,9 @@ from nodes cimport Tree, majority, payload_of, view_tree
 
 cnp.import_array()
 
+NODE = np.dtype([("threshold", "<f8"), ("skip", "<i4"), ("code", "<u4")])
+SURROGATE = np.dtype([*NODE.descr, ("agreement", "<f8"), ("adjusted", "<f8")])
+
 
 def add_up(model):
     """Each node's rows, weight, value and (for regression) variance."""

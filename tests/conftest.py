@@ -1,7 +1,7 @@
 """Fixtures that force the fast paths which small data would not reach."""
 
 import pytest
-from sapwood._core.grow import HAS_AVX512
+from sapwood._core import HAS_AVX512
 
 from sapwood import parallel
 from sapwood.tree import growth

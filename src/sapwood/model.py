@@ -1,16 +1,14 @@
 """What every fitted model has: its columns, its trees, and predictions from their sum."""
 
 import copy
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ._core import summary
-from ._core.predict import Router
 from .data import Columns, LabelledData, Schema, TrainingData, labelled_data, training_data
 from .protocol import Estimator
-from .tree.prediction import count_rows, route
+from .tree.prediction import Router, count_rows, make_router, route
 from .tree.structure import Tree
 
 
@@ -49,8 +47,9 @@ class Model(Estimator):
         """Replace whatever an earlier fit left."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        for name in ("_router", *self._stored):
+        for name in self._stored:
             vars(self).pop(name, None)
+        self._drop_cache()
         self.schema_, self._trees, self.n_features_in_ = schema, trees, len(schema.features)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
@@ -71,13 +70,21 @@ class Model(Estimator):
             self.schema_, X, y, sample_weight, classes=self._classes, owner=type(self).__name__
         )
 
-    @cached_property
+    def _make_router(self) -> Router:
+        return make_router(self._trees)
+
+    @property
     def _router(self) -> Router:
-        return Router(self._trees, self.n_features_in_)
+        """Made on first use. It is kept in a slot, so copies and pickles leave it out."""
+        try:
+            return self._cache
+        except AttributeError:
+            self._cache: Router = self._make_router()
+            return self._cache
 
     def _with_threads(self, n_jobs: int) -> "Model":
         twin = copy.copy(self)
-        vars(twin).update(n_jobs=n_jobs, _router=self._router)
+        twin.n_jobs, twin._cache = n_jobs, self._router
         return twin
 
     def _leaves(self, columns: Columns) -> np.ndarray:
@@ -105,7 +112,7 @@ class Model(Estimator):
         return shares(sum(shares(tree.scratch().feature_gains()) for tree in self._trees))
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_router"}
+        state = dict(vars(self))
         if "executor" in state:
             state["executor"] = None
         return state

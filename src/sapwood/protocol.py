@@ -3,6 +3,7 @@
 import copy
 import inspect
 import sys
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any, ClassVar, TypeVar
 
@@ -18,6 +19,9 @@ class NotFittedError(ValueError, AttributeError):
 class Estimator:
     """A dataclass whose fields are its parameters."""
 
+    # scikit-learn requires that predicting leaves __dict__ as it was.
+    __slots__ = ("__dict__", "__weakref__", "_cache")
+
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _estimator_type: ClassVar[str]
 
@@ -32,8 +36,12 @@ class Estimator:
                 f"Valid parameters are: {', '.join(sorted(known))}."
             )
         vars(self).update(params)
-        vars(self).pop("_router", None)  # it depends on `voting`
+        self._drop_cache()
         return self
+
+    def _drop_cache(self) -> None:
+        with suppress(AttributeError):
+            delattr(self, "_cache")
 
     def __repr__(self) -> str:
         changed = (

@@ -1,1 +1,33 @@
 """The compiled kernels. Their sources are in cython_core/."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from .crew import has_avx512
+
+HAS_AVX512: bool = has_avx512() and find_spec(f"{__name__}.grow_avx512") is not None
+
+
+@dataclass
+class Tuning:
+    """Choices that change the speed and never the model. The tests force each of them."""
+
+    vector: bool = HAS_AVX512  # use the modules that were compiled for AVX-512
+    shared_cells: int = 40_000  # the smallest node that all threads work on together
+    carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
+
+
+tuning = Tuning()
+
+
+@cache
+def _load(name: str) -> Any:
+    return import_module(f"{__name__}.{name}")
+
+
+def kernels(name: str) -> Any:
+    """The build of a module that suits this processor. Both builds give the same bits."""
+    return _load(f"{name}_avx512" if tuning.vector else name)

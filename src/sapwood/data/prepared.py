@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._core import kernels
 from .._core.crew import Crew
-from .._core.order import sort_columns
 from .cells import Columns
 from .training import TrainingData
 
@@ -32,7 +32,7 @@ class Prepared:
 
     def _sort(self, chosen: np.ndarray, crew: Crew) -> None:
         features = np.flatnonzero(chosen).astype(np.int32)
-        sort_columns(self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew)
+        kernels("order").sort_columns(self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew)
 
     def _listed(self, feature: int) -> np.ndarray:
         length, missing, _ = self.sizes[feature]

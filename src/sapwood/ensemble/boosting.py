@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from .. import checks
 from .._core import summary
 from .._core.crew import Crew
-from .._core.predict import Router
 from ..data import Columns, LabelledData, TrainingData, labelled_data
 from ..data.prepared import prepare
 from ..model import Classifier, Model, Regressor, shares
@@ -18,7 +16,7 @@ from ..parallel import count_threads
 from ..progress import Watch, progress
 from ..tree.folds import shuffle_by_class
 from ..tree.plan import ShapeParameters, shape_plan
-from ..tree.prediction import count_rows, route
+from ..tree.prediction import Router, count_rows, make_router, route
 from ..tree.structure import Tree
 from ..tree.weights import class_factors, resolve_factors, simplify, weigh_classes
 from . import losses
@@ -178,9 +176,8 @@ class Boosting(ShapeParameters, Model):
         trees = (tree.scratch() for tree in self._trees)
         return shares(sum(tree.feature_gains() * tree.leaf_weights.sum() for tree in trees))
 
-    @cached_property
-    def _router(self) -> Router:
-        return Router(self._trees, self.n_features_in_, len(self.baseline_))
+    def _make_router(self) -> Router:
+        return make_router(self._trees, len(self.baseline_))
 
     def _start(self, columns: Columns) -> np.ndarray:
         return self.baseline_[None].repeat(count_rows(columns), axis=0)
@@ -192,7 +189,7 @@ class Boosting(ShapeParameters, Model):
         columns = self._encode(X)
         raw = self._start(columns)
         for first in range(0, len(self._trees), groups := raw.shape[1]):
-            router = Router(self._trees[first : first + groups], self.n_features_in_, groups)
+            router = make_router(self._trees[first : first + groups], groups)
             yield route(router, columns, raw, self.n_jobs).copy()
 
     def _from_raw(self, raw: np.ndarray) -> np.ndarray:

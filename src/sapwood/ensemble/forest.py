@@ -2,22 +2,21 @@
 
 import warnings
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .. import checks
+from .._core import kernels, tuning
 from .._core.crew import Crew
-from .._core.order import rank_rows
-from .._core.predict import Router
 from ..data import TrainingData
 from ..model import Classifier, Model, Regressor, score_outputs
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
 from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor, TreeModel
-from ..tree.growth import Problem, tuning
+from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
+from ..tree.prediction import Router, make_router
 from .bagging import BagGrower, Bags, Grown
 from .oob import predict_out_of_bag
 from .quantiles import Members, predict_quantiles
@@ -86,7 +85,9 @@ class Forest(GrowthParameters, Model):
             plan = replace(plan, level_penalty=LEVEL_PENALTY, level_smoothing=LEVEL_SMOOTHING)
         on_demand = n_features > tuning.carry_ratio * plan.max_features
         if on_demand and plan.missing != "surrogate":  # surrogates need every feature's list
-            return replace(problem, plan=plan, ranks=rank_rows(prepared.order, prepared.sizes))
+            return replace(
+                problem, plan=plan, ranks=kernels("order").rank_rows(prepared.order, prepared.sizes)
+            )
         return replace(problem, plan=plan)
 
     def _plan_bags(self, problem: Problem) -> Bags:
@@ -144,9 +145,8 @@ class Forest(GrowthParameters, Model):
     def _votes(self) -> bool:
         return checks.one_of("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
 
-    @cached_property
-    def _router(self) -> Router:
-        return Router(self._trees, self.n_features_in_, vote=self._votes())
+    def _make_router(self) -> Router:
+        return make_router(self._trees, vote=self._votes())
 
     @property
     def estimators_(self) -> list[TreeModel]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.gradients import Gradients
+Gradients = Any  # of sapwood._core.gradients, in either build
 
 
 def weighted_quantile(values: np.ndarray, weight: np.ndarray | None, share: float) -> float:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.predict import Router
 from ..data import TrainingData
 from ..parallel import ordered_map
+from ..tree.prediction import Router
 from .bagging import Bags
 
 _CHUNK = 16_384  # rows; the curve is summed chunk by chunk, so threads do not change it

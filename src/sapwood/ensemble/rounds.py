@@ -2,16 +2,14 @@
 
 import numpy as np
 
+from .._core import kernels
 from .._core.crew import Crew
-from .._core.gradients import Gradients
-from .._core.grow import Grower
-from .._core.predict import Router
 from .._core.sample import draw_subset, spawn_seed
 from ..data import Columns, LabelledData
 from ..data.prepared import Prepared
 from ..tree.growth import core_settings, limits
 from ..tree.plan import Plan
-from ..tree.prediction import route
+from ..tree.prediction import make_router, route
 from ..tree.structure import Tree
 from .bins import BINS, bin_columns
 from .losses import Loss
@@ -29,11 +27,11 @@ class Scores:
             self.weight = self.weight / self.weight.max()
             self.weight = None if self.weight.min() == 1 else self.weight / self.weight.mean()
         self.start = loss.start(self.target, self.weight) if start is None else start
-        self.gradients = Gradients(self.target, self.weight, self.start, crew)
+        self.gradients = kernels("gradients").Gradients(self.target, self.weight, self.start, crew)
         self.history: list[float] = []
 
     def add(self, tree: Tree, output: int, threads: int, rows: np.ndarray | None = None) -> None:
-        router, raw = Router([tree], tree.n_features), self.gradients.raw[output]
+        router, raw = make_router([tree]), self.gradients.raw[output]
         if rows is None:
             route(router, self.columns, raw, threads)
         else:
@@ -64,7 +62,7 @@ class Booster:
         if max_bins is None and prepared.sizes[:, 2].max() < BINS:
             max_bins = BINS - 1  # a bin for every value is exact, and faster
         bins = None if max_bins is None else bin_columns(prepared, max_bins)
-        self.core = Grower(prepared, core_settings(plan), 0, crew, bins=bins)
+        self.core = kernels("grow").Grower(prepared, core_settings(plan), 0, crew, bins=bins)
         self._derive()
 
     def _derive(self) -> float:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._core.grow import NODE, SURROGATE
+from .._core.summary import NODE, SURROGATE
 
 FORMAT_VERSION = 1
 _MAGIC = b"SAPWOOD\n"

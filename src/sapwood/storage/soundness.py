@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.grow import NODE, SURROGATE
+from .._core.summary import NODE, SURROGATE
 from .._core.validate import is_sound
 from ..data.limits import MAX_ROWS
 from ..ensemble.bagging import Bags

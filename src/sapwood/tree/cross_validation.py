@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core.crew import Crew
-from .._core.predict import Router
 from .folds import Fold
 from .growth import Problem, TreeGrower
-from .prediction import route
+from .prediction import make_router, route
 from .pruning import Pruner, held_out_losses
 from .structure import Tree
 
@@ -70,7 +69,7 @@ class FoldScorer:
     def _score(self, tree: Tree, test: np.ndarray) -> np.ndarray:
         problem, sizes = self.problem, self.sizes
         leaves = np.empty(len(test), np.int64)
-        route(Router([tree], tree.n_features), problem.prepared.columns, leaves, 1, test)
+        route(make_router([tree]), problem.prepared.columns, leaves, 1, test)
         weight = np.ones(len(test)) if self.weight is None else self.weight[test]
         losses = held_out_losses(
             tree, leaves, problem.target[test], weight, self.scoring, self.unit

@@ -32,7 +32,8 @@ class TreeModel(GrowthParameters, Model):
         with progress("Growing", self.verbose) as watch, Crew(self._threads(data), watch) as crew:
             problem = Problem.pose(self, data, crew)
             seed = self._seed(problem)
-            tree, state = grow_on_all_rows(problem, seed, crew, not isinstance(X, Table))
+            reused = isinstance(X, Table) and X.reused
+            tree, state = grow_on_all_rows(problem, seed, crew, consume=not reused)
         self._adopt(data.schema, data.classes, [tree])
         vars(self).update(state)
         return self

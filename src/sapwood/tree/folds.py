@@ -98,7 +98,12 @@ def make_folds(cv: Any, n_repeats: Any, data: TrainingData, random_state: Any) -
     n, kept = data.n_rows, data.kept_rows
     if hasattr(cv, "split"):
         cv, kept = cv.split(np.empty((n, 1)), data.target, data.groups), None
-    folds = [Fold(_indices(test, n, kept), _indices(train, n, kept)) for train, test in cv]
+    pairs = list(cv)
+    if not all(hasattr(pair, "__len__") and len(pair) == 2 for pair in pairs):
+        raise ValueError(
+            "Each fold in cv must be a (train, test) pair. For fold labels, pass groups."
+        )
+    folds = [Fold(_indices(test, n, kept), _indices(train, n, kept)) for train, test in pairs]
     if not folds:
         raise ValueError("cv holds no folds. A generator can be used only once; pass a list.")
     return folds

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._core import kernels, tuning
 from .._core.crew import Crew
-from .._core.grow import HAS_AVX512, Grower
 from ..data import TrainingData
 from ..data.prepared import Prepared, prepare
 from . import information
@@ -19,18 +19,6 @@ from .weights import Weighting, class_factors, simplify, weigh_classes
 _CRITERIA = ("gini", "entropy", "misclassification", "squared_error", "newton")
 # The core's gains, per unit of the impurity that users see.
 _GAIN_UNITS = {"gini": 0.5, "entropy": math.log(2)}
-
-
-@dataclass
-class Tuning:
-    """Choices that change the speed and never the tree. The tests force each of them."""
-
-    vector: bool = HAS_AVX512
-    shared_cells: int = 40_000  # the smallest node that all threads work on together
-    carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
-
-
-tuning = Tuning()
 
 
 @dataclass
@@ -76,7 +64,6 @@ def core_settings(plan: Plan) -> dict[str, Any]:
         "oblique": plan.oblique,
         "surrogate": plan.missing == "surrogate",
         "shuffle": plan.shuffle,
-        "vector": tuning.vector,
         "max_surrogates": plan.max_surrogates,
         "max_depth": plan.max_depth,
         "max_leaves": plan.max_leaves,
@@ -105,7 +92,7 @@ class TreeGrower:
 
     def __init__(self, problem: Problem, crew: Crew, consume: bool = False) -> None:
         self.problem = problem
-        self.core = Grower(
+        self.core = kernels("grow").Grower(
             problem.prepared,
             core_settings(problem.plan),
             problem.n_classes,
@@ -116,8 +103,13 @@ class TreeGrower:
         self.target, self.unit = problem.target, 1.0
         self.logs: tuple[np.ndarray, ...] = ()
         if not problem.n_classes:
-            largest = max(-self.target.min(), self.target.max())
-            if largest and not 1e-50 < largest < 1e50:  # squares would underflow or overflow
+            low, high = self.target.min(), self.target.max()
+            if 0 < high - low < 1e-140:
+                raise ValueError(
+                    "The target spans less than 1e-140, too little to square. Rescale it."
+                )
+            largest = max(-low, high)
+            if low < high and not 1e-50 < largest < 1e50:  # squares would underflow or overflow
                 self.unit = 2.0 ** math.frexp(largest)[1]
                 self.target = self.target / self.unit
 

@@ -5,11 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.predict import Router
+from .._core import kernels
 from ..data import Columns
 from ..parallel import count_threads, ordered_map
+from .structure import Tree
 
+Router = Any  # of sapwood._core.predict, in either build
 _STEPS_PER_CALL = 20_000_000  # a few hundredths of a second, so that Ctrl-C is heard
+
+
+def make_router(trees: list[Tree], groups: int = 1, vote: bool = False) -> Router:
+    return kernels("predict").Router(trees, trees[0].n_features, groups, vote)
 
 
 def count_rows(columns: Columns) -> int:
