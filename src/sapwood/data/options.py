@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,13 @@ class ReadOptions:
     skip_rows: int | None = None
     na_values: tuple[str, ...] = ()
     date_format: str | None = None
+
+    def updated(self, **given: Any) -> "ReadOptions":
+        """These options, changed by those that a user gave. `na_values` add up."""
+        if given.get("sep") == "\\t":
+            given["sep"] = "\t"
+        more = (str(value).strip() for value in as_tuple(given.pop("na_values", None)))
+        return replace(self, na_values=(*self.na_values, *more), **given)
 
     def __post_init__(self) -> None:
         sep, thousands, skip_rows = self.sep, self.thousands, self.skip_rows

@@ -47,14 +47,14 @@ class Schema:
             return X
         return self.encode_source(self.source(X), owner)
 
-    def source(self, X: Any, extra: Sequence[str] = ()) -> Table | np.ndarray:
-        """`X` opened. Of a file, only the features and the `extra` columns are read."""
+    def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
+        """`X` opened. Of a file, only the features and `extra` are read, with any `options`."""
         if not is_path(X):
             return as_source(X)
         if not self.named:
-            return read_for_model(X, (), (), self.options)
+            return read_for_model(X, (), (), self.options, **options)
         as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
-        return read_for_model(X, [*self.names, *extra], as_text, self.options)
+        return read_for_model(X, [*self.names, *extra], as_text, self.options, **options)
 
     def encode_source(
         self, source: Table | np.ndarray, owner: str, ignore: Sequence[int] = ()

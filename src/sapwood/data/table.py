@@ -40,6 +40,7 @@ class Table:
         self.cells = cells
         self.categorical = frozenset(categorical)
         self.memo: dict[Any, Any] = {}  # typed columns, by the features and rows asked for
+        self.reused = True  # if not, a fit keeps nothing here and may use up its sorted lists
         self._n_rows = n_rows
 
     def __len__(self) -> int:
@@ -62,6 +63,17 @@ class Table:
             categorical=self.categorical,
         )
 
+    def without(self, index: int) -> "Table":
+        """The other columns."""
+        return Table(
+            self.names[:index] + self.names[index + 1 :],
+            len(self),
+            lambda other: self.cells(other + (other >= index)),
+            self.origin,
+            named=self.named,
+            categorical=(other - (other > index) for other in self.categorical - {index}),
+        )
+
     def position(self, name: str, purpose: str) -> int:
         """Where the column is that `name` means."""
         if not self.named:
@@ -81,6 +93,7 @@ def read_table(
     date_format: str | None = None,
     categorical: Iterable[str] | str = (),
     drop: Iterable[str] | str = (),
+    target: str | None = None,
 ) -> Table:
     """Read a CSV, TSV or Parquet file, to give it options or to fit many models on one read.
 
@@ -95,18 +108,19 @@ def read_table(
     date_format : a `strptime` format; needed only where two readings fit, as in 01/02/2024.
     categorical : columns to treat as categories whatever they hold.
     drop : columns to leave out.
+    target : the name of the target column, which tells the header from title lines above it.
     """
-    options = ReadOptions(
-        sep="\t" if sep == "\\t" else sep,
+    options = ReadOptions().updated(
+        sep=sep,
         encoding=encoding,
         decimal=decimal,
         thousands=thousands,
         skip_rows=skip_rows,
-        na_values=tuple(str(value).strip() for value in as_tuple(na_values)),
+        na_values=na_values,
         date_format=date_format,
     )
     categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
-    return _load(path, options, [*categorical, *drop], categorical, drop)
+    return _load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
 
 
 def _load(
@@ -150,10 +164,10 @@ def is_path(data: Any) -> bool:
 
 
 def read_for_model(
-    path: Any, needed: Sequence[str], as_text: Sequence[str], stored: ReadOptions
+    path: Any, needed: Sequence[str], as_text: Sequence[str], stored: ReadOptions, **given: Any
 ) -> Table:
-    """Only the `needed` columns of a file (all, if none is named), read as in training."""
-    options = replace(stored, sep=None)
+    """Only the `needed` columns of a file (all, if none), read as in training or as `given`."""
+    options = replace(stored, sep=None).updated(**given)
     return _load(path, options, needed, as_text, only_asked=bool(needed), usual_sep=stored.sep)
 
 

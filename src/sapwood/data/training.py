@@ -240,7 +240,10 @@ def _typed_columns(
         indices = [index for index in range(len(table.names)) if index not in arguments.used]
         features, columns = _infer_all(table, arguments, indices, categorical)
         check_shape(len(table), len(features))
-        table.memo[key] = (tuple(features), columns, {})
+        typed: Any = (tuple(features), columns, {})
+        if not table.reused:
+            return typed
+        table.memo[key] = typed
     return table.memo[key]
 
 
