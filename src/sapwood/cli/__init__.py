@@ -1,0 +1,69 @@
+"""The `sapwood` command: its subcommands, and how a run ends. See docs/command-line.md."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from .._version import __version__
+from . import terminal
+from .evaluate import evaluate
+from .fit import fit
+from .messages import describe, with_flags
+from .predict import predict
+from .show import report, show
+
+MISTAKE, FAILED, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
+
+
+@click.group(
+    commands=[fit, predict, evaluate, show, report],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="sapwood")
+def commands() -> None:
+    """Exact decision trees, forests and boosting, straight from a file."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        _run(given)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except BrokenPipeError:
+        _discard_output()
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        terminal.tell("interrupted")
+        return INTERRUPTED
+    except MemoryError:
+        terminal.tell("error: Out of memory. Use fewer rows, columns or trees, or a lower --jobs.")
+        return FAILED
+    except (click.ClickException, ValueError, OSError) as error:
+        terminal.tell(f"error: {describe(error)}")
+        return MISTAKE
+    return 0
+
+
+def _run(arguments: list[str]) -> None:
+    told: set[str] = set()
+
+    def notify(message: Warning | str, *_: object, **__: object) -> None:
+        if (text := str(message)) not in told:
+            told.add(text)
+            terminal.tell(f"note: {with_flags(text)}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = notify  # type: ignore[assignment]
+        with commands.make_context("sapwood", arguments) as context:
+            commands.invoke(context)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output on exit, and would complain of the pipe again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,78 @@
+"""From the flags of `fit` to an estimator."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import click
+import numpy as np
+
+from ..data.levels import LevelIndex
+from ..data.notices import listing
+from ..model import Model
+from .flags import FAMILIES, flag
+
+TASKS = ("regression", "classification")
+PATIENCE, MOST_ROUNDS = 10, 1000
+
+_CHOSEN_BY = {
+    "sized tree": "--model tree",
+    "forest": "--model forest",
+    "boosting": "--model boosting",
+}
+
+
+def _takes(kinds: Sequence[type[Model]], name: str) -> bool:
+    return any(field.name == name for kind in kinds for field in fields(kind))
+
+
+def choose_family(model: str, size: str | None, groups: str | None, params: dict[str, Any]) -> str:
+    """The key in FAMILIES. A flag that the family does not take is refused."""
+    family = "sized tree" if model == "tree" and size in (None, "cv") else model
+    unfit = [name for name in params if not _takes(FAMILIES[family], name)]
+    unfit += ["size"] * (size is not None and model != "tree")
+    unfit += ["groups"] * (groups is not None and family != "sized tree")
+    if unfit:
+        takers = [other for other, kinds in FAMILIES.items() if _takes(kinds, unfit[0])]
+        homes = [_CHOSEN_BY[other] for other in takers if other != "tree"] or ["--model tree"]
+        chosen = f"--model {model}"
+        if model == "tree" and chosen in homes:
+            chosen, homes = f"--size {size}", ["--size cv"]
+        raise click.UsageError(
+            f"{flag(unfit[0])} does not apply to {chosen}; it is for {' or '.join(homes)}."
+        )
+    return family
+
+
+def make_estimator(family: str, task: str, params: dict[str, Any]) -> Model:
+    """The estimator, with the defaults in which the command line differs from Python."""
+    kind = FAMILIES[family][TASKS.index(task)]
+    for name in params:
+        if not _takes([kind], name):
+            raise click.UsageError(
+                f"{flag(name)} does not apply to {task}. Leave it out, or set --task."
+            )
+    defaults: dict[str, Any] = {"random_state": 0}
+    if family == "forest":
+        defaults["oob_score"] = params.get("bootstrap", True)
+    if family == "boosting" and params.get("n_iter_no_change", PATIENCE) is not None:
+        defaults |= {"n_iter_no_change": PATIENCE, "n_estimators": MOST_ROUNDS}
+    return kind().set_params(**defaults | params)
+
+
+def class_weights(text: str, classes: np.ndarray) -> dict[Any, float]:
+    """The weights in `yes=5,no=1`, by label."""
+    known = classes.tolist()
+    index, weights = LevelIndex(known), {}
+    for pair in text.split(","):
+        label, _, weight = pair.rpartition("=")
+        try:
+            (code,), factor = index.codes([label.strip()]), float(weight)
+        except ValueError:
+            code = -1
+        if code < 0:
+            raise click.UsageError(
+                f"--class-weight takes CLASS=NUMBER, not {pair!r}; classes: {listing(known)}."
+            )
+        weights[known[code]] = factor
+    return weights

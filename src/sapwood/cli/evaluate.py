@@ -1,0 +1,53 @@
+"""`sapwood evaluate`."""
+
+from typing import Any
+
+import click
+import numpy as np
+
+from ..data.notices import counted, notice
+from . import terminal
+from .files import applying_options, data_argument, load_model, model_argument, read_for
+from .scores import confusion, figure, measure
+
+_CLASSES_SHOWN = 12
+
+
+@click.command()
+@model_argument
+@data_argument
+@click.option("--target", metavar="COLUMN", help="The true values; by default as in training.")
+@click.option("--weights", metavar="COLUMN", help="The column of the rows' weights.")
+@applying_options
+def evaluate(
+    model_path: str, data: str, target: str | None, weights: str | None, n_jobs: Any, **_: Any
+) -> None:
+    """Score a model on a file that holds the true values."""
+    model = load_model(model_path, n_jobs)
+    target = target or model.schema_.target
+    if target is None:
+        raise click.UsageError("The model does not know its target's name; give it with --target.")
+    table = read_for(model, data, [target] if weights is None else [target, weights])
+    rows = model._labelled(table, target, weights)
+    outputs = model._outputs(rows.columns)
+    scores = measure(outputs, rows.target, rows.weight, model._classifies)
+    lines = [
+        f"Scored {counted(len(outputs), 'row')} of {terminal.one_line(data)}.",
+        *terminal.table([[name, figure(value)] for name, value in scores.items()], left=[0]),
+    ]
+    if model._classifies:
+        if unknown := np.count_nonzero(rows.target < 0):
+            notice(f"Counted as wrong: {counted(unknown, 'row')} of a class not seen in training.")
+        if len(model.classes_) <= _CLASSES_SHOWN:
+            lines += ["", *_confusion_table(model.classes_, confusion(outputs, rows.target))]
+    terminal.say(*lines)
+
+
+def _confusion_table(classes: np.ndarray, counts: np.ndarray) -> list[str]:
+    names = [terminal.name(label) for label in classes]
+    rows = [
+        [name, *(f"{count:,}" for count in row)]
+        for name, row in zip([*names, "(other)"], counts.tolist(), strict=True)
+    ]
+    shown = rows if counts[-1].any() else rows[:-1]
+    return terminal.table([["true \\ predicted", *names], *shown], left=[0])

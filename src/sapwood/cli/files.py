@@ -1,0 +1,53 @@
+"""The files that a command names."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from ..model import Model
+from ..storage import load
+from ..writing import replacing
+from . import flags
+
+model_argument = click.argument("model_path", metavar="MODEL")
+data_argument = click.argument(
+    "data", callback=lambda _, __, path: "/dev/stdin" if path == "-" else path
+)
+# What the commands take that apply a model to a file.
+applying_options = flags.options(flags.TEXT_OPTIONS | {"n_jobs": int})
+
+
+class _Abandoned(Exception):
+    """Ends a trial write, so that nothing is replaced."""
+
+
+def check_output(path: str, **inputs: str) -> None:
+    """Refuse, before any long work, a path that is an input or that cannot be written."""
+    path = os.path.expanduser(path)
+    if not os.path.basename(path) or os.path.isdir(path) or path == "-":
+        raise click.UsageError(f"-o needs the name of a file; {path!r} is not one.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        return  # a pipe or a device
+    for role, other in inputs.items():
+        with suppress(OSError):
+            if os.path.samefile(path, os.path.expanduser(other)):
+                raise click.UsageError(f"-o {path} would overwrite the {role}; give another name.")
+    try:
+        with suppress(_Abandoned), replacing(path):
+            raise _Abandoned
+    except OSError as error:
+        raise click.UsageError(f"-o {path} cannot be written: {error.strerror}.") from None
+
+
+def load_model(path: str, n_jobs: Any = None) -> Model:
+    flags.cap_reading_threads(n_jobs)
+    model: Model = load(path)
+    return model.set_params(n_jobs=n_jobs)
+
+
+def read_for(model: Model, path: str, extra: Sequence[str] = ()) -> Any:
+    """The model's columns and the `extra` ones, read as in training or as flags say."""
+    return model.schema_.source(path, extra, **flags.given(flags.TEXT_OPTIONS))

@@ -1,0 +1,107 @@
+"""`sapwood fit`."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import click
+
+from ..data import Table, read_table, suggests_classes
+from ..data.notices import counted
+from ..storage import save
+from ..tree.plan import INFORMATION_CRITERIA
+from . import flags, held_out, summary, terminal
+from .choice import TASKS, choose_family, class_weights, make_estimator
+from .files import check_output, data_argument
+
+_CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unnoticed
+
+
+@click.command()
+@data_argument
+@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option("-o", "--output", metavar="MODEL", help="Save the model here.")
+@click.option(
+    "--model",
+    type=click.Choice(["tree", "forest", "boosting"]),
+    default="tree",
+    help="One tree by default.",
+)
+@click.option("--task", type=click.Choice(TASKS[::-1]), help="By default the target decides.")
+@click.option(
+    "--size",
+    type=click.Choice(["cv", *INFORMATION_CRITERIA, "none"]),
+    help="How a tree's size is chosen; cv by default.",
+)
+@click.option("--weights", metavar="COLUMN", help="The column of the rows' weights.")
+@click.option("--groups", metavar="COLUMN", help="Rows with one value here are held out together.")
+@flags.options(flags.READ_OPTIONS | flags.PARAMETERS)
+def fit(
+    data: str,
+    target: str,
+    output: str | None,
+    model: str,
+    task: str | None,
+    size: str | None,
+    weights: str | None,
+    groups: str | None,
+    **_: Any,
+) -> None:
+    """Fit a model to a CSV, TSV or Parquet file."""
+    params = flags.given(flags.PARAMETERS)
+    family = choose_family(model, size, groups, params)
+    if output is not None:
+        check_output(output, data=data)
+    flags.cap_reading_threads(params.get("n_jobs"))
+    table = read_table(data, target=target, **flags.given(flags.READ_OPTIONS))
+    _check_roles(table, target=target, weights=weights, groups=groups)
+
+    chosen = task or TASKS[suggests_classes(table, target)]
+    estimator: Any = make_estimator(family, chosen, params)
+    if "=" in str(params.get("class_weight")):
+        classes = estimator._read(table, target, weights, groups).classes
+        estimator.class_weight = class_weights(params["class_weight"], classes)
+    hint = " If its values are labels, add --task classification."
+    with suppress(BrokenPipeError):  # the model is saved even if nobody reads this
+        terminal.say(
+            f"Read {counted(len(table), 'row')} and {counted(len(table.names), 'column')} "
+            f"from {terminal.one_line(data)}.",
+            f"Task: {chosen} of {terminal.name(target)}."
+            + hint * (task is None and chosen == "regression"),
+        )
+
+    table.reused = family != "tree" or len(table) * len(table.names) <= _CHEAP_CELLS
+    estimator.verbose = terminal.shows_progress()
+    estimator.fit(table, target, weights, *([] if groups is None else [groups]))
+    estimator.verbose = False
+    resize: Callable[[Any], Any] = partial(_pruned, size)
+    fitted = resize(estimator)
+    if output is not None:
+        save(fitted, output)
+
+    if family == "tree":
+        score = held_out.refitted(fitted, resize, table, target, weights) if table.reused else None
+        lines = summary.of_tree(fitted, size, score)
+    elif family == "boosting":
+        lines = summary.of_boosting(fitted, held_out.validation(fitted, table, target, weights))
+    else:
+        lines = summary.of_forest(fitted) if family == "forest" else summary.of_sized_tree(fitted)
+    ending = "Not saved; add -o MODEL to keep it." if output is None else f"Saved to {output}."
+    terminal.say(
+        *summary.of_columns(fitted, guessed=task is None), "", *lines, "", terminal.one_line(ending)
+    )
+
+
+def _pruned(size: str | None, model: Any) -> Any:
+    return model.prune(ic=size) if size in INFORMATION_CRITERIA else model
+
+
+def _check_roles(table: Table, **columns: str | None) -> None:
+    """Each flag must name a column, and one of its own."""
+    taken: dict[int, str] = {}
+    for role, name in columns.items():
+        if name is not None:
+            first = taken.setdefault(table.position(name, f"--{role}"), role)
+            if first != role:
+                raise click.UsageError(f"--{first} and --{role} name the same column, {name!r}.")

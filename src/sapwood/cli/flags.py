@@ -1,0 +1,136 @@
+"""The flags that stand for estimator parameters and for the options of `read_table`."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from ..data.options import ReadOptions
+from ..ensemble.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ..ensemble.forest import RandomForestClassifier, RandomForestRegressor
+from ..model import Model
+from ..parallel import count_threads
+from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from ..tree.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+# Each family's regressor and classifier.
+FAMILIES: dict[str, tuple[type[Model], type[Model]]] = {
+    "tree": (DecisionTreeRegressor, DecisionTreeClassifier),
+    "sized tree": (DecisionTreeRegressorCV, DecisionTreeClassifierCV),
+    "forest": (RandomForestRegressor, RandomForestClassifier),
+    "boosting": (GradientBoostingRegressor, GradientBoostingClassifier),
+}
+_NO_FLAG = ("categorical_features", "executor", "verbose", "warm_start")
+_RENAMED = {"n_jobs": "jobs", "random_state": "seed", "sample_weight": "weights"}
+_REPEATED = ("na_values", "categorical", "drop")
+
+PARAMETERS = {
+    field.name: field.type
+    for family in FAMILIES.values()
+    for kind in family
+    for field in fields(kind)
+    if field.name not in _NO_FLAG
+}
+TEXT_OPTIONS = {field.name: field.type for field in fields(ReadOptions)}
+READ_OPTIONS = TEXT_OPTIONS | {"categorical": str, "drop": str}
+
+_HELP = {
+    "sep": "The separator, such as ';' or '\\t'.",
+    "encoding": "The text's encoding, such as cp1252 or utf-16.",
+    "decimal": "The decimal mark, '.' or ','.",
+    "thousands": "The mark between thousands.",
+    "skip_rows": "The number of lines above the header.",
+    "na_values": "A value that means missing. May be repeated.",
+    "date_format": "How dates are written, such as %d/%m/%Y.",
+    "categorical": "A column to treat as categories. May be repeated.",
+    "drop": "A column to leave out. May be repeated.",
+    "n_jobs": "Threads, also for reading the file. All cores by default.",
+    "random_state": "The seed of folds, bags and samples; 0 by default.",
+    "max_depth": "The most splits from the root to a leaf.",
+    "min_samples_split": "The fewest rows in a node that is split, or their share.",
+    "min_samples_leaf": "The fewest rows in a leaf, or their share.",
+    "min_weight_fraction_leaf": "The least share of the weight in a leaf.",
+    "min_impurity_decrease": "The least gain of a split.",
+    "max_leaf_nodes": "Grow best-first, up to this many leaves.",
+    "max_features": "Features tried at a split: a count, a share, sqrt, log2 or none for all.",
+    "criterion": "gini, entropy, misclassification or gain_ratio; squared_error.",
+    "splitter": "best or oblique.",
+    "missing": "separate, surrogate or impute.",
+    "max_surrogates": "Surrogates kept at each split.",
+    "stop": "Stop growing by aic, bic or mdl.",
+    "ccp_alpha": "The price of a leaf in cost-complexity pruning.",
+    "ccp_risk": "What pruning weighs: impurity or error.",
+    "class_weight": "balanced, or weights such as yes=5,no=1.",
+    "cv": "The number of folds.",
+    "n_repeats": "How often to repeat the cross-validation.",
+    "search": "Compare sizes by alpha or by leaves.",
+    "max_leaves": "The largest size to compare.",
+    "scoring": "brier, error or log_loss; squared_error.",
+    "rule": "min, or 1se for the smallest tree within one standard error.",
+    "n_estimators": "Trees in a forest, or the most rounds of boosting.",
+    "bootstrap": "Draw each tree's rows with replacement.",
+    "max_samples": "Rows drawn for each tree, or their share.",
+    "oob_score": "Score the forest out of bag; on by default.",
+    "voting": "soft or hard.",
+    "loss": "log_loss; squared_error, absolute_error, huber, quantile or poisson.",
+    "learning_rate": "The factor on each round's step.",
+    "subsample": "The share of rows in each round.",
+    "l2_regularization": "The penalty on leaf values.",
+    "max_bins": "Bins for each column, or none for exact splits.",
+    "n_iter_no_change": "Stop after this many rounds without gain, or none.",
+    "validation_fraction": "The share of rows held out for stopping early.",
+    "tol": "The least relative gain that counts.",
+    "alpha": "The quantile of the huber and quantile losses.",
+}
+
+
+def flag(name: str) -> str:
+    return "--" + _RENAMED.get(name, name).replace("_", "-")
+
+
+def _value(text: str) -> Any:
+    """None, a number or a word. Whether it suits the parameter is the estimator's to say."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return None if text.lower() == "none" else text
+
+
+def _option(name: str, kind: Any) -> Decorator:
+    spellings = list(dict.fromkeys([flag(name), "--" + name.replace("_", "-")]))
+    settings: dict[str, Any] = {"help": _HELP.get(name), "metavar": "VALUE", "type": _value}
+    if kind is bool:
+        spellings = [f"{flag(name)}/--no-{flag(name)[2:]}"]
+        settings = {"help": _HELP.get(name)}
+    elif name in READ_OPTIONS:
+        settings |= {"type": int if kind == int | None else str, "multiple": name in _REPEATED}
+    return click.option(*spellings, name, **settings)
+
+
+def options(kinds: dict[str, Any]) -> Decorator:
+    """Add a flag for each name."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for name, kind in reversed(kinds.items()):
+            command = _option(name, kind)(command)
+        return command
+
+    return decorate
+
+
+def given(names: Iterable[str]) -> dict[str, Any]:
+    """The values of those among these flags that the user typed."""
+    context = click.get_current_context()
+    typed = click.core.ParameterSource.COMMANDLINE
+    return {n: context.params[n] for n in names if context.get_parameter_source(n) is typed}
+
+
+def cap_reading_threads(n_jobs: Any) -> None:
+    if n_jobs is not None:
+        import pyarrow as pa
+
+        pa.set_cpu_count(count_threads(n_jobs))

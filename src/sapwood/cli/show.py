@@ -1,0 +1,49 @@
+"""`sapwood show` and `sapwood report`."""
+
+from typing import Any
+
+import click
+
+from . import flags, terminal
+from .files import check_output, load_model, model_argument
+
+# Each format's function in sapwood.export, and the flags that it takes.
+_FORMATS = {
+    "text": ("export_text", ("max_depth", "max_leaves")),
+    "rules": ("export_rules", ()),
+    "sql": ("export_sql", ("dialect",)),
+    "dot": ("export_graphviz", ("max_depth", "max_leaves")),
+}
+
+
+@click.command()
+@model_argument
+@click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text")
+@click.option("--max-depth", type=int, help="Show only this many levels of the tree.")
+@click.option("--max-leaves", type=int, help="Show only the top of the tree, with this many ends.")
+@click.option("--dialect", help="The dialect of SQL; standard by default.")
+def show(model_path: str, form: str, **options: Any) -> None:
+    """Print a model as text, rules, SQL or Graphviz source."""
+    from .. import export
+
+    (function, takes), given = _FORMATS[form], flags.given(options)
+    for name in given:
+        if name not in takes:
+            raise click.UsageError(f"{flags.flag(name)} does not apply to --format {form}.")
+    text = str(getattr(export, function)(load_model(model_path), **given))
+    if form in ("sql", "dot"):
+        terminal.emit(text.rstrip("\n").encode() + b"\n")
+    else:
+        terminal.say(text)
+
+
+@click.command()
+@model_argument
+@click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write.")
+def report(model_path: str, output: str) -> None:
+    """Write a report on a model, as one HTML file that works offline."""
+    from .. import export
+
+    check_output(output, model=model_path)
+    export.report(load_model(model_path), output)
+    terminal.say(terminal.one_line(f"Wrote {output}."))

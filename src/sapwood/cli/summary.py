@@ -1,0 +1,144 @@
+"""What `fit` prints about the model that it made, as lines."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ..data.notices import counted, listing
+from ..ensemble.boosting import Boosting
+from ..ensemble.forest import Forest
+from ..model import Model
+from ..tree.estimators import TreeModel
+from ..tree.sized import SizedTreeModel
+from . import terminal
+from .scores import Scores, figure, in_words
+
+_LEAVES_SHOWN = 24
+_FEATURES_SHOWN = 10
+_SIZES_SHOWN = 10
+_LOSSES = {"brier": "Brier", "error": "loss", "log_loss": "log loss", "squared_error": "MSE"}
+_UNSCORED = "Held out: not measured. "
+
+
+def of_columns(model: Model, guessed: bool) -> list[str]:
+    lines = []
+    if model._classifies:
+        hint = " If these are quantities, add --task regression."
+        numeric = model.classes_.dtype.kind in "if"
+        lines += [f"Classes: {listing(model.classes_.tolist())}." + hint * (guessed and numeric)]
+    features = model.schema_.features
+    for kind, count in Counter(feature.kind for feature in features).items():
+        names = [feature.name for feature in features if feature.kind == kind]
+        lines += [f"{counted(count, f'{kind} feature')}: {listing(names, 6)}."]
+    return lines
+
+
+def _drawn(model: TreeModel) -> list[str]:
+    from ..export import export_text
+
+    lines = [export_text(model, max_leaves=_LEAVES_SHOWN).rstrip("\n")]
+    if model.get_n_leaves() > _LEAVES_SHOWN:
+        lines += ["This is the top of the tree; `sapwood show MODEL` prints all of it."]
+    return lines
+
+
+def _leaves(count: int) -> str:
+    return f"{count:,} {'leaf' if count == 1 else 'leaves'}"
+
+
+def of_tree(model: TreeModel, size: str | None, scores: Scores | None) -> list[str]:
+    how = "Grew a tree of" if size == "none" else f"{str(size).upper()} chose"
+    held_out = _UNSCORED + "Use --size cv, or `sapwood evaluate MODEL DATA` on other rows."
+    if scores:
+        held_out = f"Held out, by cross-validation: {in_words(scores)}."
+    return [f"{how} {_leaves(model.get_n_leaves())}.", "", *_drawn(model), "", held_out]
+
+
+def _rows_around(sizes: np.ndarray, chosen: int, best: int) -> list[int]:
+    """The ends, the neighbours of the chosen size, and some halvings and doublings of it."""
+    last = len(sizes) - 1
+    if last < _SIZES_SHOWN:
+        return list(range(len(sizes)))
+    farther = np.searchsorted(sizes, sizes[chosen] * np.array([0.25, 0.5, 2, 4]))
+    return np.unique(
+        np.clip([0, chosen - 1, chosen, chosen + 1, best, last, *farther], 0, last)
+    ).tolist()
+
+
+def of_sized_tree(model: SizedTreeModel) -> list[str]:
+    results = model.cv_results_
+    sizes, loss = results["n_leaves"], results["cv_loss"]
+    if np.isnan(loss[0]):
+        return [*_drawn(model), "", _UNSCORED + "There are too few rows."]
+    chosen, best = int(np.searchsorted(sizes, model.n_leaves_)), int(loss.argmin())
+    columns = {"alpha": results["alpha"], f"CV {_LOSSES[model.scoring]}": loss}
+    columns["± SE"] = results["cv_se"]
+    if model._classifies:
+        columns["CV error"] = results["cv_error"]
+        right = 1 - results["cv_error"]
+        scores = f"accuracy {figure(right[chosen])}, against {figure(right[0])} for one leaf"
+    else:
+        variance = results["train_risk"][0]
+        explained = 1 - loss[chosen] / variance if variance else 1.0
+        scores = in_words({"R²": explained, "RMSE": loss[chosen] ** 0.5})
+    marks = {best: "<- lowest", chosen: "<- chosen"}
+    rows = [
+        [f"{sizes[row]:,}", *(figure(one[row]) for one in columns.values()), marks.get(row, "")]
+        for row in _rows_around(sizes, chosen, best)
+    ]
+    return [
+        f"Cross-validation compared {counted(len(sizes), 'size')} and chose "
+        f"{_leaves(model.n_leaves_)}.",
+        *terminal.table([["leaves", *columns, ""], *rows]),
+        "",
+        *_drawn(model),
+        "",
+        f"Held out, by cross-validation{_weighted(model)}: {scores}.",
+    ]
+
+
+def _weighted(model: Any) -> str:
+    return "" if getattr(model, "class_weight", None) is None else ", with the class weights"
+
+
+def _importances(model: Model) -> list[str]:
+    shares, names = model.feature_importances_, model.schema_.names
+    top = np.argsort(-shares, kind="stable")[:_FEATURES_SHOWN]
+    rows = [[terminal.name(names[index]), f"{shares[index]:.3f}"] for index in top]
+    return terminal.table([["feature", "importance"], *rows], left=[0])
+
+
+def of_forest(model: Forest) -> list[str]:
+    lines = [f"Grew a forest of {counted(model.n_estimators, 'tree')}.", ""]
+    if not model.oob_score:
+        advice = "Use --bootstrap and --oob-score, or `sapwood evaluate MODEL DATA` on other rows."
+        return [*lines, *_importances(model), "", _UNSCORED + advice]
+    curve = model.oob_curve_
+    counts = sorted({max(1, len(curve) // part) for part in (10, 4, 2, 1)})
+    rows = [[f"{count:,}", figure(curve[count - 1])] for count in counts]
+    scores = {"accuracy": model.oob_score_}
+    if not model._classifies:
+        scores = {"R²": model.oob_score_, "RMSE": curve[-1] ** 0.5}
+    return [
+        lines[0],
+        *terminal.table([["trees", "OOB error" if model._classifies else "OOB MSE"], *rows]),
+        "",
+        *_importances(model),
+        "",
+        f"Held out, out of bag: {in_words(scores)}.",
+    ]
+
+
+def of_boosting(model: Boosting, scores: Scores | None) -> list[str]:
+    rounds, patience = model.n_estimators_, model.n_iter_no_change
+    first = f"Boosted for {counted(rounds, 'round')}"
+    if patience is not None and rounds + patience <= model.n_estimators:
+        first += f", and stopped early: {patience:,} more did not help"
+    elif patience is not None:
+        first += "; a higher --n-estimators may do better"
+    held_out = _UNSCORED + "Use `sapwood evaluate MODEL DATA` on other rows."
+    if scores:
+        share = f"{100 * model.validation_fraction:g}% of the rows"
+        held_out = f"Held out, on {share}{_weighted(model)}: {in_words(scores)}."
+    return [f"{first}.", "", *_importances(model), "", held_out]
