@@ -1,0 +1,90 @@
+"""Forests and cross-validation give the same bits wherever they run."""
+
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+from ensemble.samples import bits, fit
+from reference.tables import mixed
+from sapwood.ensemble import forest as forest_module
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    settings["local_directory"] = str(tmp_path_factory.mktemp("dask"))
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
+def executor(request):
+    if request.param == "dask":
+        yield request.getfixturevalue("client")
+        return
+    spawn = multiprocessing.get_context("spawn")
+    with (
+        ThreadPoolExecutor(3)
+        if request.param == "threads"
+        else ProcessPoolExecutor(2, spawn) as pool
+    ):
+        yield pool
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "missing"), [(0, "impute"), (3, "surrogate"), (2, "separate")]
+)
+def test_a_forest_is_the_same_on_an_executor(executor, n_classes, missing):
+    sample = mixed(0, 300, n_classes, "zeros")
+    params = {"n_estimators": 25, "oob_score": True, "missing": missing}
+    here, there = (fit("RandomForest", sample, executor=e, **params) for e in (None, executor))
+    assert bits(there) == bits(here)
+    assert_array_equal(there.oob_curve_, here.oob_curve_)
+    if not n_classes:
+        assert_array_equal(*(one.predict_quantiles(sample.X, 0.3) for one in (here, there)))
+    assert clone(there).executor is executor
+
+
+@pytest.mark.parametrize(("n_classes", "missing"), [(0, "impute"), (3, "separate")])
+def test_cross_validation_is_the_same_on_an_executor(executor, n_classes, missing):
+    sample = mixed(0, 300, n_classes, "fractional")
+    here, there = (sample.fit(cv=5, executor=e, missing=missing) for e in (None, executor))
+    assert bits(there) == bits(here)
+    for name, column in here.cv_results_.items():
+        assert_array_equal(there.cv_results_[name], column)
+
+
+def test_a_warm_start_with_nothing_to_add_works_on_an_executor(executor):
+    sample = mixed(0, 50, 2)
+    forest = fit("RandomForest", sample, executor=executor, warm_start=True)
+    before = bits(forest)
+    assert bits(forest.fit(sample.X, sample.y)) == before
+
+
+def test_a_forest_outlives_a_dask_worker(client, monkeypatch):
+    sample, params = mixed(0, 6000, 0), {"n_estimators": 96}
+    expected = bits(fit("RandomForest", sample, n_jobs=1, **params))
+    before, killed = client.run(os.getpid), []
+
+    def kill_once(share):
+        if not killed:
+            killed.append(share)
+            os.kill(min(before.values()), 9)
+
+    monkeypatch.setattr(forest_module, "progress", contextmanager(lambda *_: (yield kill_once)))
+    assert bits(fit("RandomForest", sample, executor=client, **params)) == expected
+    assert killed[0] < 1
+    client.wait_for_workers(2, timeout=30)
+    assert set(client.run(os.getpid).values()) != set(before.values())
+    held = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "sapwood" in n])
+    assert not any(held.values())

@@ -1,0 +1,127 @@
+"""Ctrl-C, a memory cap, concurrent calls, fork and leaks."""
+
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from ensemble.samples import FAMILIES, bits, fit, outputs
+from reference.tables import mixed
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses signals, fork and /proc")
+MODELS = [
+    "RandomForestRegressor(n_jobs=2, random_state=0)",
+    "GradientBoostingClassifier(n_jobs=2, max_depth=6)",
+    "GradientBoostingRegressor(n_jobs=2, max_depth=6, max_bins=None)",
+]
+PRELUDE = """
+import os, resource, signal, threading, time
+import numpy as np
+import sapwood
+
+def table(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 8))
+    return X, (X[:, 0] * X[:, 1] > np.sin(99 * X[:, 2])).astype(int)
+
+def bytes_in_use(field):
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[field]) * resource.getpagesize()
+"""
+
+
+def run(model, script):
+    """The words that a script prints, in a process of its own that has `model`."""
+    code = f"{PRELUDE}\nmodel = sapwood.{model}\n{textwrap.dedent(script)}"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@on_linux
+@pytest.mark.parametrize("model", MODELS)
+def test_ctrl_c_ends_a_fit_and_leaves_nothing_running(model):
+    script = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X, y = table(100_000)
+        threads = len(os.listdir("/proc/self/task"))
+        timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
+        timer.start()
+        try:
+            model.set_params(n_estimators=1_000_000).fit(X, y)
+        except KeyboardInterrupt:
+            timer.join()
+            time.sleep(0.05)
+            print(len(os.listdir("/proc/self/task")) - threads, hasattr(model, "n_features_in_"))
+        print(len(model.set_params(n_estimators=2).fit(X[:99], y[:99]).predict(X[:5])))
+    """
+    assert run(model, script) == ["0", "False", "5"]
+
+
+@on_linux
+@pytest.mark.parametrize("model", MODELS)
+def test_a_memory_cap_gives_memory_errors_until_the_fit_is_right(model):
+    script = """
+        X, y = table(60_000)
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        model.set_params(n_estimators=2, max_depth=8).fit(X[:50], y[:50])
+        for room in range(0, 1 << 30, 1 << 19):
+            resource.setrlimit(resource.RLIMIT_AS, (bytes_in_use(0) + room, hard))
+            try:
+                model.fit(X, y)
+                break
+            except MemoryError:
+                pass
+            finally:
+                resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
+        print(room > 0, (model.predict(X) == model.fit(X, y).predict(X)).all())
+    """
+    assert run(model, script) == ["True", "True"]
+
+
+@on_linux
+@pytest.mark.parametrize("model", MODELS)
+def test_a_fit_after_fork(model):
+    script = """
+        X, y = table(20_000)
+        expected = model.set_params(n_estimators=3).fit(X, y).predict(X)
+        if not (child := os.fork()):
+            signal.alarm(30)
+            os._exit(int((model.fit(X, y).predict(X) != expected).any()))
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run(model, script) == ["0"]
+
+
+@on_linux
+@pytest.mark.parametrize("model", MODELS)
+def test_memory_is_steady_over_many_fits(model):
+    script = """
+        import gc
+        gc.disable()  # memory that waits for the collector counts as growth too
+        X, y = table(300)
+        X[:, 3] = np.arange(300) % 5
+        model.set_params(n_estimators=2, categorical_features=[3])
+        for count in (100, 500):
+            for _ in range(count):
+                model.fit(X, y).predict(X)
+            print(bytes_in_use(1))
+    """
+    before, after = map(int, run(model, script))
+    assert after - before < 1 << 20
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_concurrent_predictions_and_fits(family, n_classes):
+    sample = mixed(0, 1000, n_classes)
+    alone, shared = fit(family, sample), fit(family, sample)
+    parts = np.array_split(np.tile(sample.X, (40, 1)), 16)
+    with ThreadPoolExecutor(4) as pool:
+        fits = [pool.submit(fit, family, sample) for _ in range(2)]
+        for X, found in zip(parts, pool.map(lambda X: outputs(shared, X), parts), strict=True):
+            assert_array_equal(found, outputs(alone, X))
+        assert all(bits(future.result()) == bits(alone) for future in fits)
