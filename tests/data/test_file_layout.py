@@ -238,3 +238,8 @@ def test_a_row_of_totals_is_not_data(save, repeats):
     assert data.target.tolist() == [1.5, 2] * repeats
     assert data.schema.features[0].levels == ("Basel", "Bern")
     assert training_data(save(rows + "Total,1\n"), "sales", classify=False).target[-1] == 1
+
+
+def test_the_target_tells_the_header_from_a_title_as_wide_as_the_table(save):
+    table = read_table(save("Report,Monday\nx,y\n1,2\n3,4\n"), target="y")
+    assert (table.names, len(table)) == (["x", "y"], 2)

@@ -1,13 +1,13 @@
 """`sapwood fit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import click
 
-from ..data import Table, read_table, suggests_classes
+from ..data import read_table, suggests_classes
 from ..data.notices import counted
 from ..storage import save
 from ..tree.plan import INFORMATION_CRITERIA
@@ -51,11 +51,15 @@ def fit(
     """Fit a model to a CSV, TSV or Parquet file."""
     params = flags.given(flags.PARAMETERS)
     family = choose_family(model, size, groups, params)
+    options = flags.given(flags.READ_OPTIONS)
+    _check_roles(options.get("drop", ()), target=target, weights=weights, groups=groups)
     if output is not None:
         check_output(output, data=data)
     flags.cap_reading_threads(params.get("n_jobs"))
-    table = read_table(data, target=target, **flags.given(flags.READ_OPTIONS))
-    _check_roles(table, target=target, weights=weights, groups=groups)
+    table = read_table(data, target=target, **options)
+    for role, name in {"--target": target, "--weights": weights, "--groups": groups}.items():
+        if name is not None:
+            table.position(name, role)
 
     chosen = task or TASKS[suggests_classes(table, target)]
     estimator: Any = make_estimator(family, chosen, params)
@@ -97,11 +101,9 @@ def _pruned(size: str | None, model: Any) -> Any:
     return model.prune(ic=size) if size in INFORMATION_CRITERIA else model
 
 
-def _check_roles(table: Table, **columns: str | None) -> None:
-    """Each flag must name a column, and one of its own."""
-    taken: dict[int, str] = {}
+def _check_roles(dropped: Sequence[str], **columns: str | None) -> None:
+    """A column has one role."""
+    taken = dict.fromkeys(dropped, "drop")
     for role, name in columns.items():
-        if name is not None:
-            first = taken.setdefault(table.position(name, f"--{role}"), role)
-            if first != role:
-                raise click.UsageError(f"--{first} and --{role} name the same column, {name!r}.")
+        if name is not None and (first := taken.setdefault(name, role)) != role:
+            raise click.UsageError(f"--{role} and --{first} name the same column, {name!r}.")

@@ -6,7 +6,7 @@ import click
 
 from .flags import PARAMETERS, READ_OPTIONS, flag
 
-_NAMES = "|".join([*PARAMETERS, *READ_OPTIONS, "sample_weight"])
+_NAMES = "|".join([*PARAMETERS, *READ_OPTIONS, "sample_weight", "tree", "dialect"])
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # Users' text is quoted, and is passed over.
 _MENTION = re.compile(

@@ -9,10 +9,10 @@ from .files import check_output, load_model, model_argument
 
 # Each format's function in sapwood.export, and the flags that it takes.
 _FORMATS = {
-    "text": ("export_text", ("max_depth", "max_leaves")),
-    "rules": ("export_rules", ()),
+    "text": ("export_text", ("max_depth", "max_leaves", "tree")),
+    "rules": ("export_rules", ("tree",)),
     "sql": ("export_sql", ("dialect",)),
-    "dot": ("export_graphviz", ("max_depth", "max_leaves")),
+    "dot": ("export_graphviz", ("max_depth", "max_leaves", "tree")),
 }
 
 
@@ -21,7 +21,8 @@ _FORMATS = {
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text")
 @click.option("--max-depth", type=int, help="Show only this many levels of the tree.")
 @click.option("--max-leaves", type=int, help="Show only the top of the tree, with this many ends.")
-@click.option("--dialect", help="The dialect of SQL; standard by default.")
+@click.option("--tree", type=int, help="Which tree of a forest or of boosting, from 0.")
+@click.option("--dialect", help="Of SQL: standard, sqlite or duckdb.")
 def show(model_path: str, form: str, **options: Any) -> None:
     """Print a model as text, rules, SQL or Graphviz source."""
     from .. import export

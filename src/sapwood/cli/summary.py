@@ -15,6 +15,7 @@ from . import terminal
 from .scores import Scores, figure, in_words
 
 _LEAVES_SHOWN = 24
+_LEVELS_SHOWN = 8
 _FEATURES_SHOWN = 10
 _SIZES_SHOWN = 10
 _LOSSES = {"brier": "Brier", "error": "loss", "log_loss": "log loss", "squared_error": "MSE"}
@@ -37,7 +38,7 @@ def of_columns(model: Model, guessed: bool) -> list[str]:
 def _drawn(model: TreeModel) -> list[str]:
     from ..export import export_text
 
-    lines = [export_text(model, max_leaves=_LEAVES_SHOWN).rstrip("\n")]
+    lines = [export_text(model, max_leaves=_LEAVES_SHOWN, max_levels=_LEVELS_SHOWN).rstrip("\n")]
     if model.get_n_leaves() > _LEAVES_SHOWN:
         lines += ["This is the top of the tree; `sapwood show MODEL` prints all of it."]
     return lines
@@ -114,6 +115,8 @@ def of_forest(model: Forest) -> list[str]:
     if not model.oob_score:
         advice = "Use --bootstrap and --oob-score, or `sapwood evaluate MODEL DATA` on other rows."
         return [*lines, *_importances(model), "", _UNSCORED + advice]
+    if np.isnan(model.oob_score_):
+        return [*lines, *_importances(model), "", _UNSCORED + "No row was out of any bag."]
     curve = model.oob_curve_
     counts = sorted({max(1, len(curve) // part) for part in (10, 4, 2, 1)})
     rows = [[f"{count:,}", figure(curve[count - 1])] for count in counts]
