@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
 from ensemble.samples import fit, make, outputs
+from numpy.testing import assert_allclose, assert_array_equal
 from reference.tables import draw
+
 from sapwood.ensemble import rounds
 
 BOOSTING = "GradientBoosting"

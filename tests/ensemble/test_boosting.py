@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from ensemble.samples import fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.tables import draw, mixed
 from scipy.special import expit, softmax
 from sklearn import ensemble
 from sklearn.metrics import log_loss, mean_squared_error
 
-from ensemble.samples import fit, make, outputs
-from reference.tables import draw, mixed
 from sapwood import GradientBoostingClassifier, GradientBoostingRegressor
 
 BOOSTING = "GradientBoosting"

@@ -6,11 +6,11 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from ensemble.samples import bits, fit
 from numpy.testing import assert_array_equal
+from reference.tables import mixed
 from sklearn.base import clone
 
-from ensemble.samples import bits, fit
-from reference.tables import mixed
 from sapwood.ensemble import forest as forest_module
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 from ensemble.samples import FAMILIES, bits, fit, outputs
+from numpy.testing import assert_array_equal
 from reference.tables import NUMBERS, draw
+
 from sapwood.tree import growth
 
 

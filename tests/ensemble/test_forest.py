@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ensemble.samples import bits, fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.tables import draw, mixed
 
 import sapwood
-from ensemble.samples import bits, fit, make, outputs
-from reference.tables import draw, mixed
 
 FOREST = "RandomForest"
 

@@ -5,11 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from ensemble.samples import FAMILIES, bits, fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.tables import draw, mixed
 
 import sapwood
-from ensemble.samples import FAMILIES, bits, fit, make, outputs
-from reference.tables import draw, mixed
 from sapwood.ensemble import rounds
 
 WHOLE_STEPS = {"learning_rate": 1, "max_depth": None, "l2_regularization": 0}

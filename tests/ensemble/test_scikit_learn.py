@@ -1,13 +1,13 @@
 """The ensembles in place of scikit-learn's."""
 
 import pytest
+from ensemble.samples import FAMILIES, make
 from sklearn import datasets, ensemble, tree
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
 import sapwood
-from ensemble.samples import FAMILIES, make
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
