@@ -69,3 +69,8 @@ def test_odd_cells(cases, tmp_path, container):
         assert_array_equal(arrivals, tree.leaf_rows, f"seed {seed}")
         assert sapwood.export_text(model).count("->") == tree.n_leaves, seed
     assert len(seeds) / 3 < fitted <= len(seeds)
+
+
+def test_moments_beyond_the_calendar_still_print():
+    frame = pd.DataFrame({"span": ["1 days", "999999999999 days"], "y": [0, 1]})
+    assert sapwood.export_text(sapwood.DecisionTreeRegressor().fit(frame, "y")).count("->") == 2

@@ -40,8 +40,8 @@ class Feature:
         """The user's value for a stored number, or None for a missing one.
 
         A threshold between two values gives the greatest value at or below it, so `x <= t`
-        and `x <= decode(t)` send the same rows left. Numbers, and infinite thresholds, are
-        returned as they are.
+        and `x <= decode(t)` send the same rows left. Numbers, infinite thresholds and moments
+        beyond the range of `datetime` are returned as they are.
         """
         number = float(number)
         if math.isnan(number):
@@ -52,6 +52,12 @@ class Feature:
             return self.levels[min(int(number), len(self.levels) - 1)] if number >= 0 else None
         if self.kind == "boolean":
             return number >= 1
+        try:
+            return self._moment(number)
+        except OverflowError:
+            return number
+
+    def _moment(self, number: float) -> Any:
         if self.kind == "date":
             return EPOCH.date() + dt.timedelta(days=math.floor(number))
         micros = round(number * 1e6)
