@@ -157,3 +157,8 @@ def test_jobs_caps_the_readers_threads(run, loans):
     pa.set_cpu_count(3)
     run(LATE + "--jobs 1")
     assert pa.cpu_count() == 1
+
+
+def test_a_column_without_values_is_called_empty(run, loans):
+    loans.assign(town=None).to_csv("loans.csv", index=False)
+    assert "1 empty feature: 'town'." in run(LATE).out

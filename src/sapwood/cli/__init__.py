@@ -59,7 +59,7 @@ def _run(arguments: list[str]) -> None:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
-        warnings.showwarning = notify  # type: ignore[assignment]
+        warnings.showwarning = notify
         with commands.make_context("sapwood", arguments) as context:
             commands.invoke(context)
 

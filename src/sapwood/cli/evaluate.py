@@ -36,7 +36,7 @@ def evaluate(
         *terminal.table([[name, figure(value)] for name, value in scores.items()], left=[0]),
     ]
     if model._classifies:
-        if unknown := np.count_nonzero(rows.target < 0):
+        if unknown := int((rows.target < 0).sum()):
             notice(f"Counted as wrong: {counted(unknown, 'row')} of a class not seen in training.")
         if len(model.classes_) <= _CLASSES_SHOWN:
             lines += ["", *_confusion_table(model.classes_, confusion(outputs, rows.target))]

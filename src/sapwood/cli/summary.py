@@ -1,6 +1,5 @@
 """What `fit` prints about the model that it made, as lines."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from . import terminal
 from .scores import Scores, figure, in_words
 
 _LEAVES_SHOWN = 24
-_LEVELS_SHOWN = 8
+_LEVELS_SHOWN = 6
 _FEATURES_SHOWN = 10
 _SIZES_SHOWN = 10
 _LOSSES = {"brier": "Brier", "error": "loss", "log_loss": "log loss", "squared_error": "MSE"}
@@ -28,10 +27,11 @@ def of_columns(model: Model, guessed: bool) -> list[str]:
         hint = " If these are quantities, add --task regression."
         numeric = model.classes_.dtype.kind in "if"
         lines += [f"Classes: {listing(model.classes_.tolist())}." + hint * (guessed and numeric)]
-    features = model.schema_.features
-    for kind, count in Counter(feature.kind for feature in features).items():
-        names = [feature.name for feature in features if feature.kind == kind]
-        lines += [f"{counted(count, f'{kind} feature')}: {listing(names, 6)}."]
+    by_kind: dict[str, list[str]] = {}
+    for feature in model.schema_.features:
+        by_kind.setdefault("empty" if feature.empty else feature.kind, []).append(feature.name)
+    for kind, names in by_kind.items():
+        lines += [f"{counted(len(names), f'{kind} feature')}: {listing(names, 6)}."]
     return lines
 
 
