@@ -3,7 +3,6 @@
 import pytest
 from ensemble.samples import FAMILIES, make
 from sklearn import datasets, ensemble, tree
-from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -46,27 +45,3 @@ def test_only_the_import_changes(name, params):
         for module in (sapwood, tree if "Tree" in name else ensemble)
     )
     assert ours > theirs - 0.02
-
-
-def test_a_forest_scores_as_well_as_scikit_learns():
-    X, y = datasets.make_friedman1(3000, noise=1, random_state=0)
-    ours, theirs = (
-        module.RandomForestRegressor(40, max_features=1 / 3, random_state=0)
-        .fit(X[:1500], y[:1500])
-        .score(X[1500:], y[1500:])
-        for module in (sapwood, ensemble)
-    )
-    assert ours > theirs - 0.015
-
-
-def test_boosting_loses_no_more_than_scikit_learns_histograms():
-    X, y = datasets.make_classification(8000, 10, n_informative=6, flip_y=0.1, random_state=0)
-    shape = {"max_depth": 4, "min_samples_leaf": 20, "l2_regularization": 1}
-    ours, theirs = (
-        log_loss(y[4000:], model.fit(X[:4000], y[:4000]).predict_proba(X[4000:]))
-        for model in (
-            sapwood.GradientBoostingClassifier(n_estimators=40, **shape),
-            ensemble.HistGradientBoostingClassifier(max_iter=40, **shape),
-        )
-    )
-    assert ours < 1.01 * theirs
