@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 
 from sapwood.cli import main
@@ -16,7 +17,7 @@ class Run(NamedTuple):
     err: str
 
     def frame(self):
-        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
+        return pyarrow.csv.read_csv(io.BytesIO(self.out.encode())).to_pandas()
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ FIT = "fit loans.csv --target late --drop loss -o m "
         ("--max-depth 1", "export_text", {"max_depth": 1}),
         ("--max-leaves 3", "export_text", {"max_leaves": 3}),
         ("--format rules", "export_rules", {}),
+        ("--format rules --max-leaves 2", "export_rules", {"max_leaves": 2}),
         ("--format sql", "export_sql", {}),
         ("--format sql --dialect sqlite", "export_sql", {"dialect": "sqlite"}),
         ("--format dot --max-depth 2", "export_graphviz", {"max_depth": 2}),

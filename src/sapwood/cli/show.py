@@ -7,12 +7,13 @@ import click
 from . import flags, terminal
 from .files import check_output, load_model, model_argument
 
+_PART = ("max_depth", "max_leaves", "tree")
 # Each format's function in sapwood.export, and the flags that it takes.
 _FORMATS = {
-    "text": ("export_text", ("max_depth", "max_leaves", "tree")),
-    "rules": ("export_rules", ("tree",)),
+    "text": ("export_text", _PART),
+    "rules": ("export_rules", _PART),
     "sql": ("export_sql", ("dialect",)),
-    "dot": ("export_graphviz", ("max_depth", "max_leaves", "tree")),
+    "dot": ("export_graphviz", _PART),
 }
 
 
