@@ -14,14 +14,16 @@ CHECKED = os.environ.get("SAPWOOD_CHECKED") == "1"
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 # Without contraction, every processor rounds alike and so grows the same tree.
-flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
+flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
 flags += ["-O1", "-g", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "-fno-wrapv"]
 
 # These modules are compiled a second time, and sapwood._core picks a build when it is imported.
 TWICE = (
-    ["gradients", "grow", "order", "predict"] if sysconfig.get_platform() == "linux-x86_64" else []
+    ["gradients", "grow", "order", "predict", "shallow"]
+    if sysconfig.get_platform() == "linux-x86_64"
+    else []
 )
-AVX512 = [f"-m{name}" for name in "avx512f avx512dq avx512vl avx512bw bmi bmi2 popcnt".split()]
+AVX512 = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mbmi", "-mbmi2", "-mpopcnt"]
 
 
 def second_source(name: str) -> Path:

@@ -1,5 +1,5 @@
-/* Two AVX-512 kernels, for the build that sapwood._core picks on processors that have it.
-   Neither changes a result: `split_list_wide` has a portable twin in partition.pxd, and
+/* Three AVX-512 kernels, for the build that sapwood._core picks on processors that have it.
+   None changes a result: the two that partition have portable twins in partition.pxd, and
    `peak_gain` only tells search.pxd which exact scans it may skip. */
 #ifndef SAPWOOD_AVX512_H
 #define SAPWOOD_AVX512_H
@@ -7,20 +7,25 @@
 
 typedef struct { int32_t left, left_values, right_values; } Parted;
 
-typedef struct {
-    const int32_t *sums;    /* per slot, adding up to zero */
-    const int32_t *weights; /* per slot */
-    const float *xlogx;     /* per whole number, and readable from -16 on */
-    int32_t n_slots, weight, ones;
-} Screen;
+/* What Screen.table holds for each slot: nothing, the class, twice the weight plus the class, or
+   a rounded residual. Those add up to zero. */
+enum { BY_CLASS_BIT, BY_LABELS, BY_WEIGHTED_CLASS, BY_SUMS, BY_WEIGHTED_SUMS };
+enum { SCREEN_CLASSES = 16 };
 
-enum { BY_CLASS_GINI, BY_CLASS_ENTROPY, BY_SUMS, BY_WEIGHTED_SUMS };
+typedef struct {
+    const int32_t *table, *weights;
+    const float *xlogx; /* per whole number, and readable from -16 on */
+    int32_t n_slots, weight, n_classes;
+    int32_t counts[SCREEN_CLASSES];
+    double shares[SCREEN_CLASSES];
+} Screen;
 
 #ifdef __AVX512DQ__
 #include <immintrin.h>
 #define WIDE 1
 #define PIECE __attribute__((always_inline)) static inline
 #define SPREAD _mm512_set1_epi32
+#define STEPS _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 
 PIECE unsigned lanes(int64_t count) { return _bzhi_u32(0xFFFF, count < 16 ? count : 16); }
 
@@ -116,6 +121,28 @@ PIECE __m512i count_before(unsigned mask, __m512i step) {
     return _mm512_and_si512(_mm512_rorv_epi32(halves, _mm512_slli_epi32(step, 2)), SPREAD(15));
 }
 
+/* Returns the number of rows that go right, which are left in `spare`. */
+PIECE int64_t move_rows_wide(uint32_t *rows, const uint8_t *side, int64_t n, uint32_t *spare,
+                             uint32_t *move) {
+    const __m512i step = STEPS;
+    int64_t right = 0;
+    for (int64_t i = 0; i < n; i += 16) {
+        unsigned live = lanes(n - i);
+        __m128i sides = _mm_maskz_loadu_epi8(live, side + i);
+        unsigned rights = _mm_test_epi8_mask(sides, sides);
+        __m512i block = _mm512_maskz_loadu_epi32(live, rows + i);
+        __m512i place = _mm512_add_epi32(count_before(rights, step), SPREAD(right));
+        place = _mm512_mask_or_epi32(_mm512_sub_epi32(_mm512_add_epi32(step, SPREAD(i)), place),
+                                     rights, place, SPREAD(INT32_MIN));
+        if (move) _mm512_mask_storeu_epi32(move + i, live, place);
+        _mm512_storeu_si512(spare + right, _mm512_mask_compress_epi32(block, rights, block));
+        _mm512_mask_storeu_epi32(rows + i - right, live,
+                                 _mm512_mask_compress_epi32(block, ~rights, block));
+        right += __builtin_popcount(rights);
+    }
+    return right;
+}
+
 /* table[base + step] + table[all - base - step], for steps from 0 to 15. */
 PIECE __m512 both_sides(const float *table, int64_t all, int64_t base, __m512i step) {
     return _mm512_add_ps(
@@ -124,64 +151,85 @@ PIECE __m512 both_sides(const float *table, int64_t all, int64_t base, __m512i s
                               _mm512_loadu_ps(table + all - base - 15)));
 }
 
-typedef struct { __m512i position, sum, weight; __m512 peak; int64_t ones; double share; } Climb;
+typedef struct { __m512i position, sum, weight; __m512 peak; int64_t counts[SCREEN_CLASSES]; } Climb;
 
-PIECE void score_block(const Screen *screen, Climb *at, int kind, int64_t i, __m512i block,
-                       const uint32_t *stored, int full, int64_t first, int64_t last) {
-    const __m512i step = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    const int64_t all = screen->weight, ones = at->ones;
-    __m512i side = at->position = _mm512_add_epi32(at->position, SPREAD(16)), seen = step;
+/* One class's part of the score, for the block at `i` where `members` are its lanes. */
+PIECE __m512 class_term(const Screen *screen, Climb *at, int entropy, int k, int64_t i,
+                        unsigned members, __m512i step) {
+    __m512i seen = count_before(members, step);
+    int64_t before = at->counts[k];
+    at->counts[k] += __builtin_popcount(members);
+    if (entropy) return both_sides(screen->xlogx, screen->counts[k], before, seen);
+    __m512 d = _mm512_mul_ps(_mm512_cvtepi32_ps(step), _mm512_set1_ps(screen->shares[k]));
+    d = _mm512_add_ps(_mm512_sub_ps(_mm512_cvtepi32_ps(seen), d),
+                      _mm512_set1_ps(before - i * screen->shares[k]));
+    return _mm512_mul_ps(d, d);
+}
+
+PIECE void score_block(const Screen *screen, Climb *at, int kind, int entropy, int64_t i,
+                       __m512i block, const uint32_t *stored, int full, int64_t first, int64_t last) {
+    const __m512i step = STEPS;
+    __m512i side = at->position = _mm512_add_epi32(at->position, SPREAD(16)), found = step;
     __mmask16 cuts = _mm512_mask_cmple_epu32_mask(
         _mm512_movepi32_mask(block), _mm512_sub_epi32(side, SPREAD(first)), SPREAD(last - first));
-    __m512 score;
-    if (kind == BY_CLASS_GINI || kind == BY_CLASS_ENTROPY) {
-        unsigned classes = _mm512_test_epi32_mask(block, SPREAD(0x40000000));
-        seen = count_before(classes, step);
-        at->ones += __builtin_popcount(classes);
-    }
-    if (kind == BY_CLASS_ENTROPY) {
-        score = _mm512_add_ps(
-            both_sides(screen->xlogx, screen->ones, ones, seen),
-            both_sides(screen->xlogx, all - screen->ones, i - ones, _mm512_sub_epi32(step, seen)));
-        score = _mm512_sub_ps(score, both_sides(screen->xlogx, all, i, step));
-    } else {
-        if (kind == BY_CLASS_GINI) {
-            score = _mm512_mul_ps(_mm512_cvtepi32_ps(step), _mm512_set1_ps(at->share));
-            score = _mm512_add_ps(_mm512_sub_ps(_mm512_cvtepi32_ps(seen), score),
-                                  _mm512_set1_ps(ones - i * at->share));
-        } else {
-            seen = look_up(screen->sums, screen->n_slots, block, stored, full);
-            score = _mm512_cvtepi32_ps(sum_before(seen, &at->sum));
+    __m512 score = _mm512_setzero_ps();
+    if (kind != BY_CLASS_BIT) found = look_up(screen->table, screen->n_slots, block, stored, full);
+    if (kind == BY_CLASS_BIT) {
+        unsigned ones = _mm512_test_epi32_mask(block, SPREAD(0x40000000));
+        score = class_term(screen, at, entropy, 1, i, ones, step);
+        if (entropy) score = _mm512_add_ps(score, class_term(screen, at, 1, 0, i, ones ^ 0xFFFF, step));
+    } else if (kind == BY_LABELS) {
+        unsigned live = full ? 0xFFFF : lanes(last - i);
+        for (int k = 0; k < screen->n_classes; k++) {
+            unsigned members = _mm512_cmpeq_epi32_mask(found, SPREAD(k)) & live;
+            score = _mm512_add_ps(score, class_term(screen, at, entropy, k, i, members, step));
         }
-        if (kind == BY_WEIGHTED_SUMS)
+    } else {
+        if (kind == BY_WEIGHTED_CLASS) {
+            __mmask16 ones = _mm512_test_epi32_mask(found, SPREAD(1));
+            side = sum_before(_mm512_srli_epi32(found, 1), &at->weight);
+            found = _mm512_maskz_srli_epi32(ones, found, 1);
+            score = _mm512_mul_ps(_mm512_cvtepi32_ps(side), _mm512_set1_ps(screen->shares[1]));
+        } else if (kind == BY_WEIGHTED_SUMS) {
             side = sum_before(look_up(screen->weights, screen->n_slots, block, stored, full),
                               &at->weight);
-        __m512 sizes = _mm512_mul_ps(_mm512_cvtepi32_ps(side),
-                                     _mm512_cvtepi32_ps(_mm512_sub_epi32(SPREAD(all), side)));
-        score = _mm512_mul_ps(_mm512_mul_ps(score, score), _mm512_rcp14_ps(sizes));
+        }
+        score = _mm512_sub_ps(_mm512_cvtepi32_ps(sum_before(found, &at->sum)), score);
+        score = _mm512_mul_ps(score, score);
+    }
+    if (entropy) {
+        score = _mm512_sub_ps(score, both_sides(screen->xlogx, screen->weight, i, step));
+    } else {
+        __m512 rest = _mm512_cvtepi32_ps(_mm512_sub_epi32(SPREAD(screen->weight), side));
+        score = _mm512_mul_ps(score, _mm512_rcp14_ps(_mm512_mul_ps(_mm512_cvtepi32_ps(side), rest)));
     }
     at->peak = _mm512_mask_max_ps(at->peak, cuts, at->peak, score);
 }
 
-/* The highest score of any cut from `first` to `last`, in single precision: d² / (left * right),
-   or for entropy minus the children's impurity. -inf if there is no cut. `kind` is a constant. */
-PIECE float peak_gain(const Screen *screen, int kind, const uint32_t *entries, int64_t length,
-                      int64_t first, int64_t last) {
-    Climb at = {
-        _mm512_set_epi32(-1, -2, -3, -4, -5, -6, -7, -8, -9, -10, -11, -12, -13, -14, -15, -16),
-        _mm512_setzero_si512(), _mm512_setzero_si512(), _mm512_set1_ps(-__builtin_inff()), 0,
-        kind == BY_CLASS_GINI ? (double)screen->ones / screen->weight : 0};
+/* The highest score of any cut from `first` to `last`, in single precision: Σd² / (left * right),
+   or for entropy minus the children's impurity. -inf if there is no cut.
+   `kind` and `entropy` are constants. */
+PIECE float peak_gain(const Screen *screen, int kind, int entropy, const uint32_t *entries,
+                      int64_t length, int64_t first, int64_t last) {
+    Climb at;
     int64_t i = 0;
-    for (; i + 16 <= last; i += 16)
-        score_block(screen, &at, kind, i, _mm512_loadu_si512(entries + i), entries + i, 1, first, last);
+    at.position = _mm512_sub_epi32(STEPS, SPREAD(16));
+    at.sum = at.weight = _mm512_setzero_si512();
+    at.peak = _mm512_set1_ps(-__builtin_inff());
+    for (int k = 0; k < (kind == BY_LABELS ? SCREEN_CLASSES : 2); k++) at.counts[k] = 0;
+    for (; i + 16 <= last; i += 16) {
+        __m512i block = _mm512_loadu_si512(entries + i);
+        score_block(screen, &at, kind, entropy, i, block, entries + i, 1, first, last);
+    }
     /* The end of the list is a cut too, so the lanes past it count as FIRST. */
     __m512i block = _mm512_mask_loadu_epi32(SPREAD(INT32_MIN), lanes(length - i), entries + i);
-    score_block(screen, &at, kind, i, block, entries + i, 0, first, last);
+    score_block(screen, &at, kind, entropy, i, block, entries + i, 0, first, last);
     return _mm512_reduce_max_ps(at.peak);
 }
 #else
 #define WIDE 0
 #define split_list_wide(...) ((Parted){0, 0, 0})
+#define move_rows_wide(...) 0
 #define peak_gain(...) 0.0f
 #endif
 #endif

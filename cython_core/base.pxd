@@ -16,7 +16,9 @@ cdef extern from "machine.h" nogil:
     void prefetch(const void* place)
     int bit_length(uint64_t value)
     int lowest_bit(uint64_t value)
+    void add_two(void* base, size_t offset, const void* source)
     void relax()
+    void keep_loops_apart()
     const bint IS_CHECKED
     ctypedef int (*Sorter)(void*, intp, void*) noexcept nogil
     Sorter numpy_sorter(int type)
@@ -62,6 +64,10 @@ cdef inline uint64_t falling_key(double value) noexcept nogil:
     """An integer that rises as `value` falls. Adding zero makes -0.0 and 0.0 one value."""
     cdef uint64_t bits = bits_of(value + 0.0)
     return bits ^ (<uint64_t>(~(<int64_t>bits >> 63)) >> 1)
+
+
+cdef inline double value_of_key(uint64_t key) noexcept nogil:
+    return double_of(key ^ (<uint64_t>(~(<int64_t>key >> 63)) >> 1))
 
 
 cdef inline double midpoint(double lower, double upper) noexcept nogil:

@@ -13,11 +13,12 @@ cnp.import_array()
 
 def fill_bins(
     values, const uint32_t[::1] entries, intp distinct, intp n_bins, intp first,
-    uint8_t[::1] bins, double[:, ::1] edges,
+    uint8_t[::1] bins, double[:, ::1] edges, bint spill,
 ):
     """Give the listed rows, which hold `distinct` values, bins from `first` on.
 
     Writes each bin's lowest and highest value to `edges`, and returns the number of bins used.
+    With `spill`, the rows of the last bin join those that are not listed, and it is not counted.
     """
     cdef list keep = []
     cdef Column* column = view_columns([values], 1, keep)
@@ -36,9 +37,9 @@ def fill_bins(
                 ):
                     break
                 stop, distinct = end, distinct - 1
-            for i in range(start, stop):
+            for i in range(start, start if spill and stop == n else stop):
                 bins[entries[i] & SLOT] = <uint8_t>(first + used)
             edges[used, 0] = cell(column, entries[stop - 1] & SLOT)
             edges[used, 1] = cell(column, entries[start] & SLOT)
             start, used = stop, used + 1
-    return used
+    return used - spill

@@ -247,6 +247,19 @@ cdef inline double ceiling(const Job* job, const Totals* totals, const Tally* ta
     return gain if totals.by_moments else gain + totals.impurity
 
 
+cdef inline double level_price(const Job* job, const Totals* totals, intp count) noexcept nogil:
+    """What an ensemble charges for the freedom to sort levels, which lets a subset fit noise.
+
+    Each level past two pays `level_penalty` times the node's noise variance. That falls to once as
+    the levels near one per row, when such a split still wins where nothing else beats noise.
+    """
+    if not job.settings.level_penalty:
+        return 0
+    cdef double room = 1 - count / <double>totals.n
+    cdef double each = 1 + (job.settings.level_penalty - 1) * room * room
+    return (count - 2) * each * totals.impurity / totals.n
+
+
 cdef inline Offer offer_subset(
     const Job* job, Worker* worker, const Work* work, Tally* tally, double bar
 ) noexcept nogil:
@@ -259,7 +272,7 @@ cdef inline Offer offer_subset(
         totals = set_aside_missing(job, worker, work, tally)
     if tally.count < 2 or not totals.weight > 0:
         return no_offer()
-    cdef double price = job.settings.level_penalty * (tally.count - 2) * totals.impurity / totals.n
+    cdef double price = level_price(job, &totals, tally.count)
     if ceiling(job, &totals, tally) + 1e3 * totals.tolerance < bar + price:
         return no_offer()
     # Ordering finds the best subset of two classes only while no leaf size rules that one out.

@@ -69,7 +69,10 @@ cdef inline void copy_typed(
     const Cell* first, intp stride, const uint32_t* rows, intp count, double* out, intp step
 ) noexcept nogil:
     cdef intp i
-    if rows == NULL:
+    if rows == NULL and stride == sizeof(Cell) and step == 1:
+        for i in range(count):
+            out[i] = <double>first[i]
+    elif rows == NULL:
         for i in range(count):
             out[i * step] = <double>(<const Cell*>(<const char*>first + i * stride))[0]
     else:

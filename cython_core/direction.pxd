@@ -144,10 +144,10 @@ cdef inline double newton_step(
 cdef inline bint fit_direction(const Sample* sample, Direction* direction) noexcept nogil:
     """Returns whether at least two columns earned a weight."""
     cdef double[MAX_TERMS + 1] certainty
-    cdef intp j, weakest, strongest, steps = 10
+    cdef intp _, j, weakest, strongest, steps = 10
     select_columns(sample, direction)
     while direction.count >= 2:
-        for j in range(steps):
+        for _ in range(steps):
             if not newton_step(sample, direction, certainty) > 0.05:
                 break
         weakest = strongest = 0

@@ -6,9 +6,9 @@ from libc.string cimport memcpy
 from base cimport intp, next_random
 from board cimport check_in, run_tasks
 from entries cimport RIGHT, Span
-from mark cimport finish_rule
+from mark cimport queue_threshold
 from measure cimport hessian_of, measure
-from partition cimport add_class_bits, move_rows, split_span
+from partition cimport add_class_bits, keep_class_bits, move_rows, split_span
 from screen cimport screens_by_class
 from state cimport BINS, NEWTON, Job, Leaf, Pair, Sprout, Work, Worker, allocate
 from tally cimport add_tally, tally_rows
@@ -38,9 +38,11 @@ cdef inline Work* new_work(const Job* job, Worker* worker) except NULL nogil:
     return work
 
 
-cdef inline void close_leaf(Worker* worker, Work* work) noexcept nogil:
+cdef inline void close_leaf(const Job* job, Worker* worker, Work* work) noexcept nogil:
     work.sprout.rule.threshold, work.sprout.rule.skip = work.value, <int32_t>-work.totals.n
     work.sprout.growth.leaf = Leaf(work.totals.weight, work.totals.impurity)
+    if job.n_classes == 2:
+        work.sprout.growth.leaf = Leaf(work.totals.counts[0], work.totals.counts[1])
     worker.rows_done += work.totals.n
     work.next, worker.unused = worker.unused, work
 
@@ -56,7 +58,8 @@ cdef inline void split_features(
         if span.length:
             split_span(
                 worker, span, division.move, division.n_left, division.n_right,
-                span.entries, &division.spans[feature], others if others == NULL else others + feature,
+                span.entries, &division.spans[feature],
+                others if others == NULL else others + feature,
             )
         elif others != NULL:
             others[feature] = span
@@ -115,6 +118,7 @@ cdef inline int divide(
     cdef Work* right = new_work(job, worker)
     cdef intp n = work.totals.n, n_left = move_rows(job, worker, work)
     parent.growth.branch.children = children
+    queue_threshold(job, worker, &parent.rule, work.beside)
     worker.n_splits += 1
     worker.effort += n * job.n_features + 64
     work.sprout, right.sprout = children, children + 1
@@ -128,6 +132,8 @@ cdef inline int divide(
     division[0] = Division(
         job, work.spans, job.move + work.start, n_left, n - n_left, work, right, NULL
     )
+    if job.n_classes == 2 and job.lists != NULL and screens_by_class(job, work):
+        keep_class_bits(job.move + work.start, n, job.label + work.start)
     if not measure(job, worker, work):
         division.left = NULL
     if not measure(job, worker, right):
@@ -137,17 +143,16 @@ cdef inline int divide(
     elif job.bins != NULL:
         tally_children(division, work, right, together)
     elif job.lists != NULL:
-        if screens_by_class(job, work) or screens_by_class(job, right):
+        if job.n_classes > 2 and (screens_by_class(job, work) or screens_by_class(job, right)):
             add_class_bits(job.move + work.start, n, job.label + work.start, n_left)
         if together or n > 100000 and job.board.threads == 1:
             run_tasks(job.board, split_task, division, job.n_features)
         else:
             split_features(division[0], worker, 0, job.n_features)
-    finish_rule(job, &parent.rule, work.beside)
     if division.left == NULL:
-        close_leaf(worker, work)
+        close_leaf(job, worker, work)
     if division.right == NULL:
-        close_leaf(worker, right)
+        close_leaf(job, worker, right)
     return 0
 
 
@@ -171,7 +176,9 @@ cdef inline int load_task(void* context, intp feature, int thread) except -1 nog
     return check_in(job.board, thread)
 
 
-cdef inline int plant(const Job* job, Work* root, Division* division, bint together) except -1 nogil:
+cdef inline int plant(
+    const Job* job, Work* root, Division* division, bint together
+) except -1 nogil:
     """Fill in the root, whose rows are in job.rows. Returns whether it may be split."""
     cdef intp slot, n = root.totals.n
     cdef Pair total = Pair(0, 0)

@@ -9,7 +9,7 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from base cimport Key, Sorters, bit_length, falling_key, intp, sort_keys
+from base cimport Key, Sorters, bit_length, bits_of, falling_key, intp, sort_keys
 
 cdef extern from *:
     """
@@ -32,15 +32,22 @@ cdef struct Span:
 
 
 cdef inline intp unpack_keys(
-    const Key* keys, intp count, int shift, Key previous, uint32_t* out
+    const Key* keys, intp count, int shift, bint gaps, uint32_t* out
 ) noexcept nogil:
-    """Turn sorted (value << shift | slot) keys into entries. Returns the number of values."""
-    cdef intp i, values = 0
-    cdef uint32_t differs
-    for i in range(count):
-        differs = (keys[i] >> shift) != previous
-        previous = keys[i] >> shift
-        out[i] = <uint32_t>(keys[i] & ((<Key>1 << shift) - 1)) | (differs << 31)
+    """Turn sorted (value << shift | slot) keys into entries. Returns the number of values.
+
+    With `gaps`, the value 0 stands for missing.
+    """
+    cdef Key low = (<Key>1 << shift) - 1
+    cdef uint32_t differs, values
+    cdef intp i
+    if not count:
+        return 0
+    values = not gaps or keys[0] > low
+    out[0] = <uint32_t>(keys[0] & low) | values << 31
+    for i in range(1, count):
+        differs = (keys[i] ^ keys[i - 1]) > low
+        out[i] = <uint32_t>(keys[i] & low) | differs << 31
         values += differs
     return values
 
@@ -54,46 +61,51 @@ cdef inline intp sort_values(
     Each key holds the top bits of a value and its position, so one integer sort orders both.
     """
     cdef int shift = bit_length(count)
-    cdef uint64_t key, low = (<uint64_t>1 << shift) - 1, dropped = 0, kept = ~<uint64_t>0
-    cdef intp i, listed = 0, missing = 0
+    cdef uint64_t known, low = (<uint64_t>1 << shift) - 1, dropped = 0
+    cdef intp i, listed = 0, present = 0, n_sorted = count
     for i in range(count):
-        if values[i] != values[i]:
-            span.entries[missing] = <uint32_t>i
-            missing += 1
-        else:
-            key = falling_key(values[i])
-            keys[listed] = (key & ~low) | <uint64_t>i
-            listed += values[i] > lowest
-            # A negative number's key holds its bits as they are, a positive one's inverted.
-            dropped |= key ^ ((key >> 63) - 1)
-    span.length, span.missing = <int32_t>(missing + listed), <int32_t>missing
-    sort_keys(sorters, keys, listed)
-    cdef uint32_t* out = span.entries + missing
-    cdef intp distinct = unpack_keys(keys, listed, shift, kept, out)
-    if distinct == listed or not dropped & low:
-        return distinct
-    return distinct + settle_ties(sorters, values, listed, shift, keys, out)
+        known = -<uint64_t>(values[i] == values[i])
+        keys[i] = (falling_key(values[i]) & ~low & known) | <uint64_t>i
+        dropped |= bits_of(values[i]) & known
+        present += known & 1
+        listed += values[i] != lowest
+    if listed < count - count // 4:  # otherwise it is cheaper to sort the lowest to the end
+        n_sorted = 0
+        for i in range(count):
+            keys[n_sorted] = keys[i]
+            n_sorted += values[i] != lowest
+    span.length, span.missing = <int32_t>listed, <int32_t>(count - present)
+    sort_keys(sorters, keys, n_sorted)
+    cdef intp distinct = unpack_keys(keys, n_sorted, shift, True, span.entries)
+    cdef intp body = n_sorted - span.missing
+    if distinct < body and dropped & low:
+        distinct += settle_ties(sorters, values, body, shift, keys, span.entries + span.missing)
+    return distinct - (n_sorted > listed)
 
 
 cdef inline intp settle_ties(
-    const Sorters* sorters, const double* values, intp listed, int shift,
+    const Sorters* sorters, const double* values, intp count, int shift,
     uint64_t* keys, uint32_t* out,
 ) noexcept nogil:
     """Order the values that only their dropped bits tell apart. Returns how many that adds."""
     cdef uint64_t low = (<uint64_t>1 << shift) - 1
     cdef intp i, start, stop = 0, added = 0
     cdef bint mixed
-    while stop < listed:
+    while stop < count:
+        while stop + 5 < count and (
+            out[stop + 1] & out[stop + 2] & out[stop + 3] & out[stop + 4] & FIRST
+        ):
+            stop += 4
         start, mixed = stop, False
         stop += 1
-        while stop < listed and not out[stop] & FIRST:
+        while stop < count and not out[stop] & FIRST:
             mixed |= values[out[stop]] != values[out[start] & SLOT]
             stop += 1
         if mixed:
             for i in range(start, stop):
                 keys[i] = (falling_key(values[out[i] & SLOT]) & low) << shift | (out[i] & SLOT)
             sort_keys(sorters, keys + start, stop - start)
-            added += unpack_keys(keys + start, stop - start, shift, ~<uint64_t>0, out + start) - 1
+            added += unpack_keys(keys + start, stop - start, shift, False, out + start) - 1
     return added
 
 
@@ -111,5 +123,5 @@ cdef inline void sort_ranks(
         listed += rank != LOWEST
         missing += rank == 0
     sort_keys(sorters, keys, listed)
-    unpack_keys(keys, listed, shift, <Key>0, span.entries)
+    unpack_keys(keys, listed, shift, True, span.entries)
     span.length, span.missing = <int32_t>listed, <int32_t>missing

@@ -77,6 +77,7 @@ cdef class Grower:
         job.sizes = <int32_t*>data_of(prepared.sizes, cnp.NPY_INT32, 3 * width)
         job.lowest = <double*>data_of(prepared.lowest, cnp.NPY_FLOAT64, width)
         job.fill = <double*>data_of(prepared.fill, cnp.NPY_FLOAT64, width)
+        job.plain = not (prepared.codes or prepared.sizes[:, 1].any())
         job.codes = <const int32_t**>self.take(width * sizeof(void*))
         for feature, codes in prepared.codes.items():
             job.codes[feature] = <int32_t*>data_of(codes, cnp.NPY_INT32, job.n_rows)
@@ -104,7 +105,7 @@ cdef class Grower:
         job.label = <uint16_t*>self.take(n * sizeof(uint16_t))
         job.residual = <double*>self.take(n * sizeof(double))
         self.weight = <double*>self.take(n * sizeof(double))
-        job.rough_residual = <int32_t*>self.take(n * sizeof(int32_t))
+        job.rough = <int32_t*>self.take(n * sizeof(int32_t))
         job.rough_weight = <int32_t*>self.take(n * sizeof(int32_t))
 
     cdef equip(self, Worker* worker, int thread, intp lines):
@@ -117,6 +118,7 @@ cdef class Grower:
         worker.deck = <int32_t*>self.take(width * sizeof(int32_t))
         worker.swaps = <int32_t*>self.take(width * sizeof(int32_t))
         worker.offers = <Offer*>self.take(width * sizeof(Offer))
+        worker.gains = <double*>self.take(width * sizeof(double))
         worker.cells = <double*>self.take(width * sizeof(double))
         worker.keys = <uint64_t*>self.take(n * sizeof(uint64_t))
         worker.spare = <uint32_t*>self.take(n * sizeof(uint32_t))
@@ -178,7 +180,7 @@ cdef class Grower:
             worker = &job.workers[i]
             worker.arena.current, worker.arena.used, worker.unused = worker.arena.first, 64, NULL
             worker.n_splits = worker.n_levels = worker.n_terms = worker.n_standins = 0
-            worker.rows_done = 0
+            worker.rows_done = worker.n_unread = 0
         cdef Sprout* sprout = <Sprout*>allocate(&job.workers.arena, sizeof(Sprout))
         cdef Work* root = new_work(job, job.workers)
         root.sprout, root.start, root.depth, root.seed, root.totals.n = sprout, 0, 0, seed, n

@@ -52,9 +52,12 @@ cdef inline void gather_leaf(const Job* job, Crop* crop, const Sprout* sprout) n
     crop.nodes[crop.n_nodes] = Node(pack_payload(leaf), -1, 0)
     crop.leaf_rows[leaf] = <int32_t>n
     if job.n_classes:
-        for slot in range(crop.n_slots, crop.n_slots + n):
-            row = job.rows[slot]
-            shares[job.labels[row]] += weight_at(job.weights, row)
+        if job.n_classes == 2:
+            shares[0], shares[1] = weight, sprout.growth.leaf.impurity
+        else:
+            for slot in range(crop.n_slots, crop.n_slots + n):
+                row = job.rows[slot]
+                shares[job.labels[row]] += weight_at(job.weights, row)
         weight = 0
         for k in range(job.n_classes):
             weight += shares[k]
@@ -77,7 +80,8 @@ cdef inline void harvest(const Job* job, Crop* crop, Sprout* sprout) noexcept no
             crop.surrogate_start[crop.n_nodes] = <int32_t>crop.n_surrogates
         if sprout.rule.skip >= 0:
             gather_branch(crop, sprout)
-            sprout.rule.skip, sprout.growth.branch.standins = <int32_t>crop.n_nodes, <Standin*>waiting
+            sprout.rule.skip = <int32_t>crop.n_nodes
+            sprout.growth.branch.standins = <Standin*>waiting
             waiting, sprout = sprout, sprout.growth.branch.children
             crop.n_nodes += 1
             continue

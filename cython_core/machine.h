@@ -11,8 +11,16 @@
 
 #define rarely(condition) __builtin_expect(!!(condition), 0)
 #define prefetch(p) __builtin_prefetch(p)
+#define keep_loops_apart() __asm__ volatile("") /* GCC would fuse them, and not vectorise */
 #define bit_length(v) ((v) ? 64 - __builtin_clzll(v) : 0)
 #define lowest_bit(v) __builtin_ctzll(v)
+
+/* Add two 64-bit integers to two others in one instruction. */
+typedef int64_t TwoIntegers __attribute__((vector_size(16), aligned(8)));
+static inline void add_two(void *base, size_t offset, const void *from) {
+    __asm__("" : "+r"(base)); /* so that a constant offset stays part of the instruction */
+    *(TwoIntegers *)((char *)base + offset) += *(const TwoIntegers *)from;
+}
 
 #if defined(__x86_64__)
 #define relax() __builtin_ia32_pause()

@@ -10,12 +10,16 @@ from columns cimport Column, cell, fill_gaps
 from criteria cimport left_is_heavier
 from entries cimport LOWEST, SLOT, Span
 from levels cimport Tally, clear_tally, store_subset, tally_levels
-from nodes cimport FEATURE, GOES_LEFT, GOES_RIGHT, MISSING_LEFT, UNDECIDED, SUBSET, Node, subset_side
-from state cimport BINS, BinRange, Job, Work, Worker
+from nodes cimport (
+    FEATURE, GOES_LEFT, GOES_RIGHT, MISSING_LEFT, SUBSET, UNDECIDED, Node, subset_side,
+)
+from state cimport BINS, UNREAD, BinRange, Job, Unread, Work, Worker
 from tally cimport bin_threshold, missing_in_bins
 
 
-cdef inline void set_rule(Work* work, intp code, double threshold, bint missing_left) noexcept nogil:
+cdef inline void set_rule(
+    Work* work, intp code, double threshold, bint missing_left
+) noexcept nogil:
     work.sprout.rule = Node(threshold, 0, <uint32_t>(code | (MISSING_LEFT if missing_left else 0)))
     work.sprout.growth.branch.standins = NULL
     work.beside[0] = LOWEST
@@ -67,23 +71,41 @@ cdef inline double threshold_between(
 cdef inline void mark_sorted(
     const Job* job, Work* work, intp feature, const Span* span
 ) noexcept nogil:
-    """The threshold's two cells are far away in memory: ask now, and read in finish_rule."""
-    cdef const Column* column = &job.columns[feature]
     set_rule(work, feature, INFINITY, mark_span(job, work, span))
     if work.best.position > span.missing:
         rows_beside(job, work, span, work.best.position, work.beside)
-        prefetch(column.data + work.beside[0] * column.stride)
-        if work.beside[1] != LOWEST:
-            prefetch(column.data + work.beside[1] * column.stride)
 
 
-cdef inline void finish_rule(const Job* job, Node* rule, const uint32_t* beside) noexcept nogil:
-    cdef intp feature = rule.code & FEATURE
-    if beside[0] == LOWEST:
+cdef inline void read_thresholds(const Job* job, Worker* worker) noexcept nogil:
+    """The cells lie far apart in memory. Read together, their cache misses overlap."""
+    cdef const Column* column
+    cdef Node* rule
+    cdef intp i, j, feature
+    for i in range(worker.n_unread):
+        column = &job.columns[worker.unread[i].rule.code & FEATURE]
+        for j in range(2 if worker.unread[i].beside[1] != LOWEST else 1):
+            prefetch(column.data + worker.unread[i].beside[j] * column.stride)
+    for i in range(worker.n_unread):
+        rule = worker.unread[i].rule
+        feature = rule.code & FEATURE
+        rule.threshold = threshold_between(job, feature, worker.unread[i].beside)
+        if job.fill != NULL:
+            rule.code = <uint32_t>(
+                feature | (0 if job.fill[feature] > rule.threshold else MISSING_LEFT)
+            )
+    worker.n_unread = 0
+
+
+cdef inline void queue_threshold(
+    const Job* job, Worker* worker, Node* rule, const uint32_t* beside
+) noexcept nogil:
+    if beside[0] == LOWEST:  # the rule is complete
         return
-    rule.threshold = threshold_between(job, feature, beside)
-    if job.fill != NULL:
-        rule.code = <uint32_t>(feature | (0 if job.fill[feature] > rule.threshold else MISSING_LEFT))
+    cdef Unread* unread = &worker.unread[worker.n_unread]
+    unread.rule, unread.beside[0], unread.beside[1] = rule, beside[0], beside[1]
+    worker.n_unread += 1
+    if worker.n_unread == UNREAD:
+        read_thresholds(job, worker)
 
 
 cdef inline void mark_by_bin(
@@ -109,16 +131,17 @@ cdef inline void mark_bins(const Job* job, Work* work, intp feature) noexcept no
     set_rule(work, feature, bin_threshold(job, work, feature), missing_left)
 
 
-cdef inline int mark_subset(const Job* job, Worker* worker, Work* work, intp feature) except -1 nogil:
+cdef inline int mark_subset(
+    const Job* job, Worker* worker, Work* work, intp feature
+) except -1 nogil:
     cdef Tally tally = tally_levels(job, worker, work, feature)
     cdef const int32_t* codes = job.codes[feature]
     cdef const uint32_t* rows = job.rows + work.start
     cdef uint8_t* side = job.side + work.start
     cdef uint8_t* sides = worker.sides
     cdef intp i
-    work.best = offer_subset(
-        job, worker, work, &tally, work.best.gain - 2 * work.totals.tolerance - 1e-14 * abs(work.best.gain)
-    )
+    cdef double slack = 2 * work.totals.tolerance + 1e-14 * abs(work.best.gain)
+    work.best = offer_subset(job, worker, work, &tally, work.best.gain - slack)  # the same again
     sides[0] = UNDECIDED
     for i in range(tally.count):
         sides[tally.lines[i]] = i < work.best.position

@@ -14,13 +14,20 @@ cdef inline void count_two_classes(const Job* job, Work* work) noexcept nogil:
     cdef const int32_t* labels = job.labels
     cdef const double* weight = weights_of(job, work)
     cdef uint16_t* label = job.label + work.start
-    cdef intp i, ones = 0, n = work.totals.n
+    cdef intp i, n = work.totals.n
     cdef double one = 0, zero = 0, share
+    cdef int32_t total = 0, part = 0, ones = 0
     for i in range(n):
         label[i] = <uint16_t>labels[rows[i]]
+    for i in range(n):
         ones += label[i]
     if weight == NULL:
         one, zero = ones, n - ones
+    elif job.whole:  # integer sums vectorise
+        for i in range(n):
+            total += <int32_t>weight[i]
+            part += <int32_t>weight[i] * label[i]
+        one, zero = part, total - part
     else:
         for i in range(n):
             share = weight[i] * label[i]
@@ -77,12 +84,11 @@ cdef inline void centre_labels(const Job* job, const Work* work) noexcept nogil:
     cdef const uint16_t* label = job.label + work.start
     cdef const double* weight = weights_of(job, work)
     cdef double* residual = job.residual + work.start
-    cdef double[2] centred = [
-        -work.totals.counts[1] / work.totals.weight, work.totals.counts[0] / work.totals.weight
-    ]
+    cdef double zero = -work.totals.counts[1] / work.totals.weight
+    cdef double one = work.totals.counts[0] / work.totals.weight
     cdef intp i
     for i in range(work.totals.n):
-        residual[i] = centred[label[i]] * weight_at(weight, i)
+        residual[i] = (one * label[i] + zero * (1 - label[i])) * weight_at(weight, i)
 
 
 cdef inline bint measure_targets(const Job* job, Work* work) noexcept nogil:

@@ -18,7 +18,7 @@ cdef enum:
 
 
 cdef inline intp choose_candidates(
-    const Job* job, const int32_t* turns, const Offer* offers, intp count, double tolerance,
+    const Job* job, const int32_t* turns, const double* offered, intp count, double tolerance,
     intp* features,
 ) noexcept nogil:
     """The numeric features whose own splits gain most."""
@@ -26,7 +26,7 @@ cdef inline intp choose_candidates(
     cdef intp turn, place, kept = 0
     cdef double gain
     for turn in range(count):
-        gain = offers[turn].gain
+        gain = offered[turn]
         if gain == -INFINITY or not job.combinable[turns[turn]]:
             continue
         if kept == CANDIDATES and gain <= gains[kept - 1] + tolerance:
@@ -133,7 +133,7 @@ cdef inline void project(
 
 cdef inline int try_oblique(
     const Job* job, Worker* worker, Work* work,
-    const int32_t* turns, const Offer* offers, intp count,
+    const int32_t* turns, const double* offered, intp count,
 ) except -1 nogil:
     """Replace the node's marked axis split if a direction gains enough more to pay for itself."""
     cdef intp[CANDIDATES] features
@@ -142,7 +142,7 @@ cdef inline int try_oblique(
     cdef Sample sample
     cdef Direction direction
     cdef intp j, column, n = work.totals.n
-    sample.width = choose_candidates(job, turns, offers, count, work.totals.tolerance, features)
+    sample.width = choose_candidates(job, turns, offered, count, work.totals.tolerance, features)
     if n < MIN_ROWS or sample.width < 2:
         return 0
     take_sample(job, worker, work, &sample, worker.spare)

@@ -3,11 +3,11 @@
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, rint
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from base cimport Sorters, data_of, find_sorters, intp, reserve
+from base cimport Sorters, data_of, falling_key, find_sorters, intp, prefetch, reserve, value_of_key
 from board cimport board_of, Board, check_in, run_tasks
 from columns cimport Column, copy_cells, count_rows, fill_gaps, view_columns
 from entries cimport FIRST, LOWEST, SLOT, Span, sort_values
@@ -15,7 +15,7 @@ from entries cimport FIRST, LOWEST, SLOT, Span, sort_values
 cnp.import_array()
 
 cdef enum:
-    BLOCK_ROWS = 256       # rows transposed at a time
+    BLOCK_ROWS = 64        # rows transposed at a time
     COUNTING_RANGE = 16384  # whole numbers within this range are sorted by counting
 
 cdef struct Range:
@@ -25,28 +25,18 @@ cdef struct Range:
 
 
 cdef inline Range find_range(const double* values, intp count) noexcept nogil:
-    """Four running minima keep the loop from waiting on one. NaN fails every comparison."""
-    cdef double[4] low = [INFINITY, INFINITY, INFINITY, INFINITY]
-    cdef double[4] high = [-INFINITY, -INFINITY, -INFINITY, -INFINITY]
-    cdef double value, rounder = 6755399441055744.0  # adding 1.5 * 2**52 drops the fraction
-    cdef intp i, lane
-    cdef Range found = Range(INFINITY, -INFINITY, False)
-    for i in range(count // 4):
-        for lane in range(4):
-            value = values[4 * i + lane]
-            low[lane] = value if value < low[lane] else low[lane]
-            high[lane] = value if value > high[lane] else high[lane]
-    for i in range(count - count % 4, count):
-        low[0] = values[i] if values[i] < low[0] else low[0]
-        high[0] = values[i] if values[i] > high[0] else high[0]
-    for lane in range(4):
-        found.lowest = min(found.lowest, low[lane])
-        found.highest = max(found.highest, high[lane])
+    """In integers and without an early exit, so that the loops vectorise."""
+    cdef uint64_t key, top = falling_key(-INFINITY), bottom = falling_key(INFINITY), known
+    cdef double rounder = 6755399441055744.0  # adding 1.5 * 2**52 drops the fraction
+    cdef intp i, fractions = 0
+    for i in range(count):
+        key, known = falling_key(values[i]), -<uint64_t>(values[i] == values[i])
+        top, bottom = min(top, key | ~known), max(bottom, key & known)
+    cdef Range found = Range(value_of_key(bottom), value_of_key(top), False)
     if fabs(found.lowest) < 1e15 and found.highest - found.lowest < min(COUNTING_RANGE, count):
-        for i in range(count):
-            if fabs((values[i] + rounder) - rounder - values[i]) > 0:
-                return found
-        found.whole = True
+        for i in range(count if rint(found.lowest) == found.lowest else 0):
+            fractions += fabs((values[i] + rounder) - rounder - values[i]) > 0
+        found.whole = not fractions and rint(found.lowest) == found.lowest
     return found
 
 
@@ -83,6 +73,15 @@ cdef inline intp sort_by_counting(
     return distinct
 
 
+cdef inline void look_ahead(
+    const Column* first, const Column* last, intp start, intp stop
+) noexcept nogil:
+    cdef intp row
+    for row in range(start, stop):
+        prefetch(first.data + row * first.stride)
+        prefetch(last.data + row * last.stride)
+
+
 cdef class Sorting:
     """What the threads of one sort share. A task is a batch of neighbouring features."""
 
@@ -107,6 +106,12 @@ cdef class Sorting:
         cdef Range extent
         cdef Span span
         while start < n:
+            if width > 1:
+                look_ahead(
+                    &self.columns[self.chosen[first]],
+                    &self.columns[self.chosen[first + width - 1]],
+                    start + BLOCK_ROWS, min(start + 2 * BLOCK_ROWS, n),
+                )
             for j in range(width):
                 copy_cells(
                     &self.columns[self.chosen[first + j]], start, NULL,

@@ -13,6 +13,9 @@ cdef extern from "avx512.h" nogil:
         int32_t left_values
         int32_t right_values
     const bint WIDE
+    intp move_rows_wide(
+        uint32_t* rows, const uint8_t* side, intp n, uint32_t* spare, uint32_t* move
+    )
     Parted split_list_wide(
         const uint32_t* entries, int64_t length, const uint32_t* move, int64_t n_slots,
         uint32_t* left, uint32_t* right,
@@ -27,7 +30,10 @@ cdef inline intp move_rows(const Job* job, Worker* worker, const Work* work) noe
     cdef const uint8_t* side = job.side + work.start
     cdef uint32_t row, goes
     cdef intp i, left = 0, right = 0
-    for i in range(work.totals.n):
+    if WIDE:
+        right = move_rows_wide(rows, side, work.totals.n, spare, move)
+        left = work.totals.n - right
+    for i in range(0 if WIDE else work.totals.n):
         row, goes = rows[i], side[i]
         rows[left] = spare[right] = row
         if move != NULL:
@@ -36,6 +42,13 @@ cdef inline intp move_rows(const Job* job, Worker* worker, const Work* work) noe
         left = i + 1 - right
     memcpy(rows + left, spare, right * sizeof(uint32_t))
     return left
+
+
+cdef inline void keep_class_bits(uint32_t* move, intp count, const uint16_t* label) noexcept nogil:
+    """`label` is by old slot. With two classes in all, a row's label never changes."""
+    cdef intp i
+    for i in range(count):
+        move[i] |= <uint32_t>label[i] << 30
 
 
 cdef inline void add_class_bits(

@@ -6,7 +6,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from base cimport data_of, intp, reserve
+from base cimport data_of, intp, prefetch, reserve
 from columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
 from nodes cimport (
     FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, majority, payload_of, table_of, view_tree,
@@ -39,8 +39,15 @@ cdef struct Bags:
     const double* weight
     bint classify
     int64_t* counts     # per row: the trees that it is out of
-    double* losses      # per row of the block: its weighted loss so far
+    double* losses      # per row: its weighted loss so far
     double* curve       # per tree: the summed loss and weight of the rows that have a prediction
+
+
+cdef inline void warm(const void* memory, intp size) noexcept nogil:
+    """Memory arrives several times faster in order than at random."""
+    cdef intp line
+    for line in range(size // 64):
+        prefetch(<const char*>memory + 64 * line)
 
 
 @cython.final
@@ -52,14 +59,16 @@ cdef class Router:
 
     cdef Member* members
     cdef list keep
-    cdef intp n_trees, n_features, width, groups, block, effort
+    cdef intp n_trees, n_features, width, groups, block, group, effort
     cdef uint8_t* used
     cdef bint vote
+    cdef readonly dict notes  # for what its owner derives from the same trees
 
     def __init__(self, list trees, intp n_features, intp groups=1, bint vote=False):
         cdef intp index
         self.keep = [(tree.nodes, tree.leaf_values, tree.levels, tree.terms, tree.surrogates,
                       tree.surrogate_start) for tree in trees]
+        self.notes = {}
         self.n_trees, self.n_features = len(trees), n_features
         self.width, self.groups, self.vote = trees[0].leaf_values.shape[1], groups, vote
         self.members = <Member*>reserve(self.keep, self.n_trees * sizeof(Member))
@@ -70,9 +79,11 @@ cdef class Router:
             self.members[index].values = <double*>data_of(tree.leaf_values, cnp.NPY_FLOAT64, 1)
             self.survey(&self.members[index], tree.leaf_rows)
             n_nodes += len(tree.nodes)
-        # Many large trees are fetched into the cache once per block, so their blocks are larger.
-        cdef intp cells = 4096 if self.n_trees == 1 or n_nodes < 30000 else 65536
-        self.block = min(max(cells // n_features, 32), 4096) & ~7
+        # Many large trees are fetched into the cache once per block, so their block holds many
+        # of the groups of rows that walk together.
+        self.group = self.block = min(max(16384 // n_features, 64), 512) & ~7
+        if n_nodes > 30000:
+            self.block = max(min(524288 // n_features, 32768) // self.group, 1) * self.group
 
     cdef void note_features(self, const Tree* tree, const Node* rule) noexcept:
         cdef const double* terms = <const double*>table_of(tree, rule)
@@ -108,14 +119,16 @@ cdef class Router:
             if 4 * ended > total:
                 break
         self.effort += member.first_steps + 1
-        if tree.n_nodes > 8192:  # out of the first-level cache, a sweep overlaps more misses
+        if tree.n_nodes > 60000:  # beyond the cache, only a sweep's prefetching keeps up
             member.first_steps = min(member.first_steps, 8)
 
     cdef Rows fetch(self, const Batch* batch, intp start, intp count) noexcept nogil:
         cdef const Column* first = batch.columns
+        cdef const double* cells
         cdef intp feature, done = 0, size
         if batch.in_place:
-            return Rows(<const double*>(first.data + start * first.stride), first.stride // 8, count, NULL)
+            cells = <const double*>(first.data + start * first.stride)
+            return Rows(cells, first.stride // 8, count, NULL)
         while done < count:
             size = min(count - done, 64)
             for feature in range(self.n_features):
@@ -183,19 +196,47 @@ cdef class Router:
             self.add_leaf(sums, values + payload_of(batch.at[i]) * self.width)
             bags.counts[start + i] += 1
             if bags.counts[start + i] == 1:
-                joined, bags.losses[i] = joined + weight, 0
+                joined, bags.losses[start + i] = joined + weight, 0
             if bags.classify:
                 loss = weight * (majority(sums, self.width) != bags.target[start + i])
             else:
                 loss = sums[0] / bags.counts[start + i] - bags.target[start + i]
                 loss *= loss * weight
-            change += loss - bags.losses[i]
-            bags.losses[i] = loss
+            change += loss - bags.losses[start + i]
+            bags.losses[start + i] = loss
         bags.curve[2 * index] += change
         bags.curve[2 * index + 1] += joined
 
+    cdef void run_tree(
+        self, const Batch* batch, intp index, intp start, Rows block, int mode
+    ) noexcept nogil:
+        cdef const Member* member = &self.members[index]
+        cdef intp done = 0, n_nodes = member.tree.n_nodes
+        cdef Rows rows = block
+        if not member.thresholds_only:
+            mode = GENERAL
+        if 1000 < n_nodes < min(16 * block.count, 60000):  # the rows will meet most of the tree
+            warm(member.tree.nodes, n_nodes * sizeof(Node))
+            if self.width <= 2:
+                warm(member.values, n_nodes // 2 * self.width * sizeof(double))
+        while done < block.count:
+            rows.cells = block.cells + done * block.stride
+            rows.count = min(self.group, block.count - done)
+            if block.stride == self.n_features <= member.first_steps * 8 and (
+                self.n_trees == 1 or self.block > self.group
+            ):
+                warm(rows.cells, rows.count * rows.stride * sizeof(double))
+            if batch.bags != NULL:
+                rows.wanted = batch.bags.out + index * batch.bags.stride + (start + done) // 8
+                walk(&member.tree, 0, rows, batch.at, batch.active, mode)
+                self.record_out_of_bag(batch, index, start + done, rows)
+            else:
+                walk(&member.tree, member.first_steps, rows, batch.at, batch.active, mode)
+                self.record(batch, index, start + done, rows.count)
+            done += rows.count
+
     cdef void run(self, const Batch* batch, intp start, intp stop) noexcept nogil:
-        cdef const Member* member
+        cdef const Tree* tree
         cdef Rows rows
         cdef intp index
         cdef int mode
@@ -203,20 +244,12 @@ cdef class Router:
             rows = self.fetch(batch, start, min(self.block, stop - start))
             mode = self.block_mode(rows)
             for index in range(self.n_trees):
-                member = &self.members[index]
-                if batch.bags != NULL:
-                    rows.wanted = batch.bags.out + index * batch.bags.stride + start // 8
-                if rows.count == 1:
-                    batch.at[0] = member.tree.nodes + leaf_for(&member.tree, 0, rows.cells)
+                if rows.count == 1 and batch.bags == NULL:
+                    tree = &self.members[index].tree
+                    batch.at[0] = tree.nodes + leaf_for(tree, 0, rows.cells)
+                    self.record(batch, index, start, 1)
                 else:
-                    walk(
-                        &member.tree, member.first_steps if batch.bags == NULL else 0, rows,
-                        batch.at, batch.active, mode if member.thresholds_only else GENERAL,
-                    )
-                if batch.bags == NULL:
-                    self.record(batch, index, start, rows.count)
-                else:
-                    self.record_out_of_bag(batch, index, start, rows)
+                    self.run_tree(batch, index, start, rows, mode)
             start += rows.count
 
     @property
@@ -236,8 +269,9 @@ cdef class Router:
         self.dispatch(columns, out, start, stop, rows, NULL)
 
     def route_out_of_bag(
-        self, columns, cnp.ndarray sums, int64_t[::1] counts, intp start, intp stop,
-        const uint8_t[:, ::1] out, const double[::1] target, const double[::1] weight, bint classify,
+        self, columns, cnp.ndarray sums, int64_t[::1] counts, double[::1] losses,
+        intp start, intp stop, const uint8_t[:, ::1] out, const double[::1] target,
+        const double[::1] weight, bint classify,
     ):
         """As `route`, counting each tree only for the rows whose bit in `out` is set.
 
@@ -245,7 +279,6 @@ cdef class Router:
         loss (squared, or wrong class) and to the weight of the rows that have a prediction.
         """
         cdef double[:, ::1] curve = np.zeros((self.n_trees, 2))
-        cdef double[::1] losses = np.empty(self.block)
         cdef Bags bags = Bags(
             &out[0, 0], out.shape[1], &target[0], &weight[0], classify, &counts[0], &losses[0],
             &curve[0, 0],

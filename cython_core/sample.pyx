@@ -17,9 +17,9 @@ def draw_bag(uint64_t seed, intp n, intp size):
     """How often each of n rows comes up in `size` <= n draws, and the rows that do."""
     cdef uint8_t[::1] counts = np.zeros(n, np.uint8)
     cdef uint32_t[::1] rows = np.empty(n + 1, np.uint32)
-    cdef intp i, kept = 0
+    cdef intp _, i, kept = 0
     with nogil:
-        for i in range(size):
+        for _ in range(size):
             counts[random_below(&seed, n)] += 1
         for i in range(n):
             rows[kept] = <uint32_t>i

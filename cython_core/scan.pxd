@@ -12,7 +12,9 @@ from criteria cimport (
 )
 from entries cimport FIRST, SLOT, Span
 from measure cimport without_slots
-from state cimport ENTROPY, GINI, Job, Offer, Totals, Work, Worker, weight_at, weights_of
+from state cimport (
+    ENTROPY, GINI, Job, Offer, Totals, Unit, Weight, Work, Worker, weigh, weight_at, weights_of,
+)
 
 cdef struct Run:
     const uint32_t* entries
@@ -45,10 +47,10 @@ cdef inline bint may_cut(
 
 
 cdef inline Offer scan_moments(
-    const Job* job, const Work* work, const Totals* totals, Run run, double bar
+    const Job* job, const Work* work, const Weight* weights, const Totals* totals, Run run,
+    double bar,
 ) noexcept nogil:
     cdef const double* residual = job.residual + work.start
-    cdef const double* weights = weights_of(job, work)
     cdef double l2 = job.settings.l2, whole = totals.weight + 2 * l2
     cdef double mean = totals.sum / whole, total = 0, weight = 0, side, d
     cdef double reach = (bar - totals.tolerance) / whole
@@ -57,7 +59,7 @@ cdef inline Offer scan_moments(
     for i in range(run.last):
         slot = run.entries[i] & SLOT
         total += residual[slot]
-        weight += weight_at(weights, slot)
+        weight += weigh(weights, slot)
         side = weight + l2
         d = total - side * mean
         if rarely(not d * d < reach * side * (whole - side)):
@@ -69,11 +71,11 @@ cdef inline Offer scan_moments(
 
 
 cdef inline Offer scan_squares(
-    const Job* job, Worker* worker, const Work* work, const Totals* totals, Run run, double bar
+    const Job* job, Worker* worker, const Work* work, const Weight* weights,
+    const Totals* totals, Run run, double bar,
 ) noexcept nogil:
     """Test by the quadratic form of fill_form, whose two sums change with one class at a time."""
     cdef const uint16_t* label = job.label + work.start
-    cdef const double* weights = weights_of(job, work)
     cdef double* part = worker.part
     cdef double* form = worker.form
     cdef double* cross = worker.terms
@@ -89,7 +91,7 @@ cdef inline Offer scan_squares(
     cdef double reach = (bar - totals.tolerance) / whole
     for i in range(run.last):
         slot = run.entries[i] & SLOT
-        k, step = label[slot], weight_at(weights, slot)
+        k, step = label[slot], weigh(weights, slot)
         squares += form[k] * step * (2 * part[k] + step)
         part[k] += step
         value += cross[k] * step
@@ -138,15 +140,20 @@ cdef inline Offer scan_classes(
 cdef inline Offer scan(
     const Job* job, Worker* worker, const Work* work, const Totals* totals, Run run, double bar
 ) noexcept nogil:
+    cdef const double* weights = weights_of(job, work)
     if run.last < job.settings.min_leaf or not totals.weight > 0:
         return no_offer()
     if totals.by_moments:
-        return scan_moments(job, work, totals, run, bar)
+        if weights == NULL:
+            return scan_moments(job, work, <Unit*>NULL, totals, run, bar)
+        return scan_moments(job, work, weights, totals, run, bar)
     # Without a table of logarithms, chi-square is the cheaper test while the classes are few.
     if job.settings.criterion == GINI or (
         job.settings.criterion == ENTROPY and job.xlogx == NULL and totals.n_present <= 8
     ):
-        return scan_squares(job, worker, work, totals, run, bar)
+        if weights == NULL:
+            return scan_squares(job, worker, work, <Unit*>NULL, totals, run, bar)
+        return scan_squares(job, worker, work, weights, totals, run, bar)
     return scan_classes(job, worker, work, totals, run, bar)
 
 

@@ -9,6 +9,7 @@ from base cimport atomic_add, atomic_get, bits_of, double_of, intp
 from board cimport check_in, idle, lock, run_tasks, unlock
 from criteria cimport penalty_cost
 from divide cimport Division, close_leaf, divide, plant
+from mark cimport read_thresholds
 from search cimport Round, search
 from state cimport Job, Work, Worker
 
@@ -82,7 +83,7 @@ cdef inline int expand(
     pace(job, worker)
     if search(job, worker, work, round, together):
         return divide(job, worker, work, division, together)
-    close_leaf(worker, work)
+    close_leaf(job, worker, work)
     division.left = division.right = NULL
     return 0
 
@@ -157,7 +158,7 @@ cdef inline int queue_by_gain(Schedule* schedule, Work* work) except -1 nogil:
         gain = gain if gain > work.totals.tolerance else 0
         push(schedule, work, double_of((bits_of(gain) + 0x5555) & ~<uint64_t>0xFFFF))
     else:
-        close_leaf(job.workers, work)
+        close_leaf(job, job.workers, work)
     return 0
 
 
@@ -169,7 +170,7 @@ cdef inline int grow_best_first(Schedule* schedule, Work* root) except -1 nogil:
     while schedule.heap != NULL:
         work = pop(schedule)
         if leaves >= job.settings.max_leaves:
-            close_leaf(job.workers, work)
+            close_leaf(job, job.workers, work)
             continue
         leaves += 1
         pace(job, job.workers)
@@ -180,10 +181,15 @@ cdef inline int grow_best_first(Schedule* schedule, Work* root) except -1 nogil:
 
 
 cdef inline int grow_tree(Schedule* schedule, const Job* job, Work* root) except -1 nogil:
+    cdef int thread
     schedule.job, schedule.heap, schedule.latch, schedule.unfinished = job, NULL, 0, 0
     if not plant(job, root, &schedule.division, worth_sharing(job, root)):
-        close_leaf(job.workers, root)
+        close_leaf(job, job.workers, root)
         return 0
     if job.settings.max_leaves:
-        return grow_best_first(schedule, root)
-    return grow_fully(schedule, root)
+        grow_best_first(schedule, root)
+    else:
+        grow_fully(schedule, root)
+    for thread in range(job.board.threads):
+        read_thresholds(job, &job.workers[thread])
+    return 0

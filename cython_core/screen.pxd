@@ -2,32 +2,35 @@
 # the features which could win need the exact scan.
 
 from libc.math cimport INFINITY, ceil, sqrt
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from base cimport intp
 from entries cimport Span
 from measure cimport without_slots
-from scan cimport Run, run_of, run_with_gaps_left
-from state cimport ENTROPY, GINI, NEWTON, Job, Totals, Work, Worker, weights_of
+from state cimport ENTROPY, GINI, MISCLASSIFICATION, NEWTON, Job, Totals, Work, Worker, weights_of
 
 cdef extern from "avx512.h" nogil:
+    enum:
+        BY_CLASS_BIT, BY_LABELS, BY_WEIGHTED_CLASS, BY_SUMS, BY_WEIGHTED_SUMS, SCREEN_CLASSES
     ctypedef struct Screen:
-        const int32_t* sums
+        const int32_t* table
         const int32_t* weights
         const float* xlogx
-        int32_t n_slots
-        int32_t weight
-        int32_t ones
-    enum:
-        BY_CLASS_GINI, BY_CLASS_ENTROPY, BY_SUMS, BY_WEIGHTED_SUMS
+        int32_t n_slots, weight, n_classes
+        int32_t[16] counts
+        double[16] shares
     const bint WIDE
     float peak_gain(
-        const Screen* screen, int kind, const uint32_t* entries, int64_t length,
+        const Screen* screen, int kind, bint entropy, const uint32_t* entries, int64_t length,
         int64_t first, int64_t last,
     )
 
+cdef enum:
+    NO_SCREEN = -1
+
 cdef struct Sieve:
-    bint active
+    int kind
+    bint entropy
     Screen screen
     double unit  # of the rounded residuals
     intp min_leaf
@@ -47,7 +50,7 @@ cdef inline double round_residuals(const Job* job, const Work* work) noexcept no
     """Round the running sum, not each residual, so that the rounded ones add up to zero too."""
     cdef const double* residual = job.residual + work.start
     cdef const double* weight = weights_of(job, work)
-    cdef int32_t* rough = job.rough_residual + work.start
+    cdef int32_t* rough = job.rough + work.start
     cdef double unit = sqrt(work.totals.weight * work.totals.impurity) / (1 << 30)
     cdef double scale = 1 / unit, total = 0
     cdef int32_t before = 0
@@ -62,78 +65,121 @@ cdef inline double round_residuals(const Job* job, const Work* work) noexcept no
     return unit
 
 
+cdef inline void pack_classes(const Job* job, const Work* work) noexcept nogil:
+    cdef const double* weight = weights_of(job, work)
+    cdef const uint16_t* label = job.label + work.start
+    cdef int32_t* packed = job.rough + work.start
+    cdef intp i
+    for i in range(work.totals.n):
+        packed[i] = label[i] + (0 if weight == NULL else 2 * <int32_t>weight[i])
+
+
+cdef inline void aim_screen(const Totals* totals, Screen* screen) noexcept nogil:
+    cdef intp k
+    screen.weight, screen.n_classes = <int32_t>totals.weight, <int32_t>totals.n_present
+    for k in range(totals.n_present):
+        screen.counts[k] = <int32_t>totals.counts[k]
+        screen.shares[k] = totals.counts[k] / totals.weight
+
+
 cdef inline void set_sieve(const Job* job, const Work* work, Sieve* sieve) noexcept nogil:
     cdef const Totals* totals = &work.totals
-    sieve.active = False
+    sieve.kind = NO_SCREEN
     if (
         not WIDE or job.lists == NULL or not job.whole or totals.n < 3
-        or job.settings.gain_ratio or job.settings.oblique or job.settings.criterion == NEWTON
+        or job.settings.gain_ratio or job.settings.oblique or totals.n_present > SCREEN_CLASSES
+        or job.settings.criterion == NEWTON or job.settings.criterion == MISCLASSIFICATION
         or (job.settings.min_weight > 0 and job.weight != NULL)
     ):
         return
-    sieve.screen = Screen(NULL, NULL, NULL, <int32_t>totals.n, <int32_t>totals.weight, 0)
+    sieve.screen.table = job.rough + work.start
+    sieve.screen.weights = job.rough_weight + work.start
+    sieve.screen.xlogx, sieve.screen.n_slots = job.xlogx32, <int32_t>totals.n
+    aim_screen(totals, &sieve.screen)
     sieve.min_leaf = max(job.settings.min_leaf, <intp>ceil(job.settings.min_weight))
+    sieve.entropy, sieve.unit = job.settings.criterion == ENTROPY, 1
     if screens_by_class(job, work):
-        sieve.active, sieve.unit = True, 1
-        if job.settings.criterion == ENTROPY:
-            sieve.screen.xlogx = job.xlogx32
+        sieve.kind = BY_CLASS_BIT
+    elif job.n_classes and (job.weight == NULL or totals.by_moments):
+        sieve.kind = BY_LABELS if job.weight == NULL else BY_WEIGHTED_CLASS
+        pack_classes(job, work)
     elif totals.by_moments and totals.impurity > 1e-200:
-        sieve.active, sieve.unit = True, round_residuals(job, work)
-        sieve.screen.sums = job.rough_residual + work.start
-        if job.weight != NULL:
-            sieve.screen.weights = job.rough_weight + work.start
+        sieve.kind = BY_SUMS if job.weight == NULL else BY_WEIGHTED_SUMS
+        sieve.unit = round_residuals(job, work)
 
 
 cdef inline double sieve_error(
     const Job* job, const Work* work, const Sieve* sieve, double gain
 ) noexcept nogil:
     """How far an estimate of at most `gain` can lie from the truth."""
-    if sieve.screen.xlogx != NULL:
-        return 1e-6 * (1 + job.xlogx[work.totals.n])
-    if sieve.screen.sums == NULL:
-        return 2e-4 * gain + 1e-5
-    # Each residual is off by under 2 units, which moves the root of a gain by under 2 sqrt(n).
-    cdef double drift = 2 * sqrt(<double>work.totals.n) * sieve.unit
+    cdef double drift = 4e-5  # how far the square root of a gain can
+    if sieve.kind == NO_SCREEN:
+        return 0
+    if sieve.entropy:
+        return 5e-7 * work.totals.n_present * (1 + job.xlogx[work.totals.n])
+    if sieve.kind == BY_WEIGHTED_CLASS:
+        drift = 5e-7 * work.totals.weight
+    elif sieve.kind >= BY_SUMS:  # each rounded residual is off by under 2 units
+        drift = 2 * sqrt(<double>work.totals.n) * sieve.unit
     return 2e-4 * gain + 3 * drift * (sqrt(gain) + drift)
 
 
-cdef inline double peak(const Sieve* sieve, const Totals* totals, Run run) noexcept nogil:
-    cdef Screen screen = sieve.screen
-    cdef intp last = min(run.last, totals.n - sieve.min_leaf)
-    if last < sieve.min_leaf:
-        return -INFINITY
-    cdef intp first = sieve.min_leaf
-    cdef double score
-    if screen.sums == NULL:
-        screen.weight, screen.ones = <int32_t>totals.n, <int32_t>totals.counts[1]
-        if screen.xlogx != NULL:
-            score = peak_gain(&screen, BY_CLASS_ENTROPY, run.entries, run.length, first, last)
-            return totals.impurity + score
-        score = peak_gain(&screen, BY_CLASS_GINI, run.entries, run.length, first, last)
-    elif screen.weights == NULL:
-        score = peak_gain(&screen, BY_SUMS, run.entries, run.length, first, last)
-    else:
-        score = peak_gain(&screen, BY_WEIGHTED_SUMS, run.entries, run.length, first, last)
-    return score * (totals.weight * sieve.unit * sieve.unit)
+cdef inline void peaks(
+    const Sieve* sieve, const Totals* totals, const Span* spans, const int32_t* features,
+    intp count, double* gains,
+) noexcept nogil:
+    """The estimated gains of some lists. The sieve's screen must be aimed at `totals`."""
+    cdef const Screen* screen = &sieve.screen
+    cdef int kind = sieve.kind
+    cdef double score, scale = totals.weight * (0.5 if kind == BY_LABELS else sieve.unit * sieve.unit)
+    cdef intp i, last, length, first = sieve.min_leaf
+    cdef const uint32_t* entries
+    for i in range(count):
+        entries, length = spans[features[i]].entries, spans[features[i]].length
+        last = min(length, totals.n - first)
+        if last < first:
+            score = -INFINITY
+        elif sieve.entropy and kind == BY_CLASS_BIT:
+            score = peak_gain(screen, BY_CLASS_BIT, True, entries, length, first, last)
+        elif sieve.entropy:
+            score = peak_gain(screen, BY_LABELS, True, entries, length, first, last)
+        elif kind == BY_CLASS_BIT:
+            score = peak_gain(screen, BY_CLASS_BIT, False, entries, length, first, last)
+        elif kind == BY_SUMS:
+            score = peak_gain(screen, BY_SUMS, False, entries, length, first, last)
+        elif kind == BY_LABELS:
+            score = peak_gain(screen, BY_LABELS, False, entries, length, first, last)
+        elif kind == BY_WEIGHTED_CLASS:
+            score = peak_gain(screen, BY_WEIGHTED_CLASS, False, entries, length, first, last)
+        else:
+            score = peak_gain(screen, BY_WEIGHTED_SUMS, False, entries, length, first, last)
+        gains[i] = totals.impurity + score if sieve.entropy else score * scale
 
 
 cdef inline bint can_estimate(const Job* job, const Sieve* sieve, const Span* span) noexcept nogil:
     """Leaving out missing rows would move the mean that the rounded residuals are centred on."""
-    return sieve.active and not (
-        span.missing and job.settings.surrogate and sieve.screen.sums != NULL
+    return sieve.kind != NO_SCREEN and not (
+        span.missing and job.settings.surrogate and sieve.kind >= BY_SUMS
     )
 
 
-cdef inline double estimate(
+cdef inline double estimate_with_gaps(
     const Job* job, Worker* worker, const Work* work, const Sieve* sieve, const Span* span
 ) noexcept nogil:
-    """The gain of offer_sorted, to within sieve_error."""
-    cdef const Totals* totals = &work.totals
+    """The gain of offer_sorted on a list that has missing rows, to within sieve_error."""
+    cdef Span[2] spans = [Span(span.entries + span.missing, span.length - span.missing, 0), span[0]]
+    cdef int32_t[2] which = [0, 1]
+    cdef double[2] gains
     cdef Totals known
-    if span.missing and job.settings.surrogate:
+    cdef Sieve narrowed
+    if job.settings.surrogate:
         known = without_slots(job, worker, work, span.entries, span.missing)
-        return peak(sieve, &known, run_of(job, span, span.missing, known.n))
-    cdef double gain = peak(sieve, totals, run_of(job, span, 0, totals.n))
-    if span.missing:
-        gain = max(gain, peak(sieve, totals, run_with_gaps_left(job, span, totals.n)))
-    return gain
+        if known.n < 2:
+            return -INFINITY
+        narrowed = sieve[0]
+        aim_screen(&known, &narrowed.screen)
+        peaks(&narrowed, &known, spans, which, 1, gains)
+        return gains[0]
+    # Cutting off the missing rows alone gains the same from either side.
+    peaks(sieve, &work.totals, spans, which, 2, gains)
+    return max(gains[0], gains[1])

@@ -6,14 +6,16 @@ from libc.stdint cimport int32_t, uint32_t
 from base cimport bit_length, intp, random_below, sort_keys
 from board cimport check_in, run_tasks
 from categorical cimport offer_subset
-from criteria cimport no_offer, penalty_cost
+from criteria cimport penalty_cost
 from entries cimport Span, sort_ranks
 from levels cimport Tally, clear_tally, tally_levels
 from mark cimport mark_bins, mark_sorted, mark_subset
 from measure cimport centre_labels, read_pairs
 from oblique cimport try_oblique
 from scan cimport offer_sorted
-from screen cimport Sieve, can_estimate, estimate, set_sieve, sieve_error
+from screen cimport (
+    NO_SCREEN, Sieve, can_estimate, estimate_with_gaps, peaks, set_sieve, sieve_error,
+)
 from state cimport NEWTON, Job, Offer, Work, Worker
 from surrogate cimport route_by_surrogates
 from tally cimport offer_binned
@@ -24,6 +26,7 @@ cdef struct Round:
     const Work* work
     const int32_t* turns
     Offer* offers
+    double* gains
     Sieve sieve
 
 
@@ -44,13 +47,18 @@ cdef inline void build_list(
         sort_ranks(&job.sorters, ranks, rows, n, worker.keys, span)
 
 
-cdef inline void take_offer(const Round* round, Worker* worker, intp turn) noexcept nogil:
-    """An estimate if the screen can give one; otherwise exact, if it beats this worker's best."""
+cdef inline bint is_estimated(const Round* round, intp feature) noexcept nogil:
+    return not round.job.n_levels[feature] and can_estimate(
+        round.job, &round.sieve, &round.work.spans[feature]
+    )
+
+
+cdef inline double exact_offer(const Round* round, Worker* worker, intp turn) noexcept nogil:
+    """Returns its gain, or -inf if that does not beat this worker's best."""
     cdef const Job* job = round.job
     cdef const Work* work = round.work
     cdef intp feature = round.turns[turn]
     cdef Offer* offer = &round.offers[turn]
-    cdef const Span* span = &work.spans[feature]
     cdef Tally tally
     if job.n_levels[feature]:
         tally = tally_levels(job, worker, work, feature)
@@ -61,42 +69,66 @@ cdef inline void take_offer(const Round* round, Worker* worker, intp turn) noexc
     else:
         if job.ranks != NULL:
             build_list(job, worker, work, feature, turn)
-        if not span.length:
-            offer.gain, offer.estimated = -INFINITY, False
-            return
-        if can_estimate(job, &round.sieve, span):
-            offer.gain, offer.estimated = estimate(job, worker, work, &round.sieve, span), True
-            return
-        offer[0] = offer_sorted(job, worker, work, span, worker.bar)
+        if not work.spans[feature].length:
+            return -INFINITY
+        offer[0] = offer_sorted(job, worker, work, &work.spans[feature], worker.bar)
     if not (job.settings.gain_ratio or job.settings.oblique):  # which need every feature's gain
         worker.bar = max(worker.bar, offer.gain + work.totals.tolerance)
+    return offer.gain
+
+
+cdef inline intp take_offers(
+    const Round* round, Worker* worker, intp start, intp stop
+) noexcept nogil:
+    """Fill in the gains of some turns. Returns `stop`, or the turn after a perfect offer."""
+    cdef const Job* job = round.job
+    cdef const Work* work = round.work
+    cdef intp turn, feature
+    if round.sieve.kind != NO_SCREEN and job.plain:
+        peaks(
+            &round.sieve, &work.totals, work.spans, round.turns + start, stop - start,
+            round.gains + start,
+        )
+        return stop
+    for turn in range(start, stop):
+        feature = round.turns[turn]
+        if not is_estimated(round, feature):
+            round.gains[turn] = exact_offer(round, worker, turn)
+            if is_perfect(job, work, worker.bar):
+                return turn + 1
+        elif work.spans[feature].missing:
+            round.gains[turn] = estimate_with_gaps(
+                job, worker, work, &round.sieve, &work.spans[feature]
+            )
+        else:
+            peaks(&round.sieve, &work.totals, work.spans, round.turns + turn, 1, round.gains + turn)
+    return stop
 
 
 cdef inline int offer_task(void* context, intp turn, int thread) except -1 nogil:
     cdef const Round* round = <Round*>context
-    take_offer(round, &round.job.workers[thread], turn)
+    take_offers(round, &round.job.workers[thread], turn, turn + 1)
     return check_in(round.job.board, thread)
 
 
 cdef inline intp pick_by_gain(const Round* round, Worker* worker, intp count) noexcept nogil:
     """The earliest turn with the highest gain, or -1. Estimates that could win are made exact."""
     cdef const Work* work = round.work
-    cdef double top = -INFINITY, error = 0, tolerance = work.totals.tolerance
-    cdef intp turn, winner = -1
+    cdef double top = -INFINITY, tolerance = work.totals.tolerance
+    cdef intp turn, feature, winner = -1
     cdef Offer* offer
     for turn in range(count):
-        top = max(top, round.offers[turn].gain)
+        top = max(top, round.gains[turn])
     if top == -INFINITY:
         return -1
-    if round.sieve.active:
-        error = sieve_error(round.job, work, &round.sieve, max(top, 0))
+    cdef double error = sieve_error(round.job, work, &round.sieve, max(top, 0))
     cdef double bar = top - error - tolerance
     for turn in range(count):
-        offer = &round.offers[turn]
-        if offer.gain + error < bar:
+        if round.gains[turn] + error < bar:
             continue
-        if offer.estimated:
-            offer[0] = offer_sorted(round.job, worker, work, &work.spans[round.turns[turn]], bar)
+        offer, feature = &round.offers[turn], round.turns[turn]
+        if is_estimated(round, feature):
+            offer[0] = offer_sorted(round.job, worker, work, &work.spans[feature], bar)
         if offer.gain >= bar:
             winner, bar = turn, offer.gain + tolerance + 1e-300
             if is_perfect(round.job, work, bar):
@@ -114,12 +146,12 @@ cdef inline intp pick_by_ratio(const Round* round, intp count) noexcept nogil:
     cdef intp turn, offered = 0, winner = -1
     cdef const Offer* offer
     for turn in range(count):
-        if round.offers[turn].gain > -INFINITY:
-            mean += round.offers[turn].gain
+        if round.gains[turn] > -INFINITY:
+            mean += round.gains[turn]
             offered += 1
     for turn in range(count):
         offer = &round.offers[turn]
-        if offered and offer.gain >= mean / offered - tolerance:
+        if offered and round.gains[turn] >= mean / offered - tolerance:
             share = min(max(offer.weight / (offer.weight + offer.rest), 1e-300), 1 - 1e-16)
             spread = offer.spread or -share * log(share) - (1 - share) * log(1 - share)
             if (offer.gain - tolerance) / spread > best or winner < 0:
@@ -127,7 +159,9 @@ cdef inline intp pick_by_ratio(const Round* round, intp count) noexcept nogil:
     return winner
 
 
-cdef inline void draw(const Job* job, Worker* worker, Work* work, intp start, intp stop) noexcept nogil:
+cdef inline void draw(
+    const Job* job, Worker* worker, Work* work, intp start, intp stop
+) noexcept nogil:
     """Continue a shuffle of the features, which `undraw` reverses."""
     cdef intp turn, other
     for turn in range(start, stop):
@@ -152,19 +186,16 @@ cdef inline intp hold_round(
     """Take the offers of `count` turns, or fewer if one is perfect, and return the winner."""
     cdef const Job* job = round.job
     cdef intp turn
+    worker.bar = -INFINITY
     if together:
         for turn in range(job.board.threads):
             job.workers[turn].bar = -INFINITY
         run_tasks(job.board, offer_task, round, count[0])
-    else:
-        worker.bar = -INFINITY
+    elif round.work.totals.n > 100000:
         for turn in range(count[0]):
-            take_offer(round, worker, turn)
-            if is_perfect(job, round.work, worker.bar):
-                count[0] = turn + 1
-                break
-            if round.work.totals.n > 100000:
-                check_in(job.board, worker.thread)
+            offer_task(round, turn, worker.thread)
+    else:
+        count[0] = take_offers(round, worker, 0, count[0])
     if job.settings.gain_ratio:
         return pick_by_ratio(round, count[0])
     return pick_by_gain(round, worker, count[0])
@@ -189,7 +220,7 @@ cdef inline int search(
         centre_labels(job, work)
     elif job.settings.criterion == NEWTON and job.bins == NULL:
         read_pairs(job, work)
-    round.job, round.work, round.offers = job, work, worker.offers
+    round.job, round.work, round.offers, round.gains = job, work, worker.offers, worker.gains
     round.turns = worker.turns if draws else worker.deck
     set_sieve(job, work, &round.sieve)
     while True:  # when no feature drawn can split the node, draw on
@@ -211,7 +242,7 @@ cdef inline int search(
     else:
         mark_sorted(job, work, feature, &work.spans[feature])
     if job.settings.oblique and not is_perfect(job, work, work.best.gain + work.totals.tolerance):
-        try_oblique(job, worker, work, round.turns, round.offers, count)
+        try_oblique(job, worker, work, round.turns, round.gains, count)
     if not worth_it(job, work):
         return 0
     if job.settings.surrogate:

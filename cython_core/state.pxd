@@ -17,6 +17,7 @@ cdef enum:
 cdef enum:
     BINS = 256           # per byte column of the bin matrix
     MAX_SUBSET_LEVELS = 12
+    UNREAD = 64          # thresholds that are read from the table at a time
     PADDING = 128        # slots that the vector kernels may read past a node's end
 
 # A row's gradient and hessian as integers, so that sums are exact in any order. The low
@@ -52,7 +53,6 @@ cdef struct Offer:
     double spread     # for gain ratio: the entropy of a categorical feature's level sizes
     intp position
     bint missing_left
-    bint estimated    # `gain` comes from the screen, and nothing else is set
 
 cdef struct Standin:  # a surrogate, in a list from the best down
     Node rule
@@ -65,7 +65,7 @@ cdef struct Branch:
     Sprout* children
     Standin* standins
 
-cdef struct Leaf:
+cdef struct Leaf:  # with two classes, it holds their weights instead
     double weight
     double impurity
 
@@ -94,6 +94,10 @@ cdef struct Work:
     Work* next        # in a stack or free list; with `other`, in a heap
     Work* other
 
+cdef struct Unread:  # a rule whose threshold lies between the values of two rows
+    Node* rule
+    uint32_t[2] beside
+
 cdef struct Block:
     Block* next
     intp size
@@ -116,6 +120,7 @@ cdef struct Worker:
     int32_t* deck     # 0, 1, 2 ... between nodes
     int32_t* swaps
     Offer* offers     # per turn
+    double* gains     # per turn: the offer's gain, or the screen's estimate of it
     uint32_t* lists   # per turn, when lists are built on demand
     uint64_t* keys
     uint32_t* spare
@@ -133,6 +138,8 @@ cdef struct Worker:
     double* cells     # per feature: one row's values
     double* sample    # for oblique splits
     Pair* tally
+    Unread[UNREAD] unread
+    intp n_unread
     char[64] gap      # keeps workers off each other's cache lines
 
 cdef struct Settings:
@@ -160,6 +167,7 @@ cdef struct Job:
     Sorters sorters
     Worker* workers
     intp n_rows, n_features, n_classes
+    bint plain              # no feature is categorical or has gaps
     const Column* columns
     const int32_t* n_levels
     const int32_t** codes   # per categorical feature; -1 is missing
@@ -192,7 +200,7 @@ cdef struct Job:
     uint16_t* label
     double* residual        # times the weight
     double* weight          # NULL: all 1
-    int32_t* rough_residual  # for the screen
+    int32_t* rough           # for the screen
     int32_t* rough_weight
 
 
@@ -204,12 +212,12 @@ cdef inline Block* new_block(Arena* arena, intp size) except NULL with gil:
 
 cdef inline void* allocate(Arena* arena, intp size) except NULL nogil:
     """Memory that lasts until the next tree begins, which uses the same blocks again."""
+    cdef intp room
     size = (size + 15) & ~15
     while arena.used + size > arena.current.size:
         if arena.current.next == NULL:
-            arena.current.next = new_block(
-                arena, 64 + (size if IS_CHECKED else max(size, min(4 * arena.current.size, 1 << 22)))
-            )
+            room = 0 if IS_CHECKED else min(4 * arena.current.size, 1 << 22)
+            arena.current.next = new_block(arena, 64 + max(size, room))
         arena.current, arena.used = arena.current.next, 64
     arena.used += size
     return <char*>arena.current + arena.used - size
@@ -217,6 +225,22 @@ cdef inline void* allocate(Arena* arena, intp size) except NULL nogil:
 
 cdef inline double weight_at(const double* weights, intp slot) noexcept nogil:
     return 1.0 if weights == NULL else weights[slot]
+
+
+# A hot loop takes a pointer to Weight, and is compiled once for doubles and once for no weights.
+cdef struct Unit:
+    char nothing
+
+ctypedef fused Weight:
+    double
+    Unit
+
+
+cdef inline double weigh(const Weight* weights, intp slot) noexcept nogil:
+    if Weight is Unit:
+        return 1.0
+    else:
+        return weights[slot]
 
 
 cdef inline const double* weights_of(const Job* job, const Work* work) noexcept nogil:

@@ -155,7 +155,9 @@ cdef inline Standin* find_surrogates(
     return first
 
 
-cdef inline int route_by_surrogates(const Job* job, Worker* worker, const Work* work) except -1 nogil:
+cdef inline int route_by_surrogates(
+    const Job* job, Worker* worker, const Work* work
+) except -1 nogil:
     """Store the node's surrogates, and give a side to the slots that its split left undecided."""
     cdef Sides sides = set_lean(job, worker, work)
     cdef uint8_t* side = job.side + work.start

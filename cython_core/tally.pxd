@@ -4,67 +4,50 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from base cimport intp, midpoint, prefetch, rarely
+from base cimport add_two, intp, midpoint, prefetch, rarely
 from criteria cimport accept, better_for_gaps, heavy_enough, moment_gain, no_offer
 from measure cimport count_of
 from state cimport BINS, BinRange, Job, Offer, Pair, Totals, Work
 
 cdef enum:
-    CHUNK = 4096  # rows whose bins and gradients stay in cache between passes over columns
+    BAND = 64  # columns tallied in one pass: a cache line of bins, and sums that stay in cache
 
 
 cdef inline void tally_columns(
     const Job* job, const uint32_t* rows, intp count, intp first, intp width, Pair* tally
 ) noexcept nogil:
-    """`width` is a constant in each call, so the inner loop unrolls."""
     cdef const uint8_t* bins = job.bins + first
     cdef const uint8_t* line
     cdef const Pair* pairs = job.pairs
-    cdef intp i, column, stride = job.n_bin_columns
+    cdef Pair* cells
+    cdef intp i, j, _, ahead, stride = job.n_bin_columns
     cdef Pair pair
-    cdef Pair* place
-    tally += first * BINS
     for i in range(count):
-        line, pair = bins + rows[i] * stride, pairs[rows[i]]
-        if first == 0 and i + 16 < count:
-            prefetch(bins + rows[i + 16] * stride)
-            prefetch(pairs + rows[i + 16])
-        for column in range(width):
-            place = tally + column * BINS + line[column]
-            place.sum += pair.sum
-            place.weight += pair.weight
+        ahead = rows[min(i + 24, count - 1)]
+        prefetch(bins + ahead * stride)
+        prefetch(pairs + ahead)
+        line, pair, cells = bins + rows[i] * stride, pairs[rows[i]], tally + first * BINS
+        for _ in range(width >> 2):
+            for j in range(4):
+                add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
+            line, cells = line + 4, cells + 4 * BINS
+        for j in range(width & 3):
+            add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
 
 
 cdef inline void tally_rows(
     const Job* job, const uint32_t* rows, intp count, Pair* tally
 ) noexcept nogil:
-    """A few columns at a time, whose bins fit the first-level cache."""
-    cdef intp first, left, size
+    cdef intp first = 0
     memset(tally, 0, job.n_bin_columns * BINS * sizeof(Pair))
-    while count > 0:
-        size, first = min(count, CHUNK), 0
-        while first < job.n_bin_columns:
-            left = job.n_bin_columns - first
-            if left == 9:
-                tally_columns(job, rows, size, first, 9, tally)
-                first += 9
-            elif left >= 7:
-                tally_columns(job, rows, size, first, 7, tally)
-                first += 7
-            elif left >= 5:
-                tally_columns(job, rows, size, first, 5, tally)
-                first += 5
-            elif left >= 3:
-                tally_columns(job, rows, size, first, 3, tally)
-                first += 3
-            else:
-                tally_columns(job, rows, size, first, 1, tally)
-                first += 1
-        rows += size
-        count -= size
+    while first < job.n_bin_columns:
+        tally_columns(job, rows, count, first, min(job.n_bin_columns - first, BAND), tally)
+        first += BAND
 
 
-cdef inline void add_tally(const Job* job, Pair* tally, const Pair* other, bint subtract) noexcept nogil:
+cdef inline void add_tally(
+    const Job* job, Pair* tally, const Pair* other, bint subtract
+) noexcept nogil:
     cdef int64_t* cells = <int64_t*>tally
     cdef const int64_t* others = <const int64_t*>other
     cdef intp i

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t, uint32_t
 
-from base cimport intp
+from base cimport intp, prefetch
 from nodes cimport FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Node, Tree, child_for
 
 cdef enum:
@@ -36,6 +36,7 @@ cdef inline void walk_in_mode(
     """Take the steps that most rows need, eight rows abreast; then sweep those still under way."""
     cdef const Node* group[8]
     cdef const Node* node
+    cdef const Node* following
     cdef const double* cells
     cdef intp _, i, j, kept, waiting = 0, grouped = rows.count & ~7 if first_steps else 0
     for i in range(0, grouped, 8):
@@ -56,7 +57,9 @@ cdef inline void walk_in_mode(
         for j in range(waiting):
             i = active[j]
             node = at[i]
-            at[i], active[kept] = step(tree, node, rows.cells + i * rows.stride, mode), <uint32_t>i
+            following = step(tree, node, rows.cells + i * rows.stride, mode)
+            prefetch(following)
+            at[i], active[kept] = following, <uint32_t>i
             kept += node.skip >= 0
         waiting = kept
 

@@ -1,9 +1,9 @@
 """Fixtures that force the fast paths which small data would not reach."""
 
 import pytest
-from sapwood._core import HAS_AVX512
 
 from sapwood import parallel
+from sapwood._core import HAS_AVX512
 from sapwood.tree import growth
 
 pytest.register_assert_rewrite("reference")

@@ -1,5 +1,9 @@
-"""The ordered map on a Dask cluster."""
+"""The ordered map on a Dask cluster.
 
+Everything travels as pickled bytes, since arrays that Dask unpacks itself may lie unaligned.
+"""
+
+import pickle
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -16,12 +20,15 @@ class _Holder(WorkerPlugin):
     """Brings the prepared data to each worker once, also to one that joins or restarts later."""
 
     def __init__(self, start: Starter[Any, Any]) -> None:
-        self.start = start
+        self.packed = pickle.dumps(start)
+
+    def setup(self, worker: Any) -> None:
+        self.start, self.packed = pickle.loads(self.packed), b""
 
 
-def _run_held(name: str, items: Sequence[Any]) -> list[Any]:
+def _run_held(name: str, items: bytes) -> list[bytes]:
     holder: Any = get_worker().plugins[name]
-    return run_batch(holder.start, items)
+    return [pickle.dumps(result) for result in run_batch(holder.start, pickle.loads(items))]
 
 
 def map_on_dask(
@@ -31,7 +38,8 @@ def map_on_dask(
     parts = min(len(items), _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values())))
     client.register_plugin(_Holder(start), name=name)
     try:
-        batches = split(items, parts)
-        return gather([client.submit(_run_held, name, list(b), pure=False) for b in batches], watch)
+        batches = map(pickle.dumps, split(items, parts))
+        futures = [client.submit(_run_held, name, batch, pure=False) for batch in batches]
+        return [pickle.loads(result) for result in gather(futures, watch)]
     finally:
         client.unregister_worker_plugin(name)

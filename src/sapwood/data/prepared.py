@@ -32,7 +32,9 @@ class Prepared:
 
     def _sort(self, chosen: np.ndarray, crew: Crew) -> None:
         features = np.flatnonzero(chosen).astype(np.int32)
-        kernels("order").sort_columns(self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew)
+        kernels("order").sort_columns(
+            self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew
+        )
 
     def _listed(self, feature: int) -> np.ndarray:
         length, missing, _ = self.sizes[feature]
@@ -48,7 +50,7 @@ class Prepared:
         if rows is not None:
             included = np.zeros(self.n_rows, bool)
             included[rows] = True
-            for feature in np.flatnonzero(counts):
+            for feature in np.flatnonzero(counts).tolist():
                 listed = self._listed(feature)
                 ranks = np.cumsum(listed >> 31)[included[listed & ROW]]
                 counts[feature] = np.count_nonzero(np.diff(ranks, prepend=0))

@@ -36,6 +36,7 @@ def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
         entries, has_gaps = prepared.order[feature, :length], int(missing > 0)
         listed = max(distinct - 1, 0)  # the lowest value is bin 0 of the column
         count = min(listed, max_bins - 1)
+        spill = listed > count and (n - length) * max_bins < n - missing  # too few for a bin
         column = len(taken)
         if rare := 2 * length < n:
             rows = entries & ROW
@@ -52,12 +53,14 @@ def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
             prepared.column(feature),
             entries[missing:],
             listed,
-            count,
+            count + spill,
             first + has_gaps,
             columns[column],
             edges[feature, has_gaps:],
+            spill,
         )
-        edges[feature, count] = prepared.lowest[feature]
+        if not spill:
+            edges[feature, count] = prepared.lowest[feature]
         ranges[feature] = column, first, count, has_gaps
         taken[column] += count
     columns = columns[: max(len(taken), 1)]

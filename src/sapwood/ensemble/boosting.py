@@ -19,7 +19,7 @@ from ..tree.plan import ShapeParameters, shape_plan
 from ..tree.prediction import Router, count_rows, make_router, route
 from ..tree.structure import Tree
 from ..tree.weights import class_factors, resolve_factors, simplify, weigh_classes
-from . import losses
+from . import losses, shallow
 from .rounds import Booster, Scores
 
 B = TypeVar("B", bound="Boosting")
@@ -183,7 +183,13 @@ class Boosting(ShapeParameters, Model):
         return self.baseline_[None].repeat(count_rows(columns), axis=0)
 
     def _raw(self, columns: Columns) -> np.ndarray:
-        return route(self._router, columns, self._start(columns), self.n_jobs)
+        router, raw = self._router, self._start(columns)
+        if shallow.pays(router, len(raw)):
+            if "layout" not in router.notes:
+                router.notes["layout"] = shallow.lay_out(self._trees)
+            if router.notes["layout"]:
+                return shallow.add_leaves(router.notes["layout"], columns, raw, self.n_jobs)
+        return route(router, columns, raw, self.n_jobs)
 
     def _staged_raw(self, X: Any) -> Iterator[np.ndarray]:
         columns = self._encode(X)

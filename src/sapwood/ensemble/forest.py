@@ -25,7 +25,6 @@ F = TypeVar("F", bound="Forest")
 
 # Searching subsets lets a feature of many levels fit noise, and so crowd out better features.
 LEVEL_PENALTY = 2.0
-LEVEL_SMOOTHING = 0.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -82,7 +81,7 @@ class Forest(GrowthParameters, Model):
         prepared, plan = problem.prepared, replace(problem.plan, shuffle=True)
         n_features = len(prepared.n_levels)
         if self.bootstrap or plan.max_features < n_features:
-            plan = replace(plan, level_penalty=LEVEL_PENALTY, level_smoothing=LEVEL_SMOOTHING)
+            plan = replace(plan, level_penalty=LEVEL_PENALTY)
         on_demand = n_features > tuning.carry_ratio * plan.max_features
         if on_demand and plan.missing != "surrogate":  # surrogates need every feature's list
             return replace(
@@ -116,7 +115,8 @@ class Forest(GrowthParameters, Model):
             )
         if not (
             data.schema.features == self.schema_.features
-            and all(map(np.array_equal, old[1:], bags[1:]))
+            and (old.n_rows, old.size) == (bags.n_rows, bags.size)
+            and np.array_equal(old.weightless, bags.weightless)
             and np.array_equal(self._classes, data.classes)  # type: ignore[arg-type]
             and (members is None or np.array_equal(members.targets, data.target))
         ):

@@ -78,7 +78,7 @@ def _held_out(
 
         return shuffled
 
-    used = np.flatnonzero(model._router.features_used)
+    used = np.flatnonzero(model._router.features_used).tolist()
     items = [(feature, repeat) for feature in used for repeat in range(repeats)]
     scores = np.reshape(ordered_map(start, items, threads), (-1, repeats))
     falls = np.zeros((model.n_features_in_, repeats))

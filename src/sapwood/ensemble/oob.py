@@ -28,11 +28,21 @@ def predict_out_of_bag(
     out = np.array(ordered_map(bits, range(n_trees), threads))
     sums = np.zeros((n, 1 if data.classes is None else len(data.classes)))
     counts, target = np.zeros(n, np.int64), data.target.astype(float, copy=False)
+    losses = np.zeros(n)
     weight = np.ones(n) if data.weight is None else data.weight / data.weight.max()
 
     def chunks(_: object) -> Callable[[int], np.ndarray]:
         return lambda start: router.route_out_of_bag(
-            data.columns, sums, counts, start, min(start + _CHUNK, n), out, target, weight, classify
+            data.columns,
+            sums,
+            counts,
+            losses,
+            start,
+            min(start + _CHUNK, n),
+            out,
+            target,
+            weight,
+            classify,
         )
 
     changes = np.sum(ordered_map(chunks, range(0, n, _CHUNK), threads), axis=0)

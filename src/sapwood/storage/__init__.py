@@ -34,7 +34,7 @@ _MODELS: dict[str, type[Model]] = {
 
 
 def _storable(name: str, value: Any) -> Any:
-    """A file holds no code or live object, so these parameters are replaced. None affects predict."""
+    """A file holds no code or live object. No parameter that is replaced here affects predict."""
     if name == "executor" or (name == "random_state" and not checks.is_whole(value)):
         return None
     if name == "cv" and not checks.is_whole(value):

@@ -57,7 +57,10 @@ class Reader:
                 f"it has format version {version}, and this sapwood reads up to {FORMAT_VERSION}. "
                 "Upgrade sapwood"
             )
-        body = np.fromfile(file, np.uint8)
+        # NumPy's own reading gets huge pages and is faster, but cannot take a pipe.
+        body = (
+            np.fromfile(file, np.uint8) if file.seekable() else np.frombuffer(file.read(), np.uint8)
+        )
         body.flags.writeable = False
         checksum = zlib.crc32(body[:-4].data, zlib.crc32(start)).to_bytes(4, "little")
         if body[-4:].tobytes() != checksum or length % 8:

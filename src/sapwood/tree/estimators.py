@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -24,7 +24,7 @@ T = TypeVar("T", bound="TreeModel")
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeModel(GrowthParameters, Model):
-    _stored = ("_distinct", "fill_values_")
+    _stored: ClassVar[tuple[str, ...]] = ("_distinct", "fill_values_")
 
     def fit(self: T, X: Any, y: Any, sample_weight: Any = None) -> T:
         """Grow the tree. `y` and `sample_weight` may be names of columns of `X`."""
@@ -149,7 +149,7 @@ def grow_on_all_rows(
 ) -> tuple[Tree, dict[str, Any]]:
     """The tree, and the fitted attributes that go with it."""
     filled, weighting = problem.imputed(None, crew), problem.weighting()
-    state = {"_distinct": filled.prepared.count_distinct(weighting.rows)}
+    state: dict[str, Any] = {"_distinct": filled.prepared.count_distinct(weighting.rows)}
     if filled is not problem:
         state["fill_values_"] = filled.prepared.fill
     return TreeGrower(filled, crew, consume or filled is not problem).grow(weighting, seed), state

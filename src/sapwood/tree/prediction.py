@@ -1,6 +1,7 @@
 """Routing rows through trees, on as many threads as pay."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..parallel import count_threads, ordered_map
 from .structure import Tree
 
 Router = Any  # of sapwood._core.predict, in either build
-_STEPS_PER_CALL = 20_000_000  # a few hundredths of a second, so that Ctrl-C is heard
+_STEPS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is heard
 
 
 def make_router(trees: list[Tree], groups: int = 1, vote: bool = False) -> Router:
@@ -33,15 +34,17 @@ def route(
     router: Router, columns: Columns, out: np.ndarray, n_jobs: Any, rows: np.ndarray | None = None
 ) -> np.ndarray:
     """Fill `out` as Router.route does, for every row or for `rows`."""
-    n, steps = len(out), router.steps
+    part = partial(router.route, columns, out, rows=rows)
+    route_in_parts(part, len(out), router.steps, n_jobs)
+    return out
+
+
+def route_in_parts(part: Callable[[int, int], None], n: int, steps: int, n_jobs: Any) -> None:
+    """Call part(start, stop) over n rows that take about `steps` each."""
     if n * steps < 400_000:
-        router.route(columns, out, 0, n, rows)
-        return out
+        return part(0, n)
     threads = count_threads(n_jobs, n * steps / 4)
     calls = threads * -(-n * steps // (threads * _STEPS_PER_CALL))
-
-    def start(_: object) -> Callable[[int], None]:
-        return lambda i: router.route(columns, out, n * i // calls, n * (i + 1) // calls, rows)
-
-    ordered_map(start, range(calls), threads)
-    return out
+    ordered_map(
+        lambda _: lambda i: part(n * i // calls, n * (i + 1) // calls), range(calls), threads
+    )

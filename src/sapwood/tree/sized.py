@@ -62,7 +62,7 @@ class SizedTreeModel(TreeModel):
         held_out = np.zeros(data.n_rows, bool)
         for fold in folds:
             held_out[fold.test] = True
-        results = summarise(scorer, sums, np.count_nonzero(held_out * (weight is None or weight)))
+        results = summarise(scorer, sums, int(held_out.sum(where=weight is None or weight > 0)))
         row = choose(results, rule)
         if search == "alpha":
             tree = pruner.at_alpha(sizes.alpha[row])

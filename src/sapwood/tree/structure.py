@@ -202,7 +202,7 @@ class Tree:
         gain = self.gains(self.risk())
         plain = self.is_split & ~self.is_oblique
         totals = np.bincount(self.feature[plain], gain[plain], self.n_features).astype(float)
-        for node in np.flatnonzero(self.is_oblique):
+        for node in np.flatnonzero(self.is_oblique).tolist():
             features = [term.feature for term in self.rule(node).terms]
             totals[features] += gain[node] / len(features)
         return totals
