@@ -29,6 +29,10 @@ class Condition(NamedTuple):
             return self
         return self.terms or self.feature
 
+    @property
+    def is_empty(self) -> bool:
+        return self.low is not None and self.high is not None and self.low >= self.high
+
     def admits(self, level: int) -> bool:
         assert self.levels is not None
         return level in self.levels or (self.missing and level not in self.rivals)
@@ -36,7 +40,7 @@ class Condition(NamedTuple):
     def merged(self, other: "Condition") -> "Condition":
         """The condition that holds where both do."""
         missing = self.missing and other.missing
-        fallbacks = self.fallbacks + other.fallbacks if missing else ()
+        fallbacks = _joined(self.fallbacks, other.fallbacks) if missing else ()
         if self.levels is not None and other.levels is not None:
             listed = self.levels | other.levels
             levels = frozenset(filter(other.admits, filter(self.admits, listed)))
@@ -56,6 +60,18 @@ class Fallback(NamedTuple):
     surrogates: tuple[Condition, ...]
     agreements: tuple[float, ...]
     default: bool
+
+
+def _joined(earlier: tuple[Fallback, ...], later: tuple[Fallback, ...]) -> tuple[Fallback, ...]:
+    """Fallbacks that cut the same columns in the same order become one."""
+    if earlier and len(later) == 1:
+        old, new = earlier[-1], later[0]
+        same = [one.feature for one in old.surrogates] == [one.feature for one in new.surrogates]
+        if same and all(one.levels is None for one in new.surrogates):
+            both = tuple(map(Condition.merged, old.surrogates, new.surrogates))
+            if not any(one.is_empty for one in both):
+                return (*earlier[:-1], Fallback(both, (), old.default and new.default))
+    return earlier + later
 
 
 def _condition(rule: Rule, left: bool, missing: bool = False) -> Condition:

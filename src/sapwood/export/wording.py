@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from ..model import Model
 from ..tree.structure import Term, Tree
 from .conditions import Condition, Fallback, Splits
 
-_PUNCTUATION = re.compile(r"""[,{}\[\]]|^['"]""")
+_PUNCTUATION = re.compile(r"""[,{}\[\]]|^"|^missing$""")
+_PART_OF_WORDS = "\u00a0\u200c\u200d\u3000"  # spaces and joiners that some scripts need
 
 
 def printable(value: Any) -> str:
@@ -20,7 +21,11 @@ def printable(value: Any) -> str:
     text = str(value)
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return "".join(c if c.isprintable() or c in _PART_OF_WORDS else repr(c)[1:-1] for c in text)
+
+
+def quoted(text: str, mark: str) -> str:
+    return mark + text.replace(mark, 2 * mark) + mark
 
 
 def shorten(text: str, most: int) -> str:
@@ -52,10 +57,12 @@ def plural(count: int, one: str, many: str = "") -> str:
     return f"1 {one}" if count == 1 else f"{count:,} {many or one + 's'}"
 
 
-def _labels(parameter: str, given: Any, own: Sequence[Any]) -> list[str]:
-    if given is not None and (isinstance(given, str) or len(given) != len(own)):
-        raise ValueError(f"{parameter} must be a list of {len(own)} names; got {given!r}.")
-    return [printable(name) for name in (own if given is None else given)]
+def names_for(parameter: str, given: Any, own: Sequence[Any]) -> list[str]:
+    if given is None or given is True:  # scikit-learn takes True for the model's own
+        given = own
+    if isinstance(given, str) or not isinstance(given, Collection) or len(given) != len(own):
+        raise checks.refuse(parameter, given, f"a list of {plural(len(own), 'name')}")
+    return [str(name) for name in given]
 
 
 class Wording:
@@ -74,45 +81,59 @@ class Wording:
         self.features = model.schema_.features
         self.digits, self.longest = digits, longest
         self.max_levels = None if max_levels is None else checks.whole("max_levels", max_levels, 1)
-        names = _labels("feature_names", feature_names, model.schema_.names)
-        self.names = [shorten(name, longest) for name in names]
-        self.target = shorten(printable(model.schema_.target or ""), longest)
+        names = names_for("feature_names", feature_names, model.schema_.names)
+        self.names = [self.label(name) for name in names]
+        self.target = self.label(model.schema_.target or "")
         self.classes: list[str] = []
         if model._classifies:
-            labels = _labels("class_names", class_names, list(model.classes_))
-            self.classes = [shorten(label, longest) for label in labels]
+            labels = names_for("class_names", class_names, list(model.classes_))
+            self.classes = [self.label(label) for label in labels]
+
+    def label(self, value: Any) -> str:
+        return shorten(printable(value), self.longest)
 
     def number(self, number: float) -> str:
-        return exact(number) if self.digits is None else rounded(number, self.digits)
+        """When rounding, a number that is short but for the last bit, such as 2008.5, is kept."""
+        if self.digits is None:
+            return exact(number)
+        if len((text := f"{number:.14g}").strip("-0.")) <= 8 or (2 * number).is_integer():
+            return text
+        return rounded(number, self.digits)
 
     def subject(self, condition: Condition) -> str:
         """The column's name, or the weighted sum."""
         if not condition.terms:
             return self.names[condition.feature]
-        first, *rest = map(self._term, condition.terms)
-        return first + "".join(f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in rest)
+        first, *rest = condition.terms
+        return self._term(first, first.weight) + "".join(
+            f" {'-' if t.weight < 0 else '+'} {self._term(t, abs(t.weight))}" for t in rest
+        )
 
-    def _term(self, term: Term) -> str:
+    def _term(self, term: Term, weight: float) -> str:
         name = self.names[term.feature]
         if not math.isnan(term.fill):
             name = f"({name}, or {self.number(term.fill)} if missing)"
-        return f"{self.number(term.weight)} * {name}"
+        return name if weight == 1 else f"{self.number(weight)} * {name}"
 
     def _level(self, level: Any) -> str:
-        text = shorten(printable(level), self.longest)
-        return repr(text) if _PUNCTUATION.search(text) or text == "missing" else text
+        text = self.label(level)
+        return quoted(text, '"') if _PUNCTUATION.search(text) else text
 
-    def _set(self, condition: Condition, codes: Iterable[int]) -> str:
-        levels, ordered = self.features[condition.feature].levels, sorted(codes)
+    def levels(self, feature: int, codes: Iterable[int]) -> str:
+        levels, ordered = self.features[feature].levels, sorted(codes)
         shown = [self._level(levels[code]) for code in ordered[: self.max_levels]]
         hidden = len(ordered) - len(shown)
-        return "{" + ", ".join(shown) + (f" and {hidden:,} more}}" if hidden else "}")
+        return ", ".join(shown) + (f" and {hidden:,} more" if hidden else "")
+
+    def _set(self, condition: Condition, codes: Iterable[int]) -> str:
+        return "{" + self.levels(condition.feature, codes) + "}"
 
     def _value(self, condition: Condition, threshold: float) -> str:
         feature = self.features[condition.feature]
         if condition.terms or feature.kind == "number":
             return self.number(threshold)
-        return self._level(feature.decode(threshold))
+        value = feature.decode(threshold)
+        return self._level(value) if feature.levels else str(value)
 
     def _membership(self, condition: Condition, closed: bool) -> str:
         """If `closed`, the levels that have no answer are known to go with the gaps."""
@@ -136,7 +157,7 @@ class Wording:
             high = None
         if condition.levels is not None:
             test = self._membership(condition, closed)
-        elif low == math.inf or (low is not None and high is not None and low >= high):
+        elif low == math.inf or condition.is_empty:
             test = ""
         elif low is None and high is None:
             return "", subject, "is anything" if gaps else "is not missing"

@@ -1,0 +1,133 @@
+"""A rule for each leaf, and the rule that each row meets."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.predict import Router
+from ..model import Model
+from ..tree.prediction import count_rows, route
+from ..tree.structure import Tree
+from .conditions import Condition, Splits
+from .selection import one_tree, view
+from .wording import Wording, confidences, percent, plural
+
+
+class LeafRule(NamedTuple):
+    """What leads to one leaf, and what the leaf predicts."""
+
+    node: int
+    conditions: tuple[str, ...]  # all must hold
+    prediction: Any
+    probabilities: tuple[float, ...]  # in the order of `classes_`; empty for a quantity
+    rows: int
+    share: float  # of the training weight
+    outcome: str  # the prediction and the counts, in words
+
+    def __str__(self) -> str:
+        tests = "\n and ".join(self.conditions)
+        return f"  if {tests}\nthen {self.outcome}" if tests else f"always {self.outcome}"
+
+
+class Rules(list[LeafRule]):
+    """A list that prints as text. `pandas.DataFrame(rules)` makes it a table."""
+
+    def __str__(self) -> str:
+        return "\n".join([f"{rule}\n" for rule in self])
+
+    def __repr__(self) -> str:
+        more = f"\n... and {plural(len(self) - 20, 'more rule')}" if len(self) > 20 else ""
+        return str(Rules(self[:20])) + more
+
+
+def export_rules(
+    model: Model,
+    *,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    max_levels: int | None = None,
+    tree: int | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+    surrogates: bool = True,
+) -> Rules:
+    """One rule for each leaf, with the tests on each column merged. Every row meets exactly one.
+
+    The options are those of `export_text`. With `max_depth` or `max_leaves`, a branch that is
+    cut off has one rule.
+    """
+    shown = view(one_tree(model, tree), max_depth, max_leaves)
+    wording = Wording(model, feature_names, class_names, max_levels=max_levels)
+    return rules_for(model, shown.tree, shown.nodes[~shown.opened], wording, surrogates)
+
+
+def explain(
+    model: Model,
+    X: Any,
+    *,
+    max_levels: int | None = None,
+    tree: int | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+    surrogates: bool = True,
+) -> Rules:
+    """The rule that each row of `X` meets, in the order of the rows."""
+    chosen, columns = one_tree(model, tree), model._encode(X)
+    leaves = np.empty((count_rows(columns), 1), np.int64)
+    route(Router([chosen], chosen.n_features), columns, leaves, model.n_jobs)
+    nodes, places = np.unique(leaves[:, 0], return_inverse=True)
+    wording = Wording(model, feature_names, class_names, max_levels=max_levels)
+    rules = rules_for(model, chosen, nodes, wording, surrogates)
+    return Rules(map(rules.__getitem__, places.tolist()))
+
+
+def rules_for(
+    model: Model, tree: Tree, nodes: np.ndarray, wording: Wording, surrogates: bool
+) -> Rules:
+    """The rules of some nodes, which are in rising order and of which none is below another."""
+    if not len(nodes):
+        return Rules()
+    values, rows = tree.value[nodes, 0], tree.n_node_samples[nodes].tolist()
+    weights = tree.weighted_n_node_samples
+    shares = (weights[nodes] / weights[0]).tolist()
+    labels = wording.predictions(tree, nodes)
+    if tree.is_regression:
+        predictions, probabilities = values[:, 0].tolist(), [()] * len(nodes)
+        sure = [""] * len(nodes)
+    else:
+        predictions = model.classes_[tree.majority[nodes]].tolist()
+        probabilities = list(map(tuple, values.tolist()))
+        sure = [f"probability {text}; " for text in confidences(tree, nodes)]
+    outcomes = [
+        f"{label}  ({confidence}{plural(count, 'row')}, {percent(share)} of all)"
+        for label, confidence, count, share in zip(labels, sure, rows, shares, strict=True)
+    ]
+    for place in np.flatnonzero(tree.is_split[nodes]).tolist():
+        outcomes[place] += " ... splits further"
+    numbers = nodes.tolist()
+    paths = _paths(Splits(tree, surrogates), numbers, wording)
+    return Rules(map(LeafRule, numbers, paths, predictions, probabilities, rows, shares, outcomes))
+
+
+def _paths(splits: Splits, nodes: list[int], wording: Wording) -> Iterator[tuple[str, ...]]:
+    """The merged conditions of each node. Branches that hold none of `nodes` are not entered."""
+    right_of = splits.tree.children_right.tolist()
+    waiting: list[tuple[int, int, int, dict[object, tuple[Condition, str]]]]
+    waiting = [(0, 0, len(nodes), {})]  # a node, the range of `nodes` below it, and its path
+    while waiting:
+        node, start, stop, path = waiting.pop()
+        if node == nodes[start]:
+            yield tuple([text for _, text in path.values()])
+            continue
+        left, right = splits.sides(node)
+        middle = bisect_left(nodes, right_of[node], start, stop)
+        for child, first, last, condition in (
+            (right_of[node], middle, stop, right),
+            (node + 1, start, middle, left),
+        ):
+            if first < last:
+                key = condition.key
+                both = path[key][0].merged(condition) if key in path else condition
+                waiting.append((child, first, last, {**path, key: (both, wording.condition(both))}))
