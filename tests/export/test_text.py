@@ -101,7 +101,7 @@ def steps():
 
 
 def test_a_small_tree_in_full(steps):
-    assert export_text(steps, feature_names=["mg"], class_names="H L M".split()) == (
+    assert export_text(steps, feature_names=["mg"], class_names=["H", "L", "M"]) == (
         "all rows  (6 rows, 50% H)\n"
         "|-- mg <= 0.006  (3 rows, 67% L)\n"
         "|   |-- mg <= 0.004 or missing -> L  (2 rows, 100%)\n"
