@@ -72,6 +72,7 @@ def run(job: Job, contender: str, scale: float, repeats: int) -> Result:
         ],
         env={
             **os.environ,
+            "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode
             **pinned(job.threads),
             "PYTHONPATH": os.pathsep.join(filter(None, path)),
         },

@@ -40,9 +40,17 @@ cdef inline Sorters find_sorters() except *:
 
 
 cdef inline void sort_keys(const Sorters* sorters, Key* keys, intp count) noexcept nogil:
-    if count < 2:
-        return
-    if Key is uint32_t:
+    cdef Key[8] given
+    cdef intp i, j, place
+    if count <= 8:  # keys are all different, so each one's place is the number below it
+        for i in range(count):
+            given[i] = keys[i]
+        for i in range(count):
+            place = 0
+            for j in range(count):
+                place += given[j] < given[i]
+            keys[place] = given[i]
+    elif Key is uint32_t:
         sorters.narrow(keys, count, NULL)
     else:
         sorters.wide(keys, count, NULL)

@@ -1,19 +1,19 @@
 """Cut a sorted list into bins of about equal size."""
 
-from libc.stdint cimport uint8_t, uint32_t
+cimport numpy as cnp
+from libc.stdint cimport uint32_t
 
 from base cimport intp
 from columns cimport Column, cell, view_columns
 from entries cimport FIRST, SLOT
-
-cimport numpy as cnp
+from state cimport Bin
 
 cnp.import_array()
 
 
 def fill_bins(
     values, const uint32_t[::1] entries, intp distinct, intp n_bins, intp first,
-    uint8_t[::1] bins, double[:, ::1] edges, bint spill,
+    Bin[::1] bins, double[:, ::1] edges, bint spill,
 ):
     """Give the listed rows, which hold `distinct` values, bins from `first` on.
 
@@ -38,7 +38,7 @@ def fill_bins(
                     break
                 stop, distinct = end, distinct - 1
             for i in range(start, start if spill and stop == n else stop):
-                bins[entries[i] & SLOT] = <uint8_t>(first + used)
+                bins[entries[i] & SLOT] = <Bin>(first + used)
             edges[used, 0] = cell(column, entries[stop - 1] & SLOT)
             edges[used, 1] = cell(column, entries[start] & SLOT)
             start, used = stop, used + 1

@@ -5,31 +5,13 @@
 from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from base cimport intp, lowest_bit, sort_keys
-from criteria cimport (
-    accept, class_gain, class_impurity, fill_form, heavy_enough, moment_gain, no_offer,
+from base cimport intp, sort_keys
+from criteria cimport class_impurity, no_offer
+from levels cimport (
+    ROWS, SUMS, WEIGHT, Tally, add_line, clear_line, clear_tally, consider, line_of, tally_levels,
 )
-from levels cimport ROWS, SUMS, WEIGHT, Tally, clear_line, line_of
-from state cimport (
-    MAX_SUBSET_LEVELS, MISCLASSIFICATION, Job, Offer, Totals, Work, Worker,
-)
-
-
-cdef inline bint may_divide(
-    const Job* job, const Totals* totals, double rows, double weight
-) noexcept nogil:
-    return min(rows, totals.n - rows) >= job.settings.min_leaf and heavy_enough(job, totals, weight)
-
-
-cdef inline void add_line(
-    const Tally* tally, intp j, double sign, double* rows, double* weight, double* part
-) noexcept nogil:
-    cdef const double* cells = line_of(tally, j)
-    cdef intp k
-    rows[0] += sign * cells[ROWS]
-    weight[0] += sign * cells[WEIGHT]
-    for k in range(tally.stride - SUMS):
-        part[k] += sign * cells[SUMS + k]
+from state cimport MAX_SUBSET_LEVELS, Job, Offer, Totals, Work, Worker
+from subsets cimport try_subsets
 
 
 cdef inline void find_component(
@@ -114,95 +96,14 @@ cdef inline Offer scan_levels(
     const Job* job, Worker* worker, const Totals* totals, const Tally* tally, double bar
 ) noexcept nogil:
     cdef Offer best = no_offer()
-    cdef double rows = 0, weight = 0, gain
+    cdef double rows = 0, weight = 0
     cdef double* part = worker.part
     cdef intp j
     for j in range(tally.stride - SUMS):
         part[j] = 0
     for j in range(tally.count - 1):
         add_line(tally, j, 1, &rows, &weight, part)
-        if may_divide(job, totals, rows, weight):
-            if totals.by_moments:
-                gain = moment_gain(job, totals, weight, part[0])
-            else:
-                gain = class_gain(job, totals, weight, part)
-            accept(&best, &bar, totals, gain, j + 1, weight, part[0])
-    return best
-
-
-cdef inline void bound_subsets(
-    const Job* job, Worker* worker, const Totals* totals, const Tally* tally,
-    double* squares, double* weights, double* cross,
-) noexcept nogil:
-    """The weight and the quadratic form (see fill_form) of every subset without the last level.
-
-    Adding level j to a subset S adds j's own square and twice its products with S's levels,
-    so each table doubles from its first half.
-    """
-    cdef double* form = worker.form
-    cdef double* scaled = worker.terms
-    cdef const double* cells
-    cdef double product, centre
-    cdef intp i, j, k, subset, size
-    fill_form(job, totals, form)
-    squares[0] = weights[0] = cross[0] = 0
-    for j in range(tally.count - 1):
-        cells, centre = line_of(tally, j), 0
-        for k in range(totals.n_present):
-            scaled[k] = form[k] * (
-                cells[SUMS + k] - cells[WEIGHT] / totals.weight * totals.counts[k]
-            )
-            centre += scaled[k] * totals.counts[k] / totals.weight
-        for i in range(j + 1):
-            cells, size = line_of(tally, i), 1 << i
-            product = -centre * cells[WEIGHT]
-            for k in range(totals.n_present):
-                product += scaled[k] * cells[SUMS + k]
-            if i < j:
-                for subset in range(size):
-                    cross[size + subset] = cross[subset] + 2 * product
-            else:
-                for subset in range(size):
-                    squares[size + subset] = squares[subset] + cross[subset] + product
-                    weights[size + subset] = weights[subset] + cells[WEIGHT]
-
-
-cdef inline Offer try_subsets(
-    const Job* job, Worker* worker, const Totals* totals, Tally* tally, double bar
-) noexcept nogil:
-    cdef intp j, subset, n_subsets = 1 << (tally.count - 1), held = 0, changed
-    cdef double* squares = worker.subsets
-    cdef double* weights = squares + n_subsets
-    cdef double* part = worker.part
-    cdef double rows = 0, weight = 0, whole = totals.weight, gain, reach
-    cdef bint bounded = not totals.by_moments and job.settings.criterion != MISCLASSIFICATION
-    cdef Offer best = no_offer()
-    sort_keys(&job.sorters, <uint32_t*>tally.lines, tally.count)
-    if bounded:
-        bound_subsets(job, worker, totals, tally, squares, weights, weights + n_subsets)
-    for j in range(tally.stride - SUMS):
-        part[j] = 0
-    reach = (bar - 1e3 * totals.tolerance) / whole
-    for subset in range(1, n_subsets):
-        if bounded and squares[subset] < reach * weights[subset] * (whole - weights[subset]):
-            continue
-        changed, held = held ^ subset, subset
-        while changed:
-            j = lowest_bit(changed)
-            add_line(tally, j, 1 if subset >> j & 1 else -1, &rows, &weight, part)
-            changed &= changed - 1
-        if may_divide(job, totals, rows, weight):
-            if totals.by_moments:
-                gain = moment_gain(job, totals, weight, part[0])
-            else:
-                gain = class_gain(job, totals, weight, part)
-            accept(&best, &bar, totals, gain, subset, weight, part[0])
-            reach = (bar - 1e3 * totals.tolerance) / whole
-    subset, best.position = best.position, 0
-    for j in range(tally.count):
-        if subset >> j & 1:
-            tally.lines[best.position], tally.lines[j] = tally.lines[j], tally.lines[best.position]
-            best.position += 1
+        consider(job, totals, &best, &bar, j + 1, rows, weight, part)
     return best
 
 
@@ -289,3 +190,16 @@ cdef inline Offer offer_subset(
             share = line_of(tally, j)[WEIGHT] / totals.weight
             best.spread -= share * log(share)
     return best
+
+
+cdef inline Offer offer_levels(
+    const Job* job, Worker* worker, const Work* work, intp feature, double bar
+) noexcept nogil:
+    """A feature's offer. If there is one, worker.held keeps its lines in case it wins."""
+    cdef Tally tally = tally_levels(job, worker, work, feature)
+    cdef Offer offer = offer_subset(job, worker, work, &tally, bar)
+    clear_tally(&tally)
+    if offer.gain > -INFINITY:
+        worker.held, worker.touched = worker.touched, worker.held
+        worker.n_held, worker.held_feature = tally.count, feature
+    return offer

@@ -7,10 +7,10 @@ from base cimport intp, next_random
 from board cimport check_in, run_tasks
 from entries cimport RIGHT, Span
 from mark cimport queue_threshold
-from measure cimport hessian_of, measure
+from measure cimport hessian_of, is_packed, measure
 from partition cimport add_class_bits, keep_class_bits, move_rows, split_span
 from screen cimport screens_by_class
-from state cimport BINS, NEWTON, Job, Leaf, Pair, Sprout, Work, Worker, allocate
+from state cimport NEWTON, Job, Leaf, Pair, Sprout, Work, Worker, allocate
 from tally cimport add_tally, tally_rows
 
 # A node on its way to two children, which all threads may share. A closed child is NULL.
@@ -34,7 +34,7 @@ cdef inline Work* new_work(const Job* job, Worker* worker) except NULL nogil:
     work.totals.n_present = 0
     work.totals.counts = <double*>allocate(&worker.arena, job.n_classes * sizeof(double))
     work.spans = <Span*>allocate(&worker.arena, job.n_features * sizeof(Span))
-    work.tally = <Pair*>allocate(&worker.arena, job.n_bin_columns * BINS * sizeof(Pair))
+    work.tally = <Pair*>allocate(&worker.arena, job.n_bins * sizeof(Pair))
     return work
 
 
@@ -180,15 +180,18 @@ cdef inline int plant(
     const Job* job, Work* root, Division* division, bint together
 ) except -1 nogil:
     """Fill in the root, whose rows are in job.rows. Returns whether it may be split."""
-    cdef intp slot, n = root.totals.n
+    cdef intp slot, row, n = root.totals.n
     cdef Pair total = Pair(0, 0)
     division[0] = Division(job, root.spans, NULL, n, job.n_rows - n, root, NULL, NULL)
     if job.settings.criterion == NEWTON:
         if job.bins != NULL:
             tally_node(division, root, together)
-        for slot in range(n if job.bins == NULL else BINS):
+        for slot in range(n if job.bins == NULL else job.bin_starts[1]):
             add_to(&total, job.pairs[job.rows[slot]] if job.bins == NULL else root.tally[slot])
         root.totals.sum, root.totals.weight = <double>total.sum, hessian_of(job, total.weight)
+    for slot in range(n if is_packed(job) else 0):
+        row = job.rows[slot]
+        job.packed[row] = 2 * <int32_t>job.weights[row] + job.labels[row]
     if not measure(job, job.workers, root):
         return 0
     if job.lists == NULL:

@@ -136,7 +136,7 @@ cdef class Gradients:
         """
         size, curvature, squares = np.asarray(self.sums[output]).sum(axis=1).tolist()
         if not size + curvature < float("inf"):
-            raise ValueError("Boosting diverged. Lower learning_rate or raise l2_regularization.")
+            raise ValueError("Boosting diverged. Lower learning_rate, or raise the L2 penalty.")
         self.output = output
         self.descent_unit = unit_for(size, 52)
         self.curvature_unit = 1 if unit else unit_for(curvature, min(52, 62 - self.count_bits))

@@ -17,7 +17,7 @@ from harvest cimport Crop, harvest
 from nodes cimport Node, Surrogate
 from schedule cimport Schedule, grow_tree
 from state cimport (
-    BINS, MAX_SUBSET_LEVELS, NEWTON, PADDING, BinRange, Job, Offer, Pair, Sprout, Work, Worker,
+    MAX_SUBSET_LEVELS, NEWTON, PADDING, BinRange, Job, Offer, Pair, Sprout, Work, Worker,
     allocate, new_block,
 )
 
@@ -49,11 +49,7 @@ cdef class Grower:
         job.n_rows, job.n_features, job.n_classes = n, width, n_classes
         self.view_data(prepared)
         if bins is not None:
-            job.n_bin_columns = bins.matrix.shape[1]
-            job.bins = <uint8_t*>data_of(bins.matrix, cnp.NPY_UINT8, n * job.n_bin_columns)
-            job.bin_columns = <uint8_t*>data_of(bins.columns, cnp.NPY_UINT8, n * job.n_bin_columns)
-            job.bin_ranges = <BinRange*>data_of(bins.ranges, cnp.NPY_INT32, 4 * width)
-            job.bin_edges = <double*>data_of(bins.edges, cnp.NPY_FLOAT64, 2 * BINS * width)
+            self.view_bins(bins)
         elif ranks is not None:
             job.ranks = <uint32_t*>data_of(ranks, cnp.NPY_UINT32, n * width)
         else:
@@ -82,6 +78,18 @@ cdef class Grower:
         for feature, codes in prepared.codes.items():
             job.codes[feature] = <int32_t*>data_of(codes, cnp.NPY_INT32, job.n_rows)
 
+    cdef view_bins(self, bins):
+        cdef Job* job = &self.job
+        job.n_bin_columns, job.n_bins = len(bins.columns), bins.starts.max()
+        job.wide_bins = bins.columns.itemsize == 2
+        cdef int type = cnp.NPY_UINT16 if job.wide_bins else cnp.NPY_UINT8
+        job.bins = data_of(bins.matrix, type, job.n_rows * job.n_bin_columns)
+        job.bin_columns = data_of(bins.columns, type, job.n_rows * job.n_bin_columns)
+        job.bin_starts = <int32_t*>data_of(bins.starts, cnp.NPY_INT32, job.n_bin_columns + 1)
+        job.bin_ranges = <BinRange*>data_of(bins.ranges, cnp.NPY_INT32, 4 * job.n_features)
+        job.bin_edges = <double*>data_of(bins.edges, cnp.NPY_FLOAT64, 2 * job.n_bins)
+        job.bin_floors = <double*>data_of(bins.floors, cnp.NPY_FLOAT64, job.n_features)
+
     cdef reserve_lists(self, bint consume):
         cdef Job* job = &self.job
         cdef intp feature, total = 0
@@ -105,6 +113,7 @@ cdef class Grower:
         job.label = <uint16_t*>self.take(n * sizeof(uint16_t))
         job.residual = <double*>self.take(n * sizeof(double))
         self.weight = <double*>self.take(n * sizeof(double))
+        job.packed = <int32_t*>self.take(n * sizeof(int32_t))
         job.rough = <int32_t*>self.take(n * sizeof(int32_t))
         job.rough_weight = <int32_t*>self.take(n * sizeof(int32_t))
 
@@ -130,9 +139,10 @@ cdef class Grower:
         worker.counts = <double*>self.take(classes * sizeof(double))
         worker.table = <double*>self.take(lines * (classes + 1) * sizeof(double), True)
         worker.touched = <int32_t*>self.take(lines * sizeof(int32_t))
-        worker.sides = <uint8_t*>self.take(lines)
+        worker.held = <int32_t*>self.take(lines * sizeof(int32_t))
+        worker.sides = <uint8_t*>self.take(lines + job.n_bins)
         worker.subsets = <double*>self.take((3 << MAX_SUBSET_LEVELS - 1) * sizeof(double))
-        worker.tally = <Pair*>self.take(job.n_bin_columns * BINS * sizeof(Pair))
+        worker.tally = <Pair*>self.take(job.n_bins * sizeof(Pair))
         if job.ranks != NULL:
             worker.lists = <uint32_t*>self.take(job.settings.max_features * n * sizeof(uint32_t))
         if job.settings.surrogate or job.settings.oblique:

@@ -1,19 +1,19 @@
 # Turn a node's best offer into its rule, and into a side for each of its slots.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from base cimport bits_of, double_of, intp, midpoint, prefetch
-from categorical cimport offer_subset
+from categorical cimport offer_levels
 from columns cimport Column, cell, fill_gaps
 from criteria cimport left_is_heavier
 from entries cimport LOWEST, SLOT, Span
-from levels cimport Tally, clear_tally, store_subset, tally_levels
+from levels cimport Tally, store_subset
 from nodes cimport (
     FEATURE, GOES_LEFT, GOES_RIGHT, MISSING_LEFT, SUBSET, UNDECIDED, Node, subset_side,
 )
-from state cimport BINS, UNREAD, BinRange, Job, Unread, Work, Worker
+from state cimport UNREAD, Bin, BinRange, Job, Unread, Work, Worker
 from tally cimport bin_threshold, missing_in_bins
 
 
@@ -108,10 +108,9 @@ cdef inline void queue_threshold(
         read_thresholds(job, worker)
 
 
-cdef inline void mark_by_bin(
-    const Job* job, const Work* work, intp column, const uint8_t* sides
+cdef inline void look_up_sides(
+    const Job* job, const Work* work, const Bin* bins, const uint8_t* sides
 ) noexcept nogil:
-    cdef const uint8_t* bins = job.bin_columns + column * job.n_rows
     cdef const uint32_t* rows = job.rows + work.start
     cdef uint8_t* side = job.side + work.start
     cdef intp i
@@ -119,11 +118,20 @@ cdef inline void mark_by_bin(
         side[i] = sides[bins[rows[i]]]
 
 
-cdef inline void mark_bins(const Job* job, Work* work, intp feature) noexcept nogil:
+cdef inline void mark_by_bin(
+    const Job* job, const Work* work, intp column, const uint8_t* sides
+) noexcept nogil:
+    if job.wide_bins:
+        look_up_sides(job, work, <const uint16_t*>job.bin_columns + column * job.n_rows, sides)
+    else:
+        look_up_sides(job, work, <const uint8_t*>job.bin_columns + column * job.n_rows, sides)
+
+
+cdef inline void mark_bins(const Job* job, Worker* worker, Work* work, intp feature) noexcept nogil:
     cdef BinRange extent = job.bin_ranges[feature]
-    cdef uint8_t[BINS] sides
+    cdef uint8_t* sides = worker.sides
     cdef bint missing_left = work.best.missing_left
-    memset(sides, GOES_LEFT, BINS)
+    memset(sides, GOES_LEFT, job.bin_starts[extent.column + 1] - job.bin_starts[extent.column])
     memset(sides + extent.first + missing_left, GOES_RIGHT, work.best.position - missing_left)
     mark_by_bin(job, work, extent.column, sides)
     if not missing_in_bins(job, work, feature):
@@ -134,18 +142,18 @@ cdef inline void mark_bins(const Job* job, Work* work, intp feature) noexcept no
 cdef inline int mark_subset(
     const Job* job, Worker* worker, Work* work, intp feature
 ) except -1 nogil:
-    cdef Tally tally = tally_levels(job, worker, work, feature)
     cdef const int32_t* codes = job.codes[feature]
     cdef const uint32_t* rows = job.rows + work.start
     cdef uint8_t* side = job.side + work.start
     cdef uint8_t* sides = worker.sides
     cdef intp i
     cdef double slack = 2 * work.totals.tolerance + 1e-14 * abs(work.best.gain)
-    work.best = offer_subset(job, worker, work, &tally, work.best.gain - slack)  # the same again
+    if worker.held_feature != feature:  # another offer came after it, or another thread made it
+        work.best = offer_levels(job, worker, work, feature, work.best.gain - slack)
+    cdef Tally tally = Tally(NULL, worker.held, worker.n_held, 0)
     sides[0] = UNDECIDED
     for i in range(tally.count):
         sides[tally.lines[i]] = i < work.best.position
-    clear_tally(&tally)
     cdef int32_t* levels = store_subset(job, worker, &tally, sides)
     if job.bins != NULL and job.bin_ranges[feature].column >= 0:
         mark_by_bin(job, work, job.bin_ranges[feature].column, sides)

@@ -9,6 +9,29 @@ from entries cimport SLOT
 from state cimport GINI, NEWTON, Job, Pair, Totals, Work, Worker, weight_at, weights_of
 
 
+cdef inline bint is_packed(const Job* job) noexcept nogil:
+    """Two classes with whole weights, as in a forest: twice the weight plus the class is one
+    integer per row, which is all that a node has to fetch."""
+    return job.n_classes == 2 and job.weight != NULL and job.whole
+
+
+cdef inline void count_packed(const Job* job, Work* work) noexcept nogil:
+    cdef const uint32_t* rows = job.rows + work.start
+    cdef const int32_t* by_row = job.packed
+    cdef int32_t* packed = job.rough + work.start
+    cdef double* weight = job.weight + work.start
+    cdef uint16_t* label = job.label + work.start
+    cdef int32_t total = 0, ones = 0
+    cdef intp i, n = work.totals.n
+    for i in range(n):
+        packed[i] = by_row[rows[i]]
+    for i in range(n):
+        label[i], weight[i] = packed[i] & 1, packed[i] >> 1
+        total += packed[i] >> 1
+        ones += packed[i] >> 1 & -(packed[i] & 1)
+    work.totals.counts[0], work.totals.counts[1] = total - ones, ones
+
+
 cdef inline void count_two_classes(const Job* job, Work* work) noexcept nogil:
     cdef const uint32_t* rows = job.rows + work.start
     cdef const int32_t* labels = job.labels
@@ -16,26 +39,19 @@ cdef inline void count_two_classes(const Job* job, Work* work) noexcept nogil:
     cdef uint16_t* label = job.label + work.start
     cdef intp i, n = work.totals.n
     cdef double one = 0, zero = 0, share
-    cdef int32_t total = 0, part = 0, ones = 0
+    cdef int32_t ones = 0
     for i in range(n):
         label[i] = <uint16_t>labels[rows[i]]
-    for i in range(n):
-        ones += label[i]
     if weight == NULL:
-        one, zero = ones, n - ones
-    elif job.whole:  # integer sums vectorise
         for i in range(n):
-            total += <int32_t>weight[i]
-            part += <int32_t>weight[i] * label[i]
-        one, zero = part, total - part
+            ones += label[i]
+        one, zero = ones, n - ones
     else:
         for i in range(n):
             share = weight[i] * label[i]
             one += share
             zero += weight[i] - share
     work.totals.counts[0], work.totals.counts[1] = zero, one
-    work.totals.weight = zero + one
-    work.totals.n_present = 2 if 0 < ones < n else 1
 
 
 cdef inline void count_classes(const Job* job, Worker* worker, Work* work) noexcept nogil:
@@ -67,7 +83,12 @@ cdef inline void count_classes(const Job* job, Worker* worker, Work* work) noexc
 cdef inline bint measure_classes(const Job* job, Worker* worker, Work* work) noexcept nogil:
     cdef Totals* totals = &work.totals
     if job.n_classes == 2:
-        count_two_classes(job, work)
+        if is_packed(job):
+            count_packed(job, work)
+        else:
+            count_two_classes(job, work)
+        totals.weight = totals.counts[0] + totals.counts[1]
+        totals.n_present = (totals.counts[0] > 0) + (totals.counts[1] > 0)
     else:
         count_classes(job, worker, work)
     if totals.n_present == 1:
@@ -148,17 +169,24 @@ cdef inline bint measure_pairs(const Job* job, Work* work) noexcept nogil:
     return False
 
 
+cdef inline void fetch_weights(
+    const double* weights, const uint32_t* rows, intp n, double* by_slot
+) noexcept nogil:
+    cdef intp i
+    for i in range(n):
+        by_slot[i] = weights[rows[i]]
+
+
 cdef inline bint measure(const Job* job, Worker* worker, Work* work) noexcept nogil:
     """Fill in work.totals, of which `n` is known. Returns whether the node may be split."""
-    cdef intp slot, n = work.totals.n
+    cdef intp n = work.totals.n
     cdef bint mixed
     work.totals.by_moments = True
     if job.settings.criterion == NEWTON:
         mixed = measure_pairs(job, work)
     else:
-        if job.weight != NULL:
-            for slot in range(work.start, work.start + n):
-                job.weight[slot] = job.weights[job.rows[slot]]
+        if job.weight != NULL and not is_packed(job):
+            fetch_weights(job.weights, job.rows + work.start, n, job.weight + work.start)
         if job.n_classes:
             mixed = measure_classes(job, worker, work)
         else:

@@ -35,6 +35,7 @@ cdef struct Tree:
     const double* terms     # per rule: count, threshold, then (feature, weight, fill) triples
     const Surrogate* surrogates
     const int32_t* surrogate_start  # per node and one more; NULL without surrogates
+    const uint32_t* bitmaps  # set by a Router: see walk.fill_bitmap
 
 
 cdef inline Tree view_tree(object tree) except *:
@@ -45,7 +46,7 @@ cdef inline Tree view_tree(object tree) except *:
     view.levels = <const int32_t*>data_of(tree.levels, cnp.NPY_INT32, 0)
     view.terms = <const double*>data_of(tree.terms, cnp.NPY_FLOAT64, 0)
     view.surrogates = <const Surrogate*>data_of(tree.surrogates, cnp.NPY_VOID, 0)
-    view.surrogate_start = NULL
+    view.surrogate_start, view.bitmaps = NULL, NULL
     if len(tree.surrogate_start):
         view.surrogate_start = <const int32_t*>data_of(
             tree.surrogate_start, cnp.NPY_INT32, view.n_nodes + 1

@@ -11,7 +11,7 @@ from columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
 from nodes cimport (
     FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, majority, payload_of, table_of, view_tree,
 )
-from walk cimport GAPS, GENERAL, PLAIN, Rows, walk
+from walk cimport GAPS, GENERAL, PLAIN, SUBSETS, Rows, fill_bitmap, walk
 
 cnp.import_array()
 
@@ -19,7 +19,7 @@ cdef struct Member:
     Tree tree
     const double* values
     intp first_steps
-    bint thresholds_only
+    int mode  # the simplest way of walking that its splits allow
 
 cdef struct Batch:
     const Column* columns
@@ -77,7 +77,7 @@ cdef class Router:
         for index, tree in enumerate(trees):
             self.members[index].tree = view_tree(tree)
             self.members[index].values = <double*>data_of(tree.leaf_values, cnp.NPY_FLOAT64, 1)
-            self.survey(&self.members[index], tree.leaf_rows)
+            self.survey(&self.members[index], tree.leaf_rows, len(tree.levels))
             n_nodes += len(tree.nodes)
         # Many large trees are fetched into the cache once per block, so their block holds many
         # of the groups of rows that walk together.
@@ -92,7 +92,7 @@ cdef class Router:
         for j in range(<intp>terms[0] if rule.code & OBLIQUE else 0):
             self.used[<intp>terms[2 + 3 * j]] = 1
 
-    cdef survey(self, Member* member, const int32_t[::1] leaf_rows):
+    cdef survey(self, Member* member, const int32_t[::1] leaf_rows, intp n_levels):
         """Find the features in use, and the depth that three quarters of training rows reach."""
         cdef const Tree* tree = &member.tree
         cdef int32_t[::1] depth = np.zeros(tree.n_nodes, np.int32)
@@ -100,8 +100,11 @@ cdef class Router:
         cdef int64_t total = 0, ended = 0
         cdef intp at
         cdef const Node* node
+        cdef uint32_t* bitmaps = NULL
+        if n_levels:
+            member.tree.bitmaps = bitmaps = <uint32_t*>reserve(self.keep, 4 * n_levels, True)
         rows_at[:] = [0] * 33
-        member.thresholds_only = tree.surrogate_start == NULL
+        member.mode = PLAIN if tree.surrogate_start == NULL else GENERAL
         for at in range(tree.n_nodes):
             node = &tree.nodes[at]
             if node.skip < 0:
@@ -110,7 +113,11 @@ cdef class Router:
             else:
                 self.note_features(tree, node)
                 depth[at + 1] = depth[at + 1 + node.skip] = depth[at] + 1
-                member.thresholds_only &= not node.code & (SUBSET | OBLIQUE)
+                if node.code & OBLIQUE:
+                    member.mode = GENERAL
+                elif node.code & SUBSET:
+                    member.mode = max(member.mode, SUBSETS)
+                    fill_bitmap(tree, node, bitmaps)
         for at in range(0 if tree.surrogate_start == NULL else tree.surrogate_start[tree.n_nodes]):
             self.note_features(tree, &tree.surrogates[at].rule)
         for at in range(33):
@@ -213,8 +220,7 @@ cdef class Router:
         cdef const Member* member = &self.members[index]
         cdef intp done = 0, n_nodes = member.tree.n_nodes
         cdef Rows rows = block
-        if not member.thresholds_only:
-            mode = GENERAL
+        mode = max(mode, member.mode)
         if 1000 < n_nodes < min(16 * block.count, 60000):  # the rows will meet most of the tree
             warm(member.tree.nodes, n_nodes * sizeof(Node))
             if self.width <= 2:
@@ -228,10 +234,10 @@ cdef class Router:
                 warm(rows.cells, rows.count * rows.stride * sizeof(double))
             if batch.bags != NULL:
                 rows.wanted = batch.bags.out + index * batch.bags.stride + (start + done) // 8
-                walk(&member.tree, 0, rows, batch.at, batch.active, mode)
+            walk(&member.tree, member.first_steps, rows, batch.at, batch.active, mode)
+            if batch.bags != NULL:
                 self.record_out_of_bag(batch, index, start + done, rows)
             else:
-                walk(&member.tree, member.first_steps, rows, batch.at, batch.active, mode)
                 self.record(batch, index, start + done, rows.count)
             done += rows.count
 

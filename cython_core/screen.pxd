@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from base cimport intp
 from entries cimport Span
-from measure cimport without_slots
+from measure cimport is_packed, without_slots
 from state cimport ENTROPY, GINI, MISCLASSIFICATION, NEWTON, Job, Totals, Work, Worker, weights_of
 
 cdef extern from "avx512.h" nogil:
@@ -102,7 +102,8 @@ cdef inline void set_sieve(const Job* job, const Work* work, Sieve* sieve) noexc
         sieve.kind = BY_CLASS_BIT
     elif job.n_classes and (job.weight == NULL or totals.by_moments):
         sieve.kind = BY_LABELS if job.weight == NULL else BY_WEIGHTED_CLASS
-        pack_classes(job, work)
+        if not is_packed(job):
+            pack_classes(job, work)
     elif totals.by_moments and totals.impurity > 1e-200:
         sieve.kind = BY_SUMS if job.weight == NULL else BY_WEIGHTED_SUMS
         sieve.unit = round_residuals(job, work)
@@ -131,7 +132,8 @@ cdef inline void peaks(
     """The estimated gains of some lists. The sieve's screen must be aimed at `totals`."""
     cdef const Screen* screen = &sieve.screen
     cdef int kind = sieve.kind
-    cdef double score, scale = totals.weight * (0.5 if kind == BY_LABELS else sieve.unit * sieve.unit)
+    cdef double score
+    cdef double scale = totals.weight * (0.5 if kind == BY_LABELS else sieve.unit * sieve.unit)
     cdef intp i, last, length, first = sieve.min_leaf
     cdef const uint32_t* entries
     for i in range(count):

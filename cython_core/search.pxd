@@ -5,10 +5,9 @@ from libc.stdint cimport int32_t, uint32_t
 
 from base cimport bit_length, intp, random_below, sort_keys
 from board cimport check_in, run_tasks
-from categorical cimport offer_subset
+from categorical cimport offer_levels
 from criteria cimport penalty_cost
 from entries cimport Span, sort_ranks
-from levels cimport Tally, clear_tally, tally_levels
 from mark cimport mark_bins, mark_sorted, mark_subset
 from measure cimport centre_labels, read_pairs
 from oblique cimport try_oblique
@@ -59,11 +58,8 @@ cdef inline double exact_offer(const Round* round, Worker* worker, intp turn) no
     cdef const Work* work = round.work
     cdef intp feature = round.turns[turn]
     cdef Offer* offer = &round.offers[turn]
-    cdef Tally tally
     if job.n_levels[feature]:
-        tally = tally_levels(job, worker, work, feature)
-        offer[0] = offer_subset(job, worker, work, &tally, worker.bar)
-        clear_tally(&tally)
+        offer[0] = offer_levels(job, worker, work, feature, worker.bar)
     elif job.bins != NULL:
         offer[0] = offer_binned(job, work, feature, worker.bar)
     else:
@@ -203,6 +199,8 @@ cdef inline intp hold_round(
 
 cdef inline bint worth_it(const Job* job, const Work* work) noexcept nogil:
     cdef double gain = work.best.gain + work.totals.tolerance
+    if not gain > -INFINITY:
+        return False
     if job.settings.criterion == NEWTON:
         return gain - penalty_cost(job, &work.totals) >= job.settings.min_gain
     return job.settings.min_gain == 0 or (
@@ -221,6 +219,7 @@ cdef inline int search(
     elif job.settings.criterion == NEWTON and job.bins == NULL:
         read_pairs(job, work)
     round.job, round.work, round.offers, round.gains = job, work, worker.offers, worker.gains
+    worker.held_feature = -1
     round.turns = worker.turns if draws else worker.deck
     set_sieve(job, work, &round.sieve)
     while True:  # when no feature drawn can split the node, draw on
@@ -238,7 +237,7 @@ cdef inline int search(
     if job.n_levels[feature]:
         mark_subset(job, worker, work, feature)
     elif job.bins != NULL:
-        mark_bins(job, work, feature)
+        mark_bins(job, worker, work, feature)
     else:
         mark_sorted(job, work, feature, &work.spans[feature])
     if job.settings.oblique and not is_perfect(job, work, work.best.gain + work.totals.tolerance):

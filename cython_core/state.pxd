@@ -15,7 +15,7 @@ cdef enum:
     GINI, ENTROPY, MISCLASSIFICATION, SQUARED_ERROR, NEWTON
 
 cdef enum:
-    BINS = 256           # per byte column of the bin matrix
+    BINS = 256           # per column of a bin matrix of bytes
     MAX_SUBSET_LEVELS = 12
     UNREAD = 64          # thresholds that are read from the table at a time
     PADDING = 128        # slots that the vector kernels may read past a node's end
@@ -33,6 +33,10 @@ cdef struct BinRange:
     int32_t first
     int32_t count
     int32_t missing
+
+ctypedef fused Bin:
+    uint8_t
+    uint16_t
 
 cdef struct Totals:
     intp n
@@ -133,7 +137,9 @@ cdef struct Worker:
     double* counts
     double* table     # per level: rows, weight, then a sum or class weights. Zero between uses.
     int32_t* touched
-    uint8_t* sides    # per line of `table`
+    int32_t* held     # the lines of its latest subset offer, as that offer ordered them
+    intp n_held, held_feature
+    uint8_t* sides    # per line of `table`, or per bin of a column
     double* subsets
     double* cells     # per feature: one row's values
     double* sample    # for oblique splits
@@ -178,15 +184,19 @@ cdef struct Job:
     const int32_t* sizes
     const uint32_t* ranks   # set when lists are built on demand
     uint32_t** lists        # set when they are carried from node to node
-    const uint8_t* bins     # set when nodes are tallied by bin
-    const uint8_t* bin_columns  # the same, column by column
+    const void* bins        # set when nodes are tallied by bin
+    const void* bin_columns  # the same, column by column
+    bint wide_bins          # those hold 16 bits a cell, not 8
+    const int32_t* bin_starts  # per column, and one more: where its bins begin in a tally
     const BinRange* bin_ranges
-    const double* bin_edges  # per feature and bin: the lowest and highest value
-    intp n_bin_columns
+    const double* bin_edges   # per bin: its lowest and highest value
+    const double* bin_floors  # per feature: the highest value that has no bin
+    intp n_bin_columns, n_bins
     # Per row
     const int32_t* labels
     const double* targets
     const double* weights   # NULL: all 1
+    int32_t* packed         # see measure.is_packed
     const Pair* pairs
     int count_bits
     double noise            # Newton: the squared gradient per unit of hessian

@@ -1,47 +1,56 @@
 # Gradients tallied by bin, and the scan over a feature's bins.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from base cimport add_two, intp, midpoint, prefetch, rarely
 from criteria cimport accept, better_for_gaps, heavy_enough, moment_gain, no_offer
 from measure cimport count_of
-from state cimport BINS, BinRange, Job, Offer, Pair, Totals, Work
+from state cimport BINS, Bin, BinRange, Job, Offer, Pair, Totals, Work
 
 cdef enum:
     BAND = 64  # columns tallied in one pass: a cache line of bins, and sums that stay in cache
 
 
 cdef inline void tally_columns(
-    const Job* job, const uint32_t* rows, intp count, intp first, intp width, Pair* tally
+    const Job* job, const Bin* bins, const uint32_t* rows, intp count, intp first, Pair* tally
 ) noexcept nogil:
-    cdef const uint8_t* bins = job.bins + first
-    cdef const uint8_t* line
+    cdef intp width = min(job.n_bin_columns - first, BAND)
+    cdef const int32_t* starts = job.bin_starts + first
+    cdef const Bin* line
     cdef const Pair* pairs = job.pairs
     cdef Pair* cells
     cdef intp i, j, _, ahead, stride = job.n_bin_columns
     cdef Pair pair
+    bins += first
     for i in range(count):
         ahead = rows[min(i + 24, count - 1)]
         prefetch(bins + ahead * stride)
         prefetch(pairs + ahead)
-        line, pair, cells = bins + rows[i] * stride, pairs[rows[i]], tally + first * BINS
-        for _ in range(width >> 2):
-            for j in range(4):
+        line, pair, cells = bins + rows[i] * stride, pairs[rows[i]], tally + starts[0]
+        if Bin is uint8_t:  # the columns' bins lie a constant distance apart
+            for _ in range(width >> 2):
+                for j in range(4):
+                    add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
+                line, cells = line + 4, cells + 4 * BINS
+            for j in range(width & 3):
                 add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
-            line, cells = line + 4, cells + 4 * BINS
-        for j in range(width & 3):
-            add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
+        else:
+            for j in range(width):
+                add_two(tally + (starts[j] + line[j]), 0, &pair)
 
 
 cdef inline void tally_rows(
     const Job* job, const uint32_t* rows, intp count, Pair* tally
 ) noexcept nogil:
     cdef intp first = 0
-    memset(tally, 0, job.n_bin_columns * BINS * sizeof(Pair))
+    memset(tally, 0, job.n_bins * sizeof(Pair))
     while first < job.n_bin_columns:
-        tally_columns(job, rows, count, first, min(job.n_bin_columns - first, BAND), tally)
+        if job.wide_bins:
+            tally_columns(job, <const uint16_t*>job.bins, rows, count, first, tally)
+        else:
+            tally_columns(job, <const uint8_t*>job.bins, rows, count, first, tally)
         first += BAND
 
 
@@ -51,7 +60,7 @@ cdef inline void add_tally(
     cdef int64_t* cells = <int64_t*>tally
     cdef const int64_t* others = <const int64_t*>other
     cdef intp i
-    for i in range(2 * job.n_bin_columns * BINS):
+    for i in range(2 * job.n_bins):
         cells[i] += -others[i] if subtract else others[i]
 
 
@@ -83,7 +92,8 @@ cdef inline Offer scan_bins(
 
 
 cdef inline const Pair* bins_of(const Job* job, const Work* work, intp feature) noexcept nogil:
-    return work.tally + job.bin_ranges[feature].column * BINS + job.bin_ranges[feature].first
+    cdef BinRange extent = job.bin_ranges[feature]
+    return work.tally + job.bin_starts[extent.column] + extent.first
 
 
 cdef inline intp missing_in_bins(const Job* job, const Work* work, intp feature) noexcept nogil:
@@ -111,10 +121,11 @@ cdef inline double bin_threshold(const Job* job, const Work* work, intp feature)
     """Midway between the last bin that goes right and the next that holds rows of this node."""
     cdef BinRange extent = job.bin_ranges[feature]
     cdef const Pair* bins = bins_of(job, work, feature)
-    cdef const double* edges = job.bin_edges + 2 * BINS * feature
+    cdef const double* edges = job.bin_edges + 2 * (bins - work.tally)
     cdef intp below = work.best.position
     if below == extent.missing:
         return INFINITY
     while below < extent.count and not bins[below].weight:
         below += 1
-    return midpoint(edges[2 * below + 1], edges[2 * (work.best.position - 1)])
+    cdef double lower = edges[2 * below + 1] if below < extent.count else job.bin_floors[feature]
+    return midpoint(lower, edges[2 * (work.best.position - 1)])

@@ -6,7 +6,8 @@ from ensemble.samples import fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
 from reference.tables import draw
 
-from sapwood.ensemble import rounds
+from sapwood._core import tuning
+from sapwood.ensemble import shallow
 
 BOOSTING = "GradientBoosting"
 FEW_VALUED = ("tied", "rounded", "indicator", "counts", "close", "extreme", "constant", "sparse")
@@ -15,7 +16,7 @@ FEW_VALUED = ("tied", "rounded", "indicator", "counts", "close", "extreme", "con
 @pytest.fixture
 def compare(monkeypatch):
     """Fit with bins, and with the sorted lists even though bins would be exact."""
-    monkeypatch.setattr(rounds, "BINS", 0)
+    monkeypatch.setattr(tuning, "bins_per_cell", 0)
 
     def compare(sample, max_bins=255, **params):
         binned, exact = (fit(BOOSTING, sample, max_bins=n, **params) for n in (max_bins, None))
@@ -77,3 +78,25 @@ def test_two_bins_split_at_the_median():
     x = np.random.default_rng(0).normal(size=(1000, 1))
     y = x[:, 0] > np.median(x)
     assert make(BOOSTING, True, max_bins=2).fit(x, y).score(x, y) > 0.99
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.parametrize("weights", ["none", "fractional"])
+def test_bins_of_sixteen_bits_give_the_sorted_splits(compare, n_classes, weights):
+    kinds = ("normal", "sparse", "indicator", "counts")
+    sample = draw(0, 6000, n_classes, kinds, (5, 300), 0.05, weights)
+    compare(sample, max_bins=6000, max_depth=5, n_estimators=3)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypatch, gaps):
+    sample = draw(0, 2000, 3, ("normal", "tied", "extreme", "close"), (), gaps)
+    model = fit(BOOSTING, sample, max_depth=5, n_estimators=20)
+    on_thresholds = np.concatenate([tree.threshold[tree.is_split] for tree in model._trees])
+    X = np.vstack([sample.X, np.repeat(on_thresholds[:, None], 4, axis=1), [np.nan] * 4])
+    found = []
+    for pays in (True, False):
+        monkeypatch.setattr(shallow, "pays", lambda *_, pays=pays: pays)
+        found.append(outputs(model, X))
+    assert model._router.notes["layout"]
+    assert_array_equal(*found)

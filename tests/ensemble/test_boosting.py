@@ -166,7 +166,7 @@ def test_rare_levels_of_noise_cost_little():
     "params",
     [
         {"loss": "hinge"},
-        {"max_bins": 256},
+        {"max_bins": 65_536},
         {"subsample": 0},
         {"learning_rate": -1},
         {"l2_regularization": -1},

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference.tables import draw, mixed
 
 import sapwood
-from sapwood.ensemble import rounds
+from sapwood._core import tuning
 
 WHOLE_STEPS = {"learning_rate": 1, "max_depth": None, "l2_regularization": 0}
 families = pytest.mark.parametrize("family", FAMILIES)
@@ -19,7 +19,7 @@ families = pytest.mark.parametrize("family", FAMILIES)
 @pytest.fixture(params=["forest", "binned", "sorted"])
 def exact(request, monkeypatch):
     """Fit an ensemble that can reproduce its training rows, on one feature."""
-    monkeypatch.setattr(rounds, "BINS", 0)  # so that max_bins=None always sorts
+    monkeypatch.setattr(tuning, "bins_per_cell", 0)  # so that max_bins=None always sorts
 
     def exact(x, y, weight=None):
         model = make(FAMILIES[0], False, n_estimators=2, bootstrap=False)

@@ -45,8 +45,8 @@ def row_weights(model, y, sample_weight=None):
     weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
     factors = getattr(model, "class_weight", None)
     if factors == "balanced":
-        totals = {label: weight[y == label].sum() for label in np.unique(y[weight > 0]).tolist()}
-        factors = {label: weight.sum() / len(totals) / total for label, total in totals.items()}
+        labels, counts = np.unique(y[weight > 0], return_counts=True)
+        factors = dict(zip(labels.tolist(), counts.mean() / counts, strict=True))
     return weight * [(factors or {}).get(label, 1) for label in y.tolist()]
 
 

@@ -10,7 +10,7 @@ from .._core.crew import Crew
 from .._core.sample import draw_bag, spawn_seed
 from ..tree.growth import Problem, TreeGrower
 from ..tree.structure import Tree
-from ..tree.weights import simplify, weigh_classes
+from ..tree.weights import Weighting, resolve_factors, simplify, weigh_classes
 
 
 class Bags(NamedTuple):
@@ -55,11 +55,14 @@ class BagGrower:
         problem = self.problem
         counts, rows = self.bags.draw(index)
         if isinstance(problem.class_weight, str) and problem.class_weight == "balanced_subsample":
-            drawn = counts * (1.0 if problem.sample_weight is None else problem.sample_weight)
-            weight = weigh_classes("balanced", problem.target, drawn)
+            factors = resolve_factors("balanced", problem.target, counts)
+            weight = weigh_classes(factors, problem.target, problem.sample_weight)
+        if weight is not None:
+            weight = counts * weight
+        if weight is None and self.bags.size > len(rows):
+            weighting = Weighting(rows, counts.astype(float), 1.0, self.bags.size, whole=True)
         else:
-            weight = counts * (1.0 if weight is None else weight)
-        weighting = simplify(weight, rows, len(counts))
+            weighting = simplify(weight, rows, len(counts))
         tree = grower.grow(weighting, spawn_seed(self.bags.seed, 2 * index + 1))
         if problem.n_classes:
             return Grown(tree, None, None)

@@ -1,67 +1,98 @@
-"""Columns as bytes, for boosting's tallies. BinRange in cython_core/state.pxd has the layout."""
+"""Columns as bin numbers, for boosting. BinRange in cython_core/state.pxd has the layout."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from .._core import tuning
 from .._core.binning import fill_bins
 from ..data.prepared import ROW, Prepared
+from ..tree.plan import Plan
 
-BINS = 256
+MAX_BINS = 65_535
+_BYTE = 256
 _COLUMNS_TRIED = 16  # the latest columns with room that a rare feature may join
+_ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is tallied by row and gets no bins
 
 
 class Bins(NamedTuple):
-    matrix: np.ndarray  # (rows, columns)
+    matrix: np.ndarray  # (rows, columns), of 8 or 16 bits
     columns: np.ndarray  # the same, transposed
+    starts: np.ndarray  # per column, and one more: where its bins begin in a tally
     ranges: np.ndarray  # per feature: column, first bin, bins, whether the first is for gaps
-    edges: np.ndarray  # per feature and bin: the lowest and the highest value
+    edges: np.ndarray  # per bin: its lowest and highest value
+    floors: np.ndarray  # per feature: the highest value in bin 0
+
+
+def exact_bins_pay(prepared: Prepared, plan: Plan) -> bool:
+    """Whether a bin for every value is faster than sorted lists. Both give the same trees."""
+    depth = min(plan.max_depth, 16)
+    nodes = min(2**depth, 2 * plan.max_leaves or np.inf)
+    distinct, cells = prepared.sizes[:, 2], depth * prepared.order.size
+    return distinct.max() <= MAX_BINS and distinct.sum() * nodes < tuning.bins_per_cell * cells
+
+
+class _Packer:
+    """Hands out columns. Features that are never above their lowest value together share one."""
+
+    def __init__(self, n_rows: int, n_features: int, wide: bool) -> None:
+        self.cells = np.zeros((n_features, n_rows), np.uint16 if wide else np.uint8)
+        self.room = MAX_BINS + 1 if wide else _BYTE
+        self.taken: list[int] = []  # per column, the bins in use
+        self.shared: list[int] = []
+
+    def place(self, count: int, rows: np.ndarray | None) -> tuple[int, int]:
+        """The column and first bin for `count` bins, which hold only `rows` if those are given."""
+        column = len(self.taken)
+        if rows is not None:
+            roomy = [c for c in self.shared if self.taken[c] + count <= self.room]
+            free = (
+                c
+                for c in roomy[-_COLUMNS_TRIED:]
+                if not (self.cells[c, rows[:32]].any() or self.cells[c, rows].any())
+            )
+            column = next(free, column)
+        if column == len(self.taken):
+            self.taken.append(1)
+            self.shared += [] if rows is None else [column]
+        self.taken[column] += count
+        return column, self.taken[column] - count
 
 
 def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
-    """A categorical feature with too many levels for a byte stays out, and is tallied by row."""
-    n, width = prepared.n_rows, len(prepared.n_levels)
-    columns = np.zeros((width, n), np.uint8)
-    ranges, edges = np.zeros((width, 4), np.int32), np.zeros((width, BINS, 2))
-    taken: list[int] = []  # per column, the bins in use
-    shared: list[int] = []  # the columns that hold rare features
-    for feature in range(width):
+    n, levels = prepared.n_rows, prepared.n_levels
+    binned_levels = levels <= min(max(_BYTE - 1, n // _ROWS_PER_LEVEL), MAX_BINS)
+    most = max(
+        min(prepared.sizes[:, 2].max(), max_bins), levels.max(where=binned_levels, initial=0)
+    )
+    packer = _Packer(n, len(levels), wide=most >= _BYTE)
+    ranges, floors = np.full((len(levels), 4), -1, np.int32), prepared.lowest.copy()
+    all_edges = {}
+    for feature in range(len(levels)):
         if feature in prepared.codes:
-            ranges[feature, 0] = len(taken) if prepared.n_levels[feature] < BINS else -1
-            if ranges[feature, 0] >= 0:
-                columns[len(taken)] = prepared.codes[feature] + 1
-                taken.append(BINS)
+            if binned_levels[feature]:
+                ranges[feature, 0], _ = packer.place(levels[feature], None)
+                packer.cells[ranges[feature, 0]] = prepared.codes[feature] + 1
             continue
         length, missing, distinct = prepared.sizes[feature].tolist()
-        entries, has_gaps = prepared.order[feature, :length], int(missing > 0)
+        entries, gaps = prepared.order[feature, :length], int(missing > 0)
         listed = max(distinct - 1, 0)  # the lowest value is bin 0 of the column
         count = min(listed, max_bins - 1)
         spill = listed > count and (n - length) * max_bins < n - missing  # too few for a bin
-        column = len(taken)
-        if rare := 2 * length < n:
-            rows = entries & ROW
-            roomy = [c for c in shared if taken[c] + has_gaps + count <= BINS][-_COLUMNS_TRIED:]
-            free = (c for c in roomy if not (columns[c, rows[:32]].any() or columns[c, rows].any()))
-            column = next(free, column)
-        if column == len(taken):
-            taken.append(1)
-            shared += [column] * rare
-        first = taken[column]
-        if missing:
-            columns[column, entries[:missing]] = first
-        count = has_gaps + fill_bins(
-            prepared.column(feature),
-            entries[missing:],
-            listed,
-            count + spill,
-            first + has_gaps,
-            columns[column],
-            edges[feature, has_gaps:],
-            spill,
+        column, first = packer.place(gaps + count, entries & ROW if 2 * length < n else None)
+        cells, edges = packer.cells[column], np.zeros((count + 1, 2))
+        cells[entries[:missing]] = first * gaps
+        values = prepared.column(feature)
+        count = fill_bins(
+            values, entries[missing:], listed, count + spill, first + gaps, cells, edges, spill
         )
-        if not spill:
-            edges[feature, count] = prepared.lowest[feature]
-        ranges[feature] = column, first, count, has_gaps
-        taken[column] += count
-    columns = columns[: max(len(taken), 1)]
-    return Bins(np.ascontiguousarray(columns.T), columns, ranges, edges)
+        floors[feature] = edges[count, 1] if spill else floors[feature]
+        ranges[feature] = column, first, gaps + count, gaps
+        all_edges[column, first + gaps] = edges[:count]
+    sizes = packer.taken if packer.room > _BYTE else [_BYTE] * max(len(packer.taken), 1)
+    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    edges = np.zeros((starts[-1], 2))
+    for (column, first), part in all_edges.items():
+        edges[starts[column] + first :][: len(part)] = part
+    columns = packer.cells[: len(sizes)]
+    return Bins(np.ascontiguousarray(columns.T), columns, starts, ranges, edges, floors)

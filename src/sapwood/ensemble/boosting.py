@@ -18,8 +18,9 @@ from ..tree.folds import shuffle_by_class
 from ..tree.plan import ShapeParameters, shape_plan
 from ..tree.prediction import Router, count_rows, make_router, route
 from ..tree.structure import Tree
-from ..tree.weights import class_factors, resolve_factors, simplify, weigh_classes
+from ..tree.weights import class_factors, counted, resolve_factors, simplify, weigh_classes
 from . import losses, shallow
+from .bins import MAX_BINS
 from .rounds import Booster, Scores
 
 B = TypeVar("B", bound="Boosting")
@@ -55,7 +56,9 @@ class Boosting(ShapeParameters, Model):
         `n_iter_no_change` watches in place of a share of the training rows.
         """
         rounds = checks.whole("n_estimators", self.n_estimators, 1)
-        bins = None if self.max_bins is None else checks.whole("max_bins", self.max_bins, 2, 255)
+        bins = (
+            None if self.max_bins is None else checks.whole("max_bins", self.max_bins, 2, MAX_BINS)
+        )
         rate = checks.number("learning_rate", self.learning_rate, 0, np.inf, "[)")
         l2 = checks.number("l2_regularization", self.l2_regularization, 0, 1e30)
         subsample = checks.number("subsample", self.subsample, 0, 1, "(]")
@@ -110,7 +113,7 @@ class Boosting(ShapeParameters, Model):
         if eval_set is not None:
             held_out = self._read_eval_set(data, eval_set)
             if factors is not None:
-                per_class = resolve_factors(factors, data.target, data.weight)
+                per_class = resolve_factors(factors, data.target, counted(data.weight))
                 held_out.weight = weigh_classes(per_class, held_out.target, held_out.weight)
         elif self.n_iter_no_change is not None:
             rows = np.arange(data.n_rows) if rows is None else rows

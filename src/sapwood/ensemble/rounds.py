@@ -11,7 +11,7 @@ from ..tree.growth import core_settings, limits
 from ..tree.plan import Plan
 from ..tree.prediction import make_router, route
 from ..tree.structure import Tree
-from .bins import BINS, bin_columns
+from .bins import MAX_BINS, bin_columns, exact_bins_pay
 from .losses import Loss
 
 
@@ -59,8 +59,8 @@ class Booster:
         self.rate, self.l2, self.seed = rate, l2 * training.loss.penalty_unit, seed
         self.n_rows, self.n_features = prepared.n_rows, len(prepared.n_levels)
         self.size = max(1, int(subsample * self.n_rows))
-        if max_bins is None and prepared.sizes[:, 2].max() < BINS:
-            max_bins = BINS - 1  # a bin for every value is exact, and faster
+        if max_bins is None and exact_bins_pay(prepared, plan):
+            max_bins = MAX_BINS
         bins = None if max_bins is None else bin_columns(prepared, max_bins)
         self.core = kernels("grow").Grower(prepared, core_settings(plan), 0, crew, bins=bins)
         self._derive()

@@ -54,17 +54,22 @@ def class_factors(class_weight: Any, classes: np.ndarray | None) -> np.ndarray |
     return np.array([checks.number("class_weight", w, 0, math.inf, "[)") for w in weights])
 
 
+def counted(weight: np.ndarray | None) -> np.ndarray | None:
+    """Balancing counts rows whatever their weight, as scikit-learn does, unless they have none."""
+    return None if weight is None else weight > 0
+
+
 def resolve_factors(
     factors: np.ndarray | str,
     target: np.ndarray,
-    weight: np.ndarray | None,
+    counts: np.ndarray | None,
     rows: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Each class's weight. Balancing looks only at `rows`."""
+    """Each class's weight. Balancing counts only `rows`, each as often as `counts` says."""
     if not isinstance(factors, str):
         return factors
     seen = slice(None) if rows is None else rows
-    totals = np.bincount(target[seen], None if weight is None else weight[seen], target.max() + 1)
+    totals = np.bincount(target[seen], None if counts is None else counts[seen], target.max() + 1)
     mean = totals.sum() / max(np.count_nonzero(totals), 1)
     return np.divide(mean, totals, out=np.ones(len(totals)), where=totals > 0)
 
@@ -78,5 +83,5 @@ def weigh_classes(
     """Each row's weight times its class's."""
     if factors is None:
         return weight
-    by_class = resolve_factors(factors, target, weight, rows)[target]
+    by_class = resolve_factors(factors, target, counted(weight), rows)[target]
     return by_class if weight is None else by_class * weight
