@@ -39,28 +39,47 @@ PIECE __m512i pick64(const int32_t *table, __m512i slots) {
         _mm512_test_epi32_mask(slots, SPREAD(32)), pick32(table, slots), pick32(table + 32, slots));
 }
 
-PIECE __m128i fetch4(const int32_t *table, const uint32_t *entries) {
-    __m128i found = _mm_cvtsi32_si128(table[entries[0] & 0x3FFFFFFF]);
-    found = _mm_insert_epi32(found, table[entries[1] & 0x3FFFFFFF], 1);
-    found = _mm_insert_epi32(found, table[entries[2] & 0x3FFFFFFF], 2);
-    return _mm_insert_epi32(found, table[entries[3] & 0x3FFFFFFF], 3);
+PIECE __m128i fetch4(const int32_t *table, const uint32_t *entries, int shift) {
+    __m128i found = _mm_cvtsi32_si128(table[(entries[0] & 0x3FFFFFFF) >> shift]);
+    found = _mm_insert_epi32(found, table[(entries[1] & 0x3FFFFFFF) >> shift], 1);
+    found = _mm_insert_epi32(found, table[(entries[2] & 0x3FFFFFFF) >> shift], 2);
+    return _mm_insert_epi32(found, table[(entries[3] & 0x3FFFFFFF) >> shift], 3);
+}
+
+/* table[(entry & SLOT) >> shift]. Plain loads are twice as fast as the gather instruction. */
+PIECE __m512i fetch(const int32_t *table, __m512i block, const uint32_t *stored, int full, int shift) {
+    uint32_t copy[16];
+    if (!full) _mm512_storeu_si512(copy, block), stored = copy;
+    __m256i low = _mm256_set_m128i(fetch4(table, stored + 4, shift), fetch4(table, stored, shift));
+    return _mm512_inserti64x4(
+        _mm512_castsi256_si512(low),
+        _mm256_set_m128i(fetch4(table, stored + 12, shift), fetch4(table, stored + 8, shift)), 1);
+}
+
+/* The moves of a block, from the table that partition.condense_moves makes. */
+PIECE __m512i expand_moves(const int32_t *table, __m512i block, const uint32_t *stored, int full) {
+    const __m512i ones = _mm512_set_epi32(4, 3, 3, 2, 3, 2, 2, 1, 3, 2, 2, 1, 2, 1, 1, 0);
+    __m512i words = fetch(table, block, stored, full, 3);
+    __m512i own = _mm512_sllv_epi32(SPREAD(1), _mm512_and_si512(block, SPREAD(7)));
+    __m512i below = _mm512_and_si512(words, _mm512_sub_epi32(own, SPREAD(1)));
+    __m512i rights = _mm512_add_epi32(_mm512_permutexvar_epi32(below, ones),
+                                      _mm512_permutexvar_epi32(_mm512_srli_epi32(below, 4), ones));
+    rights = _mm512_add_epi32(rights, _mm512_srli_epi32(words, 8));
+    __m512i right = _mm512_or_si512(rights, _mm512_and_si512(block, SPREAD(0x40000000)));
+    return _mm512_mask_or_epi32(_mm512_sub_epi32(_mm512_and_si512(block, SPREAD(INT32_MAX)), rights),
+                                _mm512_test_epi32_mask(words, own), right, SPREAD(INT32_MIN));
 }
 
 /* table[entry & SLOT] for a block of entries, which also lies at `stored` if it is a full one.
-   A table of up to 128 items fits in registers, and that many are read whatever its size.
-   Beyond that, plain loads are twice as fast as the gather instruction. */
+   A table of up to 128 items fits in registers, and that many are read whatever its size. */
 PIECE __m512i look_up(const int32_t *table, int64_t size, __m512i block, const uint32_t *stored,
                       int full) {
-    uint32_t copy[16];
     if (size <= 32) return pick32(table, block);
     if (size <= 64) return pick64(table, block);
     if (size <= 128)
         return _mm512_mask_blend_epi32(_mm512_test_epi32_mask(block, SPREAD(64)),
                                        pick64(table, block), pick64(table + 64, block));
-    if (!full) _mm512_storeu_si512(copy, block), stored = copy;
-    return _mm512_inserti64x4(
-        _mm512_castsi256_si512(_mm256_set_m128i(fetch4(table, stored + 4), fetch4(table, stored))),
-        _mm256_set_m128i(fetch4(table, stored + 12), fetch4(table, stored + 8)), 1);
+    return fetch(table, block, stored, full, 0);
 }
 
 typedef struct { uint32_t *left, *right; unsigned left_carry, right_carry; Parted parted; } Dealer;
@@ -88,15 +107,19 @@ PIECE void deal(Dealer *to, __m512i block, __m512i moves, unsigned live, int ful
 }
 
 PIECE Parted split_list_wide(const uint32_t *entries, int64_t length, const uint32_t *move,
-                             int64_t n_slots, uint32_t *left, uint32_t *right) {
+                             int condensed, int64_t n_slots, uint32_t *left, uint32_t *right) {
     const int32_t *table = (const int32_t *)move;
     Dealer to = {left, right, 0, 0, {0, 0, 0}};
     for (; length > 16; length -= 16, entries += 16) {
         __m512i block = _mm512_loadu_si512(entries);
-        deal(&to, block, look_up(table, n_slots, block, entries, 1), 0xFFFF, 1);
+        __m512i moves = condensed ? expand_moves(table, block, entries, 1)
+                                  : look_up(table, n_slots, block, entries, 1);
+        deal(&to, block, moves, 0xFFFF, 1);
     }
     __m512i block = _mm512_maskz_loadu_epi32(lanes(length), entries);
-    deal(&to, block, look_up(table, n_slots, block, entries, 0), lanes(length), 0);
+    __m512i moves = condensed ? expand_moves(table, block, entries, 0)
+                              : look_up(table, n_slots, block, entries, 0);
+    deal(&to, block, moves, lanes(length), 0);
     to.parted.left = to.left - left;
     return to.parted;
 }

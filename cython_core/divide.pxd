@@ -8,7 +8,9 @@ from board cimport check_in, run_tasks
 from entries cimport RIGHT, Span
 from mark cimport queue_threshold
 from measure cimport hessian_of, is_packed, measure
-from partition cimport add_class_bits, keep_class_bits, move_rows, split_span
+from partition cimport (
+    WIDE, Moves, add_class_bits, condense_moves, keep_class_bits, move_rows, split_span,
+)
 from screen cimport screens_by_class
 from state cimport NEWTON, Job, Leaf, Pair, Sprout, Work, Worker, allocate
 from tally cimport add_tally, tally_rows
@@ -17,9 +19,7 @@ from tally cimport add_tally, tally_rows
 cdef struct Division:
     const Job* job
     Span* spans
-    const uint32_t* move
-    intp n_left
-    intp n_right
+    Moves moves
     Work* left
     Work* right
     Work* tallied
@@ -57,8 +57,7 @@ cdef inline void split_features(
         span = division.spans[feature]
         if span.length:
             split_span(
-                worker, span, division.move, division.n_left, division.n_right,
-                span.entries, &division.spans[feature],
+                worker, span, &division.moves, span.entries, &division.spans[feature],
                 others if others == NULL else others + feature,
             )
         elif others != NULL:
@@ -116,7 +115,17 @@ cdef inline int divide(
     cdef Sprout* parent = work.sprout
     cdef Sprout* children = <Sprout*>allocate(&worker.arena, 2 * sizeof(Sprout))
     cdef Work* right = new_work(job, worker)
-    cdef intp n = work.totals.n, n_left = move_rows(job, worker, work)
+    cdef intp n = work.totals.n
+    cdef bint condensed = (
+        WIDE and job.lists != NULL and job.n_classes <= 2
+        and job.settings.condensed_rows <= n < 1 << 24
+    )
+    cdef uint32_t* move = job.move + work.start
+    if job.lists == NULL or condensed:
+        move = NULL
+    cdef intp n_left = move_rows(job, worker, work, move)
+    if condensed:
+        condense_moves(job.side + work.start, n, job.move + work.start)
     parent.growth.branch.children = children
     queue_threshold(job, worker, &parent.rule, work.beside)
     worker.n_splits += 1
@@ -130,10 +139,11 @@ cdef inline int divide(
         work.totals.weight -= work.best.weight
         work.totals.sum -= work.best.sum
     division[0] = Division(
-        job, work.spans, job.move + work.start, n_left, n - n_left, work, right, NULL
+        job, work.spans, Moves(job.move + work.start, condensed, n_left, n - n_left),
+        work, right, NULL,
     )
-    if job.n_classes == 2 and job.lists != NULL and screens_by_class(job, work):
-        keep_class_bits(job.move + work.start, n, job.label + work.start)
+    if job.n_classes == 2 and move != NULL and screens_by_class(job, work):
+        keep_class_bits(move, n, job.label + work.start)
     if not measure(job, worker, work):
         division.left = NULL
     if not measure(job, worker, right):
@@ -144,7 +154,7 @@ cdef inline int divide(
         tally_children(division, work, right, together)
     elif job.lists != NULL:
         if job.n_classes > 2 and (screens_by_class(job, work) or screens_by_class(job, right)):
-            add_class_bits(job.move + work.start, n, job.label + work.start, n_left)
+            add_class_bits(move, n, job.label + work.start, n_left)
         if together or n > 100000 and job.board.threads == 1:
             run_tasks(job.board, split_task, division, job.n_features)
         else:
@@ -164,13 +174,13 @@ cdef inline int load_task(void* context, intp feature, int thread) except -1 nog
         <uint32_t*>job.order + feature * job.n_rows,
         job.sizes[3 * feature], job.sizes[3 * feature + 1],
     )
-    if division.move == NULL:
+    if division.moves.table == NULL:
         if job.lists[feature] != span.entries:
             memcpy(job.lists[feature], span.entries, span.length * sizeof(uint32_t))
         division.spans[feature] = Span(job.lists[feature], span.length, span.missing)
     else:
         split_span(
-            &job.workers[thread], span, division.move, division.n_left, division.n_right,
+            &job.workers[thread], span, &division.moves,
             job.lists[feature], &division.spans[feature], NULL,
         )
     return check_in(job.board, thread)
@@ -182,7 +192,7 @@ cdef inline int plant(
     """Fill in the root, whose rows are in job.rows. Returns whether it may be split."""
     cdef intp slot, row, n = root.totals.n
     cdef Pair total = Pair(0, 0)
-    division[0] = Division(job, root.spans, NULL, n, job.n_rows - n, root, NULL, NULL)
+    division[0] = Division(job, root.spans, Moves(NULL, False, n, job.n_rows - n), root, NULL, NULL)
     if job.settings.criterion == NEWTON:
         if job.bins != NULL:
             tally_node(division, root, together)
@@ -198,7 +208,7 @@ cdef inline int plant(
         return 1
     cdef bint by_class = screens_by_class(job, root)
     if n < job.n_rows or by_class:
-        division.move = job.move
+        division.moves.table = job.move
         for slot in range(job.n_rows if n < job.n_rows else 0):
             job.move[slot] = RIGHT
         for slot in range(n):

@@ -147,7 +147,8 @@ cdef class Gradients:
             squares / self.descent_unit / self.descent_unit,
             (size / self.descent_unit) ** 2 / self.rows.count,
         )
-        return self.pairs.base, self.descent_unit, self.curvature_unit, curvature, squares / curvature
+        noise = squares / curvature
+        return self.pairs.base, self.descent_unit, self.curvature_unit, curvature, noise
 
     cdef void add_chunk(self, intp part) noexcept nogil:
         """Each thread takes a range of rows from every leaf, so that none shares a cache line."""

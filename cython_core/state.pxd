@@ -165,6 +165,7 @@ cdef struct Settings:
     double l2
     double level_penalty    # noise variances that each level of a subset split must pay
     double level_smoothing  # rows' worth of weight that pulls a level towards the node
+    intp condensed_rows     # from this size a node's moves outgrow the cache
     intp shared_cells       # nodes of fewer cells are not worth a second thread
 
 cdef struct Job:

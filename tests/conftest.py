@@ -3,8 +3,7 @@
 import pytest
 
 from sapwood import parallel
-from sapwood._core import HAS_AVX512
-from sapwood.tree import growth
+from sapwood._core import HAS_AVX512, tuning
 
 pytest.register_assert_rewrite("reference")
 
@@ -15,7 +14,7 @@ VECTOR_CHOICES = (False, True) if HAS_AVX512 else (False,)
 def eager_threads(monkeypatch):
     """Use as many threads as n_jobs says, and share even the smallest nodes among them."""
     monkeypatch.setattr(parallel, "_WORK_PER_THREAD", 1)
-    monkeypatch.setattr(growth.tuning, "shared_cells", 1)
+    monkeypatch.setattr(tuning, "shared_cells", 1)
 
 
 @pytest.fixture
@@ -27,9 +26,10 @@ def fast_paths(monkeypatch, eager_threads):
 
     def fast_paths():
         for vector in VECTOR_CHOICES:
-            monkeypatch.setattr(growth.tuning, "vector", vector)
+            monkeypatch.setattr(tuning, "vector", vector)
             for n_jobs, shared_cells in ((1, 1), (2, 1), (3, 1), (2, 300)):
-                monkeypatch.setattr(growth.tuning, "shared_cells", shared_cells)
+                monkeypatch.setattr(tuning, "shared_cells", shared_cells)
+                monkeypatch.setattr(tuning, "condensed_rows", 1 if n_jobs == 3 else 1000)
                 yield n_jobs
 
     return fast_paths

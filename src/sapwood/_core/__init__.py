@@ -17,6 +17,7 @@ class Tuning:
 
     vector: bool = HAS_AVX512  # use the modules that were compiled for AVX-512
     shared_cells: int = 40_000  # the smallest node that all threads work on together
+    condensed_rows: int = 200_000  # the smallest node whose moves are kept as bits
     carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
     bins_per_cell: float = 0.5  # exact boosting tallies while it scans fewer bins than this
 

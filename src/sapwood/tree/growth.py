@@ -70,6 +70,7 @@ def core_settings(plan: Plan) -> dict[str, Any]:
         "max_features": plan.max_features,
         "level_penalty": plan.level_penalty,
         "level_smoothing": plan.level_smoothing,
+        "condensed_rows": tuning.condensed_rows,
         "shared_cells": tuning.shared_cells,
         **dict.fromkeys(("min_split", "min_leaf", "min_weight", "min_gain", "l2"), 0),
     }
