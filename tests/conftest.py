@@ -1,5 +1,7 @@
 """Fixtures that force the fast paths which small data would not reach."""
 
+import os
+
 import pytest
 
 from sapwood import parallel
@@ -33,3 +35,11 @@ def fast_paths(monkeypatch, eager_threads):
                 yield n_jobs
 
     return fast_paths
+
+
+def pytest_collection_modifyitems(items):
+    """The address sanitizer holds on to freed memory, and aborts under a cap."""
+    if "libasan" in os.environ.get("LD_PRELOAD", ""):
+        for item in items:
+            if "memory" in item.name:
+                item.add_marker(pytest.mark.skip(reason="the sanitizer changes the use of memory"))

@@ -38,7 +38,9 @@ def of_columns(model: Model, guessed: bool) -> list[str]:
 def _drawn(model: TreeModel) -> list[str]:
     from ..export import export_text
 
-    lines = [export_text(model, max_leaves=_LEAVES_SHOWN, max_levels=_LEVELS_SHOWN).rstrip("\n")]
+    # Fifteen digits turn the midpoint 42.349999999999994 into 42.35.
+    text = export_text(model, max_leaves=_LEAVES_SHOWN, max_levels=_LEVELS_SHOWN, digits=15)
+    lines = [text.rstrip("\n")]
     if model.get_n_leaves() > _LEAVES_SHOWN:
         lines += ["This is the top of the tree; `sapwood show MODEL` prints all of it."]
     return lines

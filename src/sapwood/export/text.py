@@ -20,20 +20,23 @@ def export_text(
     class_names: Any = None,
     surrogates: bool = True,
     decimals: int | None = None,
+    digits: int | None = None,
     spacing: int = 2,
     show_weights: bool = False,
 ) -> str:
-    """The tree with a line for each node. Thresholds are exact.
+    """The tree with a line for each node. Thresholds are exact unless `digits` is given.
 
     max_depth, max_leaves: show only the top, or only the splits that matter most.
     max_levels: list at most this many levels in a test.
     tree: which tree of an ensemble.
     surrogates: list each split's surrogates.
     decimals: of predicted quantities. spacing: the dashes before a test.
+    digits: round thresholds to this many significant digits.
     show_weights: add the weight of each class.
     """
     shown = view(one_tree(model, tree), max_depth, max_leaves)
-    wording = Wording(model, feature_names, class_names, max_levels=max_levels)
+    digits = None if digits is None else checks.whole("digits", digits, 1, 17)
+    wording = Wording(model, feature_names, class_names, max_levels=max_levels, digits=digits)
     decimals = None if decimals is None else checks.whole("decimals", decimals, 0, 100)
     facts = _facts(shown, wording, decimals, show_weights)
     splits, dashes = Splits(shown.tree), "-" * checks.whole("spacing", spacing, 1, 100)

@@ -211,7 +211,7 @@ class Wording:
         means = tree.value[nodes, 0, 0]
         if decimals is not None:
             return [f"{mean:.{decimals}f}" for mean in means.tolist()]
-        digits = 6 if self.digits is None else 3
+        digits = 6 if self.digits is None or self.digits > 6 else 3
         low, high = np.sort(means)[[len(means) // 4, -1 - len(means) // 4]].tolist()
         if low < high and math.isfinite(ratio := max(-low, high) / (high - low)):
             digits = min(digits + max(0, int(math.log10(ratio or 1))), 17)

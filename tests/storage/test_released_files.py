@@ -1,0 +1,69 @@
+"""Files that a release saved must open, whole, in every later one.
+
+Run this file to add the fixtures of a new format version. It never replaces any.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sapwood
+from sapwood.storage.container import FORMAT_VERSION
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+FOREST = {"n_estimators": 3, "max_depth": 4, "oob_score": True}
+MODELS = {
+    "DecisionTreeClassifier": {"missing": "surrogate", "class_weight": {"Adelie": 2}},
+    "DecisionTreeRegressor": {"splitter": "oblique", "missing": "impute", "max_depth": 4},
+    "DecisionTreeClassifierCV": {},
+    "DecisionTreeRegressorCV": {"search": "leaves", "max_depth": 4},
+    "RandomForestClassifier": FOREST | {"voting": "hard"},
+    "RandomForestRegressor": FOREST,
+    "GradientBoostingClassifier": {"n_estimators": 3},
+    "GradientBoostingRegressor": {"n_estimators": 4, "loss": "poisson", "n_iter_no_change": 2},
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
+
+
+def behaviour(model):
+    predict = getattr(model, "predict_proba", model.predict)
+    found = {"outputs": predict(PENGUINS)[::23], "importances": model.feature_importances_}
+    if hasattr(model, "prune"):
+        found["path"] = model.pruning_path().ccp_alphas
+        found["mdl_leaves"] = model.prune(ic="mdl").get_n_leaves()
+    if hasattr(model, "cv_results_"):
+        found |= model.cv_results_
+    if hasattr(model, "oob_curve_"):
+        found |= {"oob_curve": model.oob_curve_, "bag": model.estimators_samples_[1][:20]}
+    if hasattr(model, "predict_quantiles"):
+        found["quantiles"] = model.predict_quantiles(PENGUINS, [0.1, 0.9])[::23]
+    if hasattr(model, "train_score_"):
+        found |= {"train": model.train_score_, "validation": model.validation_score_}
+    return {name: np.asarray(values).tolist() for name, values in found.items()}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("name", MODELS)
+def test_a_released_file_behaves_as_when_it_was_saved(name, version):
+    model = sapwood.load(FIXTURES / f"format{version}-{name}.sapwood")
+    expected = json.loads((FIXTURES / f"format{version}.json").read_text())[name]
+    assert type(model).__name__ == name
+    assert MODELS[name].items() <= model.get_params().items()
+    found = behaviour(model)
+    for key, values in expected.items():
+        np.testing.assert_allclose(found[key], values, rtol=1e-12, err_msg=key)
+
+
+if __name__ == "__main__":
+    with open(FIXTURES / f"format{FORMAT_VERSION}.json", "x") as record:
+        behaviours = {}
+        for name, params in MODELS.items():
+            target = "species" if "Classifier" in name else "body_mass_g"
+            model = getattr(sapwood, name)(random_state=0, **params).fit(PENGUINS, target)
+            sapwood.save(model, FIXTURES / f"format{FORMAT_VERSION}-{name}.sapwood")
+            behaviours[name] = behaviour(model)
+        json.dump(behaviours, record)
