@@ -8,31 +8,16 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from base cimport intp, reserve
+from heap cimport Item, merge, without_top
 from nodes cimport Tree, view_tree
 
 cnp.import_array()
 
-# Splits that collapse together, in a skew heap with the strongest on top.
+# Splits that collapse together. Their priority is their α: gain per split.
 cdef struct Link:
-    double alpha
+    Item item
     double gain
     intp splits
-    Link* one
-    Link* other
-
-
-cdef inline Link* merge(Link* one, Link* other) noexcept nogil:
-    cdef Link* root = NULL
-    cdef Link** place = &root
-    cdef Link* top
-    while one != NULL and other != NULL:
-        if other.alpha > one.alpha:
-            one, other = other, one
-        top, one = one, one.other
-        place[0], top.other = top, top.one
-        place = &top.one
-    place[0] = one if one != NULL else other
-    return root
 
 
 def collapse_alphas(model, const double[::1] gain):
@@ -46,8 +31,8 @@ def collapse_alphas(model, const double[::1] gain):
     cdef list keep = []
     cdef double[::1] alpha = np.zeros(tree.n_nodes)
     cdef Link* link = <Link*>reserve(keep, (tree.n_nodes // 2 + 1) * sizeof(Link))
-    cdef Link** stack = <Link**>reserve(keep, (tree.n_nodes // 2 + 2) * sizeof(Link*))
-    cdef Link* below
+    cdef Item** stack = <Item**>reserve(keep, (tree.n_nodes // 2 + 2) * sizeof(Item*))
+    cdef Item* below
     cdef intp at, right, height = 0
     with nogil:
         for at in range(tree.n_nodes - 1, -1, -1):
@@ -57,14 +42,14 @@ def collapse_alphas(model, const double[::1] gain):
                 continue
             height -= 1
             below = merge(stack[height], stack[height - 1])
-            link[0] = Link(gain[at], gain[at], 1, NULL, NULL)
-            while below != NULL and below.alpha > link.alpha:
-                link.gain += below.gain
-                link.splits += below.splits
-                link.alpha = link.gain / link.splits
-                below = merge(below.one, below.other)
-            alpha[at], link.one = link.alpha, below
-            stack[height - 1] = link
+            link[0] = Link(Item(gain[at], 0, NULL, NULL), gain[at], 1)
+            while below != NULL and below.priority > link.item.priority:
+                link.gain += (<Link*>below).gain
+                link.splits += (<Link*>below).splits
+                link.item.priority = link.gain / link.splits
+                below = without_top(below)
+            alpha[at], link.item.one = link.item.priority, below
+            stack[height - 1] = &link.item
             link += 1
         for at in range(tree.n_nodes):
             if tree.nodes[at].skip >= 0:

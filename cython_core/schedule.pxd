@@ -9,6 +9,7 @@ from base cimport atomic_add, atomic_get, bits_of, double_of, intp
 from board cimport check_in, idle, lock, run_tasks, unlock
 from criteria cimport penalty_cost
 from divide cimport Division, close_leaf, divide, plant
+from heap cimport Item, merge, without_top
 from mark cimport read_thresholds
 from search cimport Round, search
 from state cimport Job, Work, Worker
@@ -23,32 +24,11 @@ cdef struct Schedule:
     Division division
 
 
-cdef inline bint comes_before(const Work* one, const Work* other) noexcept nogil:
-    if one.priority != other.priority:
-        return one.priority > other.priority
-    return one.start < other.start
-
-
-cdef inline Work* merge_heaps(Work* one, Work* other) noexcept nogil:
-    """Merge two skew heaps, top down."""
-    cdef Work* root = NULL
-    cdef Work** place = &root
-    cdef Work* top
-    while one != NULL and other != NULL:
-        if comes_before(other, one):
-            one, other = other, one
-        top, one = one, one.other
-        place[0], top.other = top, top.next
-        place = &top.next
-    place[0] = one if one != NULL else other
-    return root
-
-
 cdef inline void push(Schedule* schedule, Work* work, double priority) noexcept nogil:
-    work.priority, work.next, work.other = priority, NULL, NULL
+    work.item = Item(priority, work.start, NULL, NULL)
     atomic_add(&schedule.unfinished, 1)
     lock(&schedule.latch)
-    schedule.heap = merge_heaps(schedule.heap, work)
+    schedule.heap = <Work*>merge(<Item*>schedule.heap, &work.item)
     unlock(&schedule.latch)
 
 
@@ -56,7 +36,7 @@ cdef inline Work* pop(Schedule* schedule) noexcept nogil:
     lock(&schedule.latch)
     cdef Work* work = schedule.heap
     if work != NULL:
-        schedule.heap = merge_heaps(work.next, work.other)
+        schedule.heap = <Work*>without_top(&work.item)
     unlock(&schedule.latch)
     return work
 

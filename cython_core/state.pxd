@@ -9,6 +9,7 @@ from base cimport IS_CHECKED, Sorters, intp, reserve
 from board cimport Board
 from columns cimport Column
 from entries cimport Span
+from heap cimport Item
 from nodes cimport Node
 
 cdef enum:
@@ -84,6 +85,7 @@ cdef struct Sprout:
     Growth growth
 
 cdef struct Work:
+    Item item
     Sprout* sprout
     intp start
     intp depth
@@ -94,9 +96,7 @@ cdef struct Work:
     uint32_t[2] beside  # the rows on either side of the threshold, until it has been read
     Span* spans       # per feature
     Pair* tally       # per bin
-    double priority
-    Work* next        # in a stack or free list; with `other`, in a heap
-    Work* other
+    Work* next        # in a stack or free list
 
 cdef struct Unread:  # a rule whose threshold lies between the values of two rows
     Node* rule

@@ -38,8 +38,8 @@ def fast_paths(monkeypatch, eager_threads):
 
 
 def pytest_collection_modifyitems(items):
-    """The address sanitizer holds on to freed memory, and aborts under a cap."""
+    """The address sanitizer holds on to freed memory, aborts under a cap, and stops Chromium."""
     if "libasan" in os.environ.get("LD_PRELOAD", ""):
         for item in items:
-            if "memory" in item.name:
-                item.add_marker(pytest.mark.skip(reason="the sanitizer changes the use of memory"))
+            if "memory" in item.name or "browser" in item.fixturenames:
+                item.add_marker(pytest.mark.skip(reason="not under the address sanitizer"))

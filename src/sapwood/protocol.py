@@ -15,6 +15,16 @@ _ROUTED = ("sample_weight", "groups")
 class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _not_fitted_error, self.args
+
+
+def _not_fitted_error(message: str) -> NotFittedError:
+    """It is scikit-learn's error of that name too, if the program has loaded that."""
+    if loaded := sys.modules.get("sklearn.exceptions"):
+        return type("NotFittedError", (NotFittedError, loaded.NotFittedError), {})(message)
+    return NotFittedError(message)
+
 
 class Estimator:
     """A dataclass whose fields are its parameters."""
@@ -52,9 +62,7 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(sorted(changed))})"
 
     def _not_fitted(self) -> Exception:
-        loaded = sys.modules.get("sklearn.exceptions")
-        kind = loaded.NotFittedError if loaded else NotFittedError
-        return kind(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return _not_fitted_error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in vars(self)
@@ -91,6 +99,8 @@ class Estimator:
                 if name in _ROUTED or name in asked:
                     getattr(request, method).add_request(param=name, alias=asked.get(name))
         return request
+
+    _metadata_request = property(get_metadata_routing)  # where scikit-learn 1.6 looks
 
     def set_fit_request(self: E, **requests: bool | str | None) -> E:
         """Say which metadata scikit-learn's meta-estimators should pass to `fit`."""

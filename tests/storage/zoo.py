@@ -51,7 +51,7 @@ def table(n_rows=120):
             "count": rng.integers(0, 5, n_rows),
             "town": rng.choice(["Aix", 'B"n', "東京", "NA"], n_rows),
             "size": pd.Categorical(rng.choice(list("SML"), n_rows), list("SML"), ordered=True),
-            "day": np.datetime64("2024-01-01") + rng.integers(0, 300, n_rows),
+            "day": np.datetime64("2024-01-01") + rng.integers(0, 300, n_rows).astype("m8[D]"),
             "flag": rng.random(n_rows) < 0.5,
             "empty": np.nan,
         }
