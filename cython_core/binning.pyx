@@ -6,9 +6,11 @@ from libc.stdint cimport uint32_t
 from base cimport intp
 from columns cimport Column, cell, view_columns
 from entries cimport FIRST, SLOT
-from state cimport Bin
+from state cimport BIN_STRIDE, Bin
 
 cnp.import_array()
+
+BYTE_COLUMN_STRIDE = BIN_STRIDE
 
 
 def fill_bins(

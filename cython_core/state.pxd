@@ -16,7 +16,9 @@ cdef enum:
     GINI, ENTROPY, MISCLASSIFICATION, SQUARED_ERROR, NEWTON
 
 cdef enum:
-    BINS = 256           # per column of a bin matrix of bytes
+    # From one byte column's bins to the next's. At 256, or 4 KiB, every column's busiest bins
+    # would compete for the same few places in the cache.
+    BIN_STRIDE = 268
     MAX_SUBSET_LEVELS = 12
     UNREAD = 64          # thresholds that are read from the table at a time
     PADDING = 128        # slots that the vector kernels may read past a node's end

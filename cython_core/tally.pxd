@@ -7,7 +7,7 @@ from libc.string cimport memset
 from base cimport add_two, intp, midpoint, prefetch, rarely
 from criteria cimport accept, better_for_gaps, heavy_enough, moment_gain, no_offer
 from measure cimport count_of
-from state cimport BINS, Bin, BinRange, Job, Offer, Pair, Totals, Work
+from state cimport BIN_STRIDE, Bin, BinRange, Job, Offer, Pair, Totals, Work
 
 cdef enum:
     BAND = 64  # columns tallied in one pass: a cache line of bins, and sums that stay in cache
@@ -32,10 +32,10 @@ cdef inline void tally_columns(
         if Bin is uint8_t:  # the columns' bins lie a constant distance apart
             for _ in range(width >> 2):
                 for j in range(4):
-                    add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
-                line, cells = line + 4, cells + 4 * BINS
+                    add_two(cells + line[j], j * BIN_STRIDE * sizeof(Pair), &pair)
+                line, cells = line + 4, cells + 4 * BIN_STRIDE
             for j in range(width & 3):
-                add_two(cells + line[j], j * BINS * sizeof(Pair), &pair)
+                add_two(cells + line[j], j * BIN_STRIDE * sizeof(Pair), &pair)
         else:
             for j in range(width):
                 add_two(tally + (starts[j] + line[j]), 0, &pair)

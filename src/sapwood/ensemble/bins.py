@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import tuning
-from .._core.binning import fill_bins
+from .._core.binning import BYTE_COLUMN_STRIDE, fill_bins
 from ..data.prepared import ROW, Prepared
 from ..tree.plan import Plan
 
@@ -89,7 +89,9 @@ def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
         floors[feature] = edges[count, 1] if spill else floors[feature]
         ranges[feature] = column, first, gaps + count, gaps
         all_edges[column, first + gaps] = edges[:count]
-    sizes = packer.taken if packer.room > _BYTE else [_BYTE] * max(len(packer.taken), 1)
+    sizes = (
+        packer.taken if packer.room > _BYTE else [BYTE_COLUMN_STRIDE] * max(len(packer.taken), 1)
+    )
     starts = np.cumsum([0, *sizes], dtype=np.int32)
     edges = np.zeros((starts[-1], 2))
     for (column, first), part in all_edges.items():
