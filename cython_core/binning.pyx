@@ -1,7 +1,9 @@
 """Cut a sorted list into bins of about equal size."""
 
+import numpy as np
+
 cimport numpy as cnp
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from base cimport intp
 from columns cimport Column, cell, view_columns
@@ -45,3 +47,22 @@ def fill_bins(
             edges[used, 1] = cell(column, entries[start] & SLOT)
             start, used = stop, used + 1
     return used - spill
+
+
+def list_places(
+    const Bin[:, ::1] columns, const int32_t[::1] starts, const uint8_t[::1] whole, intp total
+):
+    """Each row's places in a tally, end to end, and where each row's begin.
+
+    Bin 0 is left out, except in the columns flagged `whole`. `total` is how many remain.
+    """
+    cdef uint32_t[::1] places = np.empty(total + 1, np.uint32)
+    cdef int64_t[::1] row_starts = np.zeros(columns.shape[1] + 1, np.int64)
+    cdef intp row, column, count = 0
+    with nogil:
+        for row in range(columns.shape[1]):
+            for column in range(columns.shape[0]):
+                places[count] = starts[column] + columns[column, row]
+                count += whole[column] | (columns[column, row] != 0)
+            row_starts[row + 1] = count
+    return places.base, row_starts.base

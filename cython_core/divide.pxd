@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
-from base cimport intp, next_random
+from base cimport add_two, intp, next_random
 from board cimport check_in, run_tasks
 from entries cimport RIGHT, Span
 from mark cimport queue_threshold
@@ -150,7 +150,7 @@ cdef inline int divide(
         division.right = NULL
     if division.left == NULL and division.right == NULL:
         pass
-    elif job.bins != NULL:
+    elif job.bin_columns != NULL:
         tally_children(division, work, right, together)
     elif job.lists != NULL:
         if job.n_classes > 2 and (screens_by_class(job, work) or screens_by_class(job, right)):
@@ -194,10 +194,14 @@ cdef inline int plant(
     cdef Pair total = Pair(0, 0)
     division[0] = Division(job, root.spans, Moves(NULL, False, n, job.n_rows - n), root, NULL, NULL)
     if job.settings.criterion == NEWTON:
-        if job.bins != NULL:
+        if job.bin_columns != NULL:
             tally_node(division, root, together)
-        for slot in range(n if job.bins == NULL else job.bin_starts[1]):
-            add_to(&total, job.pairs[job.rows[slot]] if job.bins == NULL else root.tally[slot])
+        if job.bin_columns != NULL and job.bin_row_starts == NULL:  # a column holds every row
+            for slot in range(job.bin_starts[1]):
+                add_two(&total, 0, &root.tally[slot])
+        else:
+            for slot in range(n):
+                add_two(&total, 0, &job.pairs[job.rows[slot]])
         root.totals.sum, root.totals.weight = <double>total.sum, hessian_of(job, total.weight)
     for slot in range(n if is_packed(job) else 0):
         row = job.rows[slot]
@@ -217,8 +221,3 @@ cdef inline int plant(
             )
     run_tasks(job.board, load_task, division, job.n_features)
     return 1
-
-
-cdef inline void add_to(Pair* total, Pair pair) noexcept nogil:
-    total.sum += pair.sum
-    total.weight += pair.weight

@@ -5,7 +5,7 @@ import numpy as np
 from .summary import NODE, SURROGATE
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from base cimport data_of, find_sorters, intp, reserve
@@ -83,7 +83,11 @@ cdef class Grower:
         job.n_bin_columns, job.n_bins = len(bins.columns), bins.starts.max()
         job.wide_bins = bins.columns.itemsize == 2
         cdef int type = cnp.NPY_UINT16 if job.wide_bins else cnp.NPY_UINT8
-        job.bins = data_of(bins.matrix, type, job.n_rows * job.n_bin_columns)
+        if bins.row_starts is None:
+            job.bin_rows = data_of(bins.rows, type, job.n_rows * job.n_bin_columns)
+        else:
+            job.bin_row_starts = <int64_t*>data_of(bins.row_starts, cnp.NPY_INT64, job.n_rows + 1)
+            job.bin_rows = data_of(bins.rows, cnp.NPY_UINT32, bins.row_starts.max())
         job.bin_columns = data_of(bins.columns, type, job.n_rows * job.n_bin_columns)
         job.bin_starts = <int32_t*>data_of(bins.starts, cnp.NPY_INT32, job.n_bin_columns + 1)
         job.bin_ranges = <BinRange*>data_of(bins.ranges, cnp.NPY_INT32, 4 * job.n_features)

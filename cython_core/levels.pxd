@@ -55,7 +55,7 @@ cdef inline void add_rows(
     cdef const double* weights = weights_of(job, work)
     cdef const double* residual = job.residual + work.start
     cdef const uint16_t* label = job.label + work.start
-    cdef bint by_pairs = job.bins != NULL, by_moments = work.totals.by_moments
+    cdef bint by_pairs = job.bin_columns != NULL, by_moments = work.totals.by_moments
     cdef Tally local = tally[0]
     cdef double* cells
     cdef intp i, line
@@ -80,7 +80,7 @@ cdef inline Tally tally_levels(
     cdef intp line, sums = 1 if work.totals.by_moments else work.totals.n_present
     cdef Tally tally = empty_tally(worker, SUMS + sums)
     cdef const Pair* bins
-    if job.bins != NULL and job.bin_ranges[feature].column >= 0:
+    if job.bin_columns != NULL and job.bin_ranges[feature].column >= 0:
         bins = work.tally + job.bin_starts[job.bin_ranges[feature].column]
         for line in range(job.n_levels[feature] + 1):
             add_pair(job, tally.table + line * tally.stride, bins[line])

@@ -155,7 +155,7 @@ cdef inline int mark_subset(
     for i in range(tally.count):
         sides[tally.lines[i]] = i < work.best.position
     cdef int32_t* levels = store_subset(job, worker, &tally, sides)
-    if job.bins != NULL and job.bin_ranges[feature].column >= 0:
+    if job.bin_columns != NULL and job.bin_ranges[feature].column >= 0:
         mark_by_bin(job, work, job.bin_ranges[feature].column, sides)
     else:
         for i in range(work.totals.n):

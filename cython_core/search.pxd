@@ -60,7 +60,7 @@ cdef inline double exact_offer(const Round* round, Worker* worker, intp turn) no
     cdef Offer* offer = &round.offers[turn]
     if job.n_levels[feature]:
         offer[0] = offer_levels(job, worker, work, feature, worker.bar)
-    elif job.bins != NULL:
+    elif job.bin_columns != NULL:
         offer[0] = offer_binned(job, work, feature, worker.bar)
     else:
         if job.ranks != NULL:
@@ -216,7 +216,7 @@ cdef inline int search(
     cdef bint draws = job.settings.shuffle or count < job.n_features
     if job.n_classes and work.totals.by_moments:
         centre_labels(job, work)
-    elif job.settings.criterion == NEWTON and job.bins == NULL:
+    elif job.settings.criterion == NEWTON and job.bin_columns == NULL:
         read_pairs(job, work)
     round.job, round.work, round.offers, round.gains = job, work, worker.offers, worker.gains
     worker.held_feature = -1
@@ -236,7 +236,7 @@ cdef inline int search(
     work.best, feature = round.offers[winner], round.turns[winner]
     if job.n_levels[feature]:
         mark_subset(job, worker, work, feature)
-    elif job.bins != NULL:
+    elif job.bin_columns != NULL:
         mark_bins(job, worker, work, feature)
     else:
         mark_sorted(job, work, feature, &work.spans[feature])

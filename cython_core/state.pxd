@@ -187,8 +187,9 @@ cdef struct Job:
     const int32_t* sizes
     const uint32_t* ranks   # set when lists are built on demand
     uint32_t** lists        # set when they are carried from node to node
-    const void* bins        # set when nodes are tallied by bin
-    const void* bin_columns  # the same, column by column
+    const void* bin_columns  # set when nodes are tallied by bin
+    const void* bin_rows    # the same, row by row
+    const int64_t* bin_row_starts  # if set, those list only the places in a tally that are not 0's
     bint wide_bins          # those hold 16 bits a cell, not 8
     const int32_t* bin_starts  # per column, and one more: where its bins begin in a tally
     const BinRange* bin_ranges

@@ -41,16 +41,35 @@ cdef inline void tally_columns(
                 add_two(tally + (starts[j] + line[j]), 0, &pair)
 
 
+cdef inline void tally_sparse(
+    const Job* job, const uint32_t* rows, intp count, Pair* tally
+) noexcept nogil:
+    """No scan reads the bin of a feature's lowest value, so those cells need not be counted."""
+    cdef const uint32_t* places = <const uint32_t*>job.bin_rows
+    cdef const int64_t* starts = job.bin_row_starts
+    cdef const Pair* pairs = job.pairs
+    cdef intp i, j
+    cdef Pair pair
+    for i in range(count):
+        prefetch(places + starts[rows[min(i + 8, count - 1)]])
+        pair = pairs[rows[i]]
+        for j in range(starts[rows[i]], starts[rows[i] + 1]):
+            add_two(tally + places[j], 0, &pair)
+
+
 cdef inline void tally_rows(
     const Job* job, const uint32_t* rows, intp count, Pair* tally
 ) noexcept nogil:
     cdef intp first = 0
     memset(tally, 0, job.n_bins * sizeof(Pair))
+    if job.bin_row_starts != NULL:
+        tally_sparse(job, rows, count, tally)
+        return
     while first < job.n_bin_columns:
         if job.wide_bins:
-            tally_columns(job, <const uint16_t*>job.bins, rows, count, first, tally)
+            tally_columns(job, <const uint16_t*>job.bin_rows, rows, count, first, tally)
         else:
-            tally_columns(job, <const uint8_t*>job.bins, rows, count, first, tally)
+            tally_columns(job, <const uint8_t*>job.bin_rows, rows, count, first, tally)
         first += BAND
 
 

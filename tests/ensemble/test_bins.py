@@ -19,11 +19,14 @@ def compare(monkeypatch):
     monkeypatch.setattr(tuning, "bins_per_cell", 0)
 
     def compare(sample, max_bins=255, **params):
-        binned, exact = (fit(BOOSTING, sample, max_bins=n, **params) for n in (max_bins, None))
-        for one, other in zip(binned._trees, exact._trees, strict=True):
-            for name in ("feature", "threshold", "missing_go_to_left", "levels", "leaf_rows"):
-                assert_array_equal(getattr(one, name), getattr(other, name), name)
-        assert_array_equal(outputs(binned, sample.X), outputs(exact, sample.X))
+        exact = fit(BOOSTING, sample, max_bins=None, **params)
+        for sparse_share in (0, np.inf):
+            monkeypatch.setattr(tuning, "sparse_share", sparse_share)
+            binned = fit(BOOSTING, sample, max_bins=max_bins, **params)
+            for one, other in zip(binned._trees, exact._trees, strict=True):
+                for name in ("feature", "threshold", "missing_go_to_left", "levels", "leaf_rows"):
+                    assert_array_equal(getattr(one, name), getattr(other, name), name)
+            assert_array_equal(outputs(binned, sample.X), outputs(exact, sample.X))
 
     return compare
 

@@ -19,6 +19,7 @@ class Tuning:
     shared_cells: int = 40_000  # the smallest node that all threads work on together
     condensed_rows: int = 200_000  # the smallest node whose moves are kept as bits
     carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
+    sparse_share: float = 0.55  # boosting lists the cells above bin 0 if they are fewer
     bins_per_cell: float = 0.5  # exact boosting tallies while it scans fewer bins than this
 
 

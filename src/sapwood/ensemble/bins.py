@@ -1,23 +1,25 @@
 """Columns as bin numbers, for boosting. BinRange in cython_core/state.pxd has the layout."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core import tuning
-from .._core.binning import BYTE_COLUMN_STRIDE, fill_bins
+from .._core.binning import BYTE_COLUMN_STRIDE, fill_bins, list_places
 from ..data.prepared import ROW, Prepared
 from ..tree.plan import Plan
 
 MAX_BINS = 65_535
 _BYTE = 256
 _COLUMNS_TRIED = 16  # the latest columns with room that a rare feature may join
+_ROW_COST = 8  # what starting a row of a sparse tally costs, in cells
 _ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is tallied by row and gets no bins
 
 
 class Bins(NamedTuple):
-    matrix: np.ndarray  # (rows, columns), of 8 or 16 bits
-    columns: np.ndarray  # the same, transposed
+    columns: np.ndarray  # (columns, rows), of 8 or 16 bits
+    rows: np.ndarray  # the same transposed or, with `row_starts`, as list_places gives them
+    row_starts: np.ndarray | None
     starts: np.ndarray  # per column, and one more: where its bins begin in a tally
     ranges: np.ndarray  # per feature: column, first bin, bins, whether the first is for gaps
     edges: np.ndarray  # per bin: its lowest and highest value
@@ -58,6 +60,23 @@ class _Packer:
         self.taken[column] += count
         return column, self.taken[column] - count
 
+    def finish(self, categorical: np.ndarray) -> tuple[Any, ...]:
+        """The first four fields of Bins. In `categorical` columns, bin 0 counts like any other."""
+        sizes = self.taken or [1]
+        columns = self.cells[: len(sizes)]
+        whole = np.isin(np.arange(len(sizes)), categorical)
+        n = columns.shape[1]
+        total = sum(
+            n if keep else np.count_nonzero(c) for keep, c in zip(whole, columns, strict=True)
+        )
+        sparse = total + _ROW_COST * n < tuning.sparse_share * columns.size
+        if not sparse and self.room == _BYTE:
+            sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
+        if sparse:
+            return columns, *list_places(columns, starts, whole.view(np.uint8), total), starts
+        return columns, np.ascontiguousarray(columns.T), None, starts
+
 
 def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
     n, levels = prepared.n_rows, prepared.n_levels
@@ -89,12 +108,8 @@ def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
         floors[feature] = edges[count, 1] if spill else floors[feature]
         ranges[feature] = column, first, gaps + count, gaps
         all_edges[column, first + gaps] = edges[:count]
-    sizes = (
-        packer.taken if packer.room > _BYTE else [BYTE_COLUMN_STRIDE] * max(len(packer.taken), 1)
-    )
-    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    columns, rows, row_starts, starts = packer.finish(ranges[(levels > 0) & binned_levels, 0])
     edges = np.zeros((starts[-1], 2))
     for (column, first), part in all_edges.items():
         edges[starts[column] + first :][: len(part)] = part
-    columns = packer.cells[: len(sizes)]
-    return Bins(np.ascontiguousarray(columns.T), columns, starts, ranges, edges, floors)
+    return Bins(columns, rows, row_starts, starts, ranges, edges, floors)
