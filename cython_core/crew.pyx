@@ -1,6 +1,6 @@
 """Threads that work together inside one call to the core."""
 
-import threading
+from .helpers import Helpers
 
 from cpython.exc cimport PyErr_CheckSignals
 
@@ -32,7 +32,7 @@ cdef class Crew:
     cdef Board board
     cdef object watch
     cdef object failure
-    cdef list helpers
+    cdef object helpers
     cdef list held
 
     def __init__(self, int threads=1, watch=None):
@@ -41,7 +41,7 @@ cdef class Crew:
         self.board.total = 1
         self.board.last_report = now()
         self.watch = watch
-        self.helpers = []
+        self.helpers = Helpers(threads - 1)
         self.held = []
 
     @property
@@ -54,7 +54,7 @@ cdef class Crew:
 
     def hold(self, owner):
         """Keep `owner` alive until the helpers have gone."""
-        if self.helpers:
+        if self.board.threads > 1:
             self.held.append(owner)
 
     def report(self):
@@ -79,12 +79,7 @@ cdef class Crew:
 
     def __enter__(self):
         try:
-            for thread in range(1, self.board.threads):
-                helper = threading.Thread(target=self._serve, args=(thread,), daemon=True)
-                helper.start()
-                self.helpers.append(helper)
-        except RuntimeError:
-            pass  # The system gave fewer threads than asked for; the tasks need only one.
+            self.helpers.start(self._serve)
         except BaseException:
             self.__exit__()
             raise
@@ -93,7 +88,5 @@ cdef class Crew:
     def __exit__(self, *_):
         atomic_set(&self.board.stopped, 1)
         atomic_set(&self.board.unclaimed, 0)
-        for helper in self.helpers:
-            helper.join()
-        self.helpers.clear()
+        self.helpers.join()
         self.held.clear()

@@ -1,13 +1,13 @@
 """One ordered map, over threads or an executor."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 from . import checks
 from ._core.crew import Crew
+from ._core.helpers import Helpers
 from .progress import Watch
 
 Item = TypeVar("Item")
@@ -95,7 +95,8 @@ class _ThreadMap:
         if shows and self.watch:
             self.watch((self.finished + share) / len(self.results))
 
-    def work(self, shows: bool) -> None:
+    def work(self, thread: int) -> None:
+        shows = thread == 0
         try:
             function = self.start(Crew(1, partial(self.check, shows)))
             while True:
@@ -110,22 +111,14 @@ class _ThreadMap:
             self.errors.append(error)
 
     def run(self, threads: int) -> list[Any]:
-        helpers = []
+        helpers = Helpers(max(threads - 1, 0))
         try:
-            for _ in range(threads - 1):
-                helper = threading.Thread(target=self.work, args=(False,), daemon=True)
-                helper.start()
-                helpers.append(helper)
-        except RuntimeError:
-            pass  # The system gave fewer threads than asked for; one is enough.
-        try:
-            self.work(True)
-            for helper in helpers:
-                helper.join()
+            helpers.start(self.work)
+            self.work(0)
+            helpers.join()
         except BaseException as error:
             self.errors.append(error)
+            helpers.join()
         if self.errors:
-            for helper in helpers:
-                helper.join()
             raise self.errors[0]
         return self.results

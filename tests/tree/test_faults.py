@@ -97,7 +97,7 @@ def test_a_failed_fit_leaves_the_earlier_model_whole():
 def test_ctrl_c_ends_a_fit(model):
     # An alternating target grows a chain, which takes minutes on little memory.
     words = run(f"""
-        import os, signal, threading
+        import _thread, os, signal, threading, time
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = np.arange(300_000.0)
         X, y = np.c_[x, x], x % 2
@@ -109,10 +109,11 @@ def test_ctrl_c_ends_a_fit(model):
             sapwood.{model}.fit(X, y)
         except KeyboardInterrupt:
             timer.join()
-            print("interrupted", threading.active_count())
+            time.sleep(0.3)
+            print("interrupted", _thread._count())
         print(sapwood.DecisionTreeClassifier(n_jobs=2).fit(X, x > 9).get_n_leaves())
     """)
-    assert words == ["interrupted", "1", "2"]
+    assert words == ["interrupted", "0", "2"]
 
 
 @linux_only

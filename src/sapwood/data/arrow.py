@@ -49,9 +49,13 @@ def holds_line_break(array: Any) -> bool:
 
 
 def _one_chunk(array: Any) -> Any:
+    import pyarrow as pa
+
     if not hasattr(array, "chunks"):
         return array
-    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if array.num_chunks == 1:
+        return array.chunk(0)
+    return pa.concat_arrays(array.chunks, memory_pool=pa.system_memory_pool())
 
 
 def _view(array: Any, dtype: str | None = None) -> np.ndarray:

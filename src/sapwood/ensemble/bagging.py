@@ -67,4 +67,5 @@ class BagGrower:
         if problem.n_classes:
             return Grown(tree, None, None)
         members = grower.core.rows[: tree.leaf_rows.sum()].copy()
-        return Grown(tree, members, counts[members])
+        # Indexing by uint32 goes through a buffer, and NumPy crashes if it cannot allocate that.
+        return Grown(tree, members, counts.take(members))

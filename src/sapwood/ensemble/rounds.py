@@ -35,7 +35,7 @@ class Scores:
         if rows is None:
             route(router, self.columns, raw, threads)
         else:
-            raw[rows] = route(router, self.columns, raw[rows], threads, rows)
+            raw.put(rows, route(router, self.columns, raw.take(rows), threads, rows))
 
     def derive(self) -> float:
         return self.loss.derive(self.gradients, self.target)
@@ -101,7 +101,8 @@ class Booster:
             residuals, weight = self.training.target - gradients.raw[0], self.training.weight
             leaves = np.split(self.core.rows[: self.size], np.cumsum(tree.leaf_rows)[:-1])
             steps[:] = [
-                loss.refit(residuals[r], None if weight is None else weight[r]) for r in leaves
+                loss.refit(residuals.take(r), None if weight is None else weight.take(r))
+                for r in leaves
             ]
         steps *= self.rate
         tree.leaf_weights *= curvature

@@ -70,9 +70,9 @@ class FoldScorer:
         problem, sizes = self.problem, self.sizes
         leaves = np.empty(len(test), np.int64)
         route(make_router([tree]), problem.prepared.columns, leaves, 1, test)
-        weight = np.ones(len(test)) if self.weight is None else self.weight[test]
+        weight = np.ones(len(test)) if self.weight is None else self.weight.take(test)
         losses = held_out_losses(
-            tree, leaves, problem.target[test], weight, self.scoring, self.unit
+            tree, leaves, problem.target.take(test), weight, self.scoring, self.unit
         )
         pruner = Pruner(tree, problem.plan.ccp_risk)
         sums = np.full((4, len(sizes.n_leaves)), weight.sum())

@@ -20,7 +20,7 @@ class Fold:
         if self.given_train is not None:
             return np.bincount(self.given_train, minlength=n_rows)
         counts = np.ones(n_rows, bool)
-        counts[self.test] = False
+        counts.put(self.test, False)
         return counts
 
 

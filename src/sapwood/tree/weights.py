@@ -22,7 +22,7 @@ def simplify(weight: np.ndarray | None, rows: np.ndarray | None, n_rows: int) ->
     count = n_rows if rows is None else len(rows)
     if weight is None:
         return Weighting(rows, None, 1.0, count, True)
-    used = weight if rows is None else weight[rows]
+    used = weight if rows is None else weight.take(rows)
     highest = float(used.max())
     if not highest:
         raise ValueError("Every row that a tree was to be grown on has zero weight.")
@@ -83,5 +83,5 @@ def weigh_classes(
     """Each row's weight times its class's."""
     if factors is None:
         return weight
-    by_class = resolve_factors(factors, target, counted(weight), rows)[target]
+    by_class = resolve_factors(factors, target, counted(weight), rows).take(target)
     return by_class if weight is None else by_class * weight
