@@ -49,13 +49,9 @@ def holds_line_break(array: Any) -> bool:
 
 
 def _one_chunk(array: Any) -> Any:
-    import pyarrow as pa
-
     if not hasattr(array, "chunks"):
         return array
-    if array.num_chunks == 1:
-        return array.chunk(0)
-    return pa.concat_arrays(array.chunks, memory_pool=pa.system_memory_pool())
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
 def _view(array: Any, dtype: str | None = None) -> np.ndarray:

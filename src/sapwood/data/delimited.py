@@ -103,8 +103,8 @@ class DelimitedFile:
         for index in types:  # each column's chunks are freed as soon as they are joined
             column = arrow_cells(columns.pop(index))
             cells[index] = replace(column, declared=False) if isinstance(column, Coded) else column
-        if pa.system_memory_pool().bytes_allocated() > _RELEASE_BYTES:
-            pa.system_memory_pool().release_unused()
+        if pa.total_allocated_bytes() > _RELEASE_BYTES:
+            pa.default_memory_pool().release_unused()
         return cells
 
     def _parse(self, types: dict[int, Any]) -> dict[int, Any]:
@@ -162,7 +162,6 @@ class DelimitedFile:
                     null_values=sorted(self._gap_marks),
                     decimal_point=self.origin.decimal or ".",
                 ),
-                memory_pool=pa.system_memory_pool(),  # whose freed memory the fit can use again
             )
         return dict(zip(chosen, table.columns, strict=True))
 
