@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sapwood._core.crew import Crew
-from sapwood._core.gradients import Gradients
 from scipy.special import logsumexp, xlogy
 
+from sapwood._core.crew import Crew
+from sapwood._core.gradients import Gradients
 from sapwood.ensemble import losses
 
 N = 5000  # more than one of the core's chunks
