@@ -13,7 +13,7 @@ from .tree.structure import Tree
 
 
 class Model(Estimator):
-    """Subclasses set `_trees` when they fit, and call `_adopt` first."""
+    """A subclass's `fit` hands its trees to `_adopt`, and then sets its own attributes."""
 
     # The attributes, beside the schema, classes and trees, that a model file keeps.
     _stored: ClassVar[tuple[str, ...]] = ()
@@ -57,7 +57,7 @@ class Model(Estimator):
             self.classes_ = classes
 
     def _require_fit(self) -> None:
-        if "schema_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             raise self._not_fitted()
 
     def _encode(self, X: Any) -> Columns:

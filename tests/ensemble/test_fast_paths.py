@@ -6,7 +6,7 @@ from ensemble.samples import FAMILIES, bits, fit, outputs
 from numpy.testing import assert_array_equal
 from reference.tables import NUMBERS, draw
 
-from sapwood.tree import growth
+from sapwood._core import tuning
 
 
 def awkward(n_rows, n_classes, weights):
@@ -32,13 +32,13 @@ def test_forests(fast_paths, monkeypatch, n_classes, params, weights):
     sample, first = awkward(700, n_classes, weights), None
     for n_jobs in fast_paths():
         for carry_ratio in (np.inf, 0):
-            monkeypatch.setattr(growth.tuning, "carry_ratio", carry_ratio)
+            monkeypatch.setattr(tuning, "carry_ratio", carry_ratio)
             model = fit(
                 FAMILIES[0], sample, n_estimators=3, oob_score=True, n_jobs=n_jobs, **params
             )
             found = bits(model), model.oob_curve_.tobytes(), outputs(model, sample.X).tobytes()
             first = first or found
-            assert found == first, (n_jobs, growth.tuning)
+            assert found == first, (n_jobs, tuning)
 
 
 @pytest.mark.parametrize("max_bins", [255, None])
@@ -57,7 +57,7 @@ def test_boosting(fast_paths, n_classes, weights, params, max_bins):
         model = fit(FAMILIES[1], sample, n_estimators=2, max_bins=max_bins, n_jobs=n_jobs, **params)
         found = bits(model), model.train_score_.tobytes(), model.validation_score_.tobytes()
         first = first or found
-        assert found == first, (n_jobs, growth.tuning)
+        assert found == first, (n_jobs, tuning)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -61,7 +61,7 @@ class SizedTreeModel(TreeModel):
             sums = ordered_map(scorer, folds, threads, watch, self.executor) if folds else []
         held_out = np.zeros(data.n_rows, bool)
         for fold in folds:
-            held_out[fold.test] = True
+            held_out.put(fold.test, True)
         results = summarise(scorer, sums, int(held_out.sum(where=weight is None or weight > 0)))
         row = choose(results, rule)
         if search == "alpha":
