@@ -10,18 +10,20 @@ from .data import Columns, LabelledData, Schema, TrainingData, labelled_data, tr
 from .protocol import Estimator
 from .tree.prediction import Router, count_rows, make_router, route
 from .tree.structure import Tree
+from .tree.weights import fitted_factors
 
 
 class Model(Estimator):
-    """A subclass's `fit` hands its trees to `_adopt`, and then sets its own attributes."""
+    """A subclass's `fit` hands its trees to `_adopt_fit`, and then sets its own attributes."""
 
     # The attributes, beside the schema, classes and trees, that a model file keeps.
-    _stored: ClassVar[tuple[str, ...]] = ()
+    _stored: ClassVar[tuple[str, ...]] = ("class_weight_",)
 
     categorical_features: Any
     n_jobs: int | None
     schema_: Schema
     classes_: np.ndarray
+    class_weight_: np.ndarray | None
     n_features_in_: int
     _trees: list[Tree]
 
@@ -54,7 +56,13 @@ class Model(Estimator):
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         if classes is not None:
-            self.classes_ = classes
+            self.classes_, self.class_weight_ = classes, None
+
+    def _adopt_fit(self, data: TrainingData, trees: list[Tree]) -> None:
+        """Take the trees that were grown on `data`."""
+        self._adopt(data.schema, data.classes, trees)
+        if data.classes is not None:
+            self.class_weight_ = fitted_factors(vars(self)["class_weight"], data)
 
     def _require_fit(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -44,7 +44,7 @@ class Boosting(ShapeParameters, Model):
     validation_fraction: float = 0.1
     tol: float = 1e-4
 
-    _stored = ("baseline_", "link_", "train_score_", "validation_score_")
+    _stored = (*Model._stored, "baseline_", "link_", "train_score_", "validation_score_")
 
     def _make_loss(self, data: TrainingData) -> losses.Loss:
         raise NotImplementedError
@@ -94,7 +94,7 @@ class Boosting(ShapeParameters, Model):
                 seed=seed,
             )
             trees = self._run(booster, validation, rounds, watch)
-        self._adopt(data.schema, data.classes, trees)
+        self._adopt_fit(data, trees)
         self.baseline_, self.link_ = training.start, loss.link
         self.train_score_ = np.array(training.history[: self.n_estimators_])
         self.validation_score_ = np.array(

@@ -37,6 +37,7 @@ class Forest(GrowthParameters, Model):
     executor: Any = None
 
     _stored = (
+        *Model._stored,
         "_bags",
         "_members",
         "_distinct",
@@ -66,7 +67,7 @@ class Forest(GrowthParameters, Model):
         with progress("Growing trees", self.verbose) as watch:
             positions = range(len(trees), count)
             grown = ordered_map(BagGrower(problem, bags), positions, threads, watch, self.executor)
-        self._adopt(data.schema, data.classes, trees + [one.tree for one in grown])
+        self._adopt_fit(data, trees + [one.tree for one in grown])
         vars(self).update(_bags=bags, _distinct=problem.prepared.count_distinct(None))
         if problem.prepared.fill is not None:
             self.fill_values_ = problem.prepared.fill
@@ -157,7 +158,7 @@ class Forest(GrowthParameters, Model):
         models: list[TreeModel] = [kind(**params) for _ in self._trees]
         for model, tree in zip(models, self._trees, strict=True):
             model._adopt(self.schema_, self._classes, [tree.scratch()])
-            vars(model)["_distinct"] = vars(self)["_distinct"]
+            vars(model).update({key: vars(self)[key] for key in model._stored if key in vars(self)})
         return models
 
     @property

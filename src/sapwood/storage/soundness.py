@@ -83,6 +83,10 @@ def check_model(model: Model) -> None:
     _require(isinstance(model._trees, list) and model._trees, "list of trees")
     for tree in model._trees:
         _check_tree(tree, model)
+    if state.get("class_weight_") is not None:
+        _require(
+            _is_array(model.class_weight_, float, len(model.classes_)), "list of class weights"
+        )
     if isinstance(model, Boosting):
         classes = len(model.classes_) if model._classifies else 0
         links = ("softmax" if classes > 2 else "logistic",) if classes else ("identity", "log")

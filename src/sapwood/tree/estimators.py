@@ -24,7 +24,7 @@ T = TypeVar("T", bound="TreeModel")
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeModel(GrowthParameters, Model):
-    _stored: ClassVar[tuple[str, ...]] = ("_distinct", "fill_values_")
+    _stored: ClassVar[tuple[str, ...]] = (*Model._stored, "_distinct", "fill_values_")
 
     def fit(self: T, X: Any, y: Any, sample_weight: Any = None) -> T:
         """Grow the tree. `y` and `sample_weight` may be names of columns of `X`."""
@@ -34,7 +34,7 @@ class TreeModel(GrowthParameters, Model):
             seed = self._seed(problem)
             reused = isinstance(X, Table) and X.reused
             tree, state = grow_on_all_rows(problem, seed, crew, consume=not reused)
-        self._adopt(data.schema, data.classes, [tree])
+        self._adopt_fit(data, [tree])
         vars(self).update(state)
         return self
 

@@ -68,7 +68,7 @@ class SizedTreeModel(TreeModel):
             tree = pruner.at_alpha(sizes.alpha[row])
         else:
             tree = pruner.with_leaves(sizes.n_leaves[row])
-        self._adopt(data.schema, data.classes, [tree])
+        self._adopt_fit(data, [tree])
         self.cv_results_, self.ccp_alpha_ = results, float(sizes.alpha[row])
         vars(self).update(state, _grown=grown)
         return self

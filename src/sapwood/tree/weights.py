@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
+from ..data import TrainingData
 
 
 class Weighting(NamedTuple):
@@ -72,6 +73,15 @@ def resolve_factors(
     totals = np.bincount(target[seen], None if counts is None else counts[seen], target.max() + 1)
     mean = totals.sum() / max(np.count_nonzero(totals), 1)
     return np.divide(mean, totals, out=np.ones(len(totals)), where=totals > 0)
+
+
+def fitted_factors(class_weight: Any, data: TrainingData) -> np.ndarray | None:
+    """A classifier's `class_weight_`: what each class's rows were weighted by."""
+    factors = class_factors(class_weight, data.classes)
+    if factors is None or data.classes is None:
+        return None
+    found = resolve_factors(factors, data.target, counted(data.weight))
+    return np.pad(found, (0, len(data.classes) - len(found)), constant_values=1.0)
 
 
 def weigh_classes(
