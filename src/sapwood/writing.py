@@ -1,19 +1,50 @@
 """Writing a file so that it is either whole or as it was."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+_DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
+_MOST_LINKS = 40
+
+
+def descriptor(path: "str | os.PathLike[str]") -> int | None:
+    """The descriptor of this process that a path such as /dev/stdout or /dev/fd/3 stands for.
+
+    Linux would open such a path afresh: at the file's start, and not at all for a socket.
+    """
+    folders = {os.path.realpath(folder) for folder in _DESCRIPTOR_FOLDERS}
+    step = os.path.expanduser(path)
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(step)
+        if name.isdecimal() and os.path.lexists(step) and os.path.realpath(folder) in folders:
+            return int(name)
+        if not os.path.islink(step):
+            break
+        step = os.path.join(folder, os.readlink(step))
+    return None
+
 
 @contextmanager
 def replacing(path: "str | os.PathLike[str]") -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` only when the block ends without an error."""
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device cannot be replaced
+    """A new file that takes the place of `path` only when the block ends without an error.
+
+    A descriptor, a pipe or a device cannot be replaced, and is written to as it stands.
+    """
+    path = os.path.expanduser(path)
+    if (number := descriptor(path)) is not None:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()  # what was printed earlier comes first
+        with open(number, "wb", closefd=False) as file:
+            yield file
+        return
+    if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as file:
             yield file
         return
-    target = os.path.realpath(os.path.expanduser(path))
+    target = os.path.realpath(path)
     folder = os.path.dirname(target)
     temporary = os.path.join(folder, f".sapwood-{os.urandom(6).hex()}.tmp")
     try:
@@ -26,7 +57,7 @@ def replacing(path: "str | os.PathLike[str]") -> Iterator[BinaryIO]:
         os.replace(temporary, target)
     except OSError as error:
         if error.filename == temporary:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+            raise OSError(error.errno, error.strerror, path) from None
         raise
     finally:
         with suppress(OSError):

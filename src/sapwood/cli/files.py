@@ -1,20 +1,46 @@
 """The files that a command names."""
 
 import os
+import select
+import stat
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from typing import Any
 
 import click
 
 from ..model import Model
 from ..storage import load
-from ..writing import replacing
+from ..writing import descriptor, replacing
 from . import flags
 
-model_argument = click.argument("model_path", metavar="MODEL")
+_BLOCK = 2**20
+
+
+def _readable(path: str) -> str:
+    """The path, after which a descriptor that it names can be opened by that name.
+
+    Linux opens no socket by name, and a file only at its start. What is left to read of either
+    moves to a file in memory, which takes the descriptor's place.
+    """
+    number = descriptor(path)
+    if number is None or sys.platform != "linux":
+        return path
+    mode = os.fstat(number).st_mode
+    if stat.S_ISSOCK(mode) or (stat.S_ISREG(mode) and os.lseek(number, 0, os.SEEK_CUR)):
+        with open(os.memfd_create("input"), "wb") as copy:
+            while select.select([number], [], []) and (block := os.read(number, _BLOCK)):
+                copy.write(block)
+            os.dup2(copy.fileno(), number)
+    return path
+
+
+model_argument = click.argument(
+    "model_path", metavar="MODEL", callback=lambda _, __, path: _readable(path)
+)
 data_argument = click.argument(
-    "data", callback=lambda _, __, path: "/dev/stdin" if path == "-" else path
+    "data", callback=lambda _, __, path: _readable("/dev/stdin" if path == "-" else path)
 )
 # What the commands take that apply a model to a file.
 applying_options = flags.options(flags.TEXT_OPTIONS | {"n_jobs": int})
@@ -36,10 +62,18 @@ def check_output(path: str, **inputs: str) -> None:
             if os.path.samefile(path, os.path.expanduser(other)):
                 raise click.UsageError(f"-o {path} would overwrite the {role}; give another name.")
     try:
-        with suppress(_Abandoned), replacing(path):
+        with suppress(_Abandoned), replacing(path) as file:
+            os.write(file.fileno(), b"")  # a descriptor may be open only for reading
             raise _Abandoned
     except OSError as error:
         raise click.UsageError(f"-o {path} cannot be written: {error.strerror}.") from None
+
+
+def keeping_clean(output: str | None) -> AbstractContextManager[object]:
+    """Within this, text for people goes to standard error if it would land inside `output`."""
+    number = None if output is None else descriptor(output)
+    shared = number is not None and os.path.sameopenfile(number, 1)
+    return redirect_stdout(sys.stderr) if shared else nullcontext()
 
 
 def load_model(path: str, n_jobs: Any = None) -> Model:

@@ -11,7 +11,7 @@ from ..data import Columns
 from ..model import Model
 from ..progress import progress
 from ..tree.prediction import count_rows
-from ..writing import replacing
+from ..writing import descriptor, replacing
 from . import terminal
 from .files import (
     applying_options,
@@ -35,6 +35,7 @@ def predict(model_path: str, data: str, output: str, n_jobs: Any, **_: Any) -> N
     """Write a CSV with a prediction for each row of a file."""
     if output != "-":
         check_output(output, data=data, model=model_path)
+        output = "-" if descriptor(output) == 1 else output
     model = load_model(model_path, n_jobs)
     columns = model.schema_.encode_source(read_for(model, data), "the model")
     verbose = terminal.shows_progress() and not (output == "-" and sys.stdout.isatty())

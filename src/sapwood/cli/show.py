@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from . import flags, terminal
-from .files import check_output, load_model, model_argument
+from .files import check_output, keeping_clean, load_model, model_argument
 
 _PART = ("max_depth", "max_leaves", "tree")
 # Each format's function in sapwood.export, and the flags that it takes.
@@ -48,4 +48,5 @@ def report(model_path: str, output: str) -> None:
 
     check_output(output, model=model_path)
     export.report(load_model(model_path), output)
-    terminal.say(terminal.one_line(f"Wrote {output}."))
+    with keeping_clean(output):
+        terminal.say(terminal.one_line(f"Wrote {output}."))
