@@ -127,7 +127,10 @@ def test_vectors_by_name():
     data = training_data(frame, "y", "w", "g", classify=True)
     assert data.schema.names == ["x"]
     assert (data.weight.tolist(), data.groups.tolist()) == ([1, 0, 2], [1, 0, 1])
-    scored = labelled_data(data.schema, frame.assign(y=[7, 6, 5]), "y", "w", classes=data.classes)
+    with pytest.warns(DataWarning, match="not seen in training: 6"):
+        scored = labelled_data(
+            data.schema, frame.assign(y=[7, 6, 5]), "y", "w", classes=data.classes
+        )
     assert (scored.target.tolist(), scored.weight.tolist()) == ([1, -1, 0], [1, 0, 2])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 import numpy as np
 
-from ..data.notices import counted, notice
+from ..data.notices import counted
 from . import terminal
 from .files import applying_options, data_argument, load_model, model_argument, read_for
 from .scores import confusion, figure, measure
@@ -35,11 +35,8 @@ def evaluate(
         f"Scored {counted(len(outputs), 'row')} of {terminal.one_line(data)}.",
         *terminal.table([[name, figure(value)] for name, value in scores.items()], left=[0]),
     ]
-    if model._classifies:
-        if unknown := int((rows.target < 0).sum()):
-            notice(f"Counted as wrong: {counted(unknown, 'row')} of a class not seen in training.")
-        if len(model.classes_) <= _CLASSES_SHOWN:
-            lines += ["", *_confusion_table(model.classes_, confusion(outputs, rows.target))]
+    if model._classifies and len(model.classes_) <= _CLASSES_SHOWN:
+        lines += ["", *_confusion_table(model.classes_, confusion(outputs, rows.target))]
     terminal.say(*lines)
 
 

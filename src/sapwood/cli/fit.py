@@ -12,8 +12,8 @@ from ..data.notices import counted
 from ..storage import save
 from ..tree.plan import INFORMATION_CRITERIA
 from . import flags, held_out, summary, terminal
-from .choice import TASKS, choose_family, class_weights, make_estimator
-from .files import check_output, data_argument
+from .choice import TASKS, choose_family, class_weights, make_estimator, task_of_flags
+from .files import check_output, data_argument, keeping_clean
 
 _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unnoticed
 
@@ -28,7 +28,11 @@ _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unn
     default="tree",
     help="One tree by default.",
 )
-@click.option("--task", type=click.Choice(TASKS[::-1]), help="By default the target decides.")
+@click.option(
+    "--task",
+    type=click.Choice(TASKS[::-1]),
+    help="By default the loss, criterion or scoring decides, or else the target.",
+)
 @click.option(
     "--size",
     type=click.Choice(["cv", *INFORMATION_CRITERIA, "none"]),
@@ -51,10 +55,12 @@ def fit(
     """Fit a model to a CSV, TSV or Parquet file."""
     params = flags.given(flags.PARAMETERS)
     family = choose_family(model, size, groups, params)
+    task = task_of_flags(task, params)
     options = flags.given(flags.READ_OPTIONS)
     _check_roles(options.get("drop", ()), target=target, weights=weights, groups=groups)
     if output is not None:
         check_output(output, data=data)
+    click.get_current_context().with_resource(keeping_clean(output))
     flags.cap_reading_threads(params.get("n_jobs"))
     table = read_table(data, target=target, **options)
     for role, name in {"--target": target, "--weights": weights, "--groups": groups}.items():

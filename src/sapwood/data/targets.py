@@ -13,7 +13,7 @@ from .frames import is_series, series_cells
 from .infer import BOOLEANS
 from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
 from .limits import MAX_EXACT_INTEGER, MAX_TARGET, check_classes
-from .notices import conversion_warning, notice, quoted
+from .notices import conversion_warning, counted, listing, notice, quoted
 from .numerals import PADDED, PLAIN, parse_number, without_na_numbers
 from .options import GAP_MARKS
 
@@ -178,4 +178,11 @@ def known_class_codes(column: Column, classes: np.ndarray) -> np.ndarray:
     _refuse_gaps(column)
     coded = column.cells if isinstance(column.cells, Coded) else as_coded(column)
     known = classes.astype(str) if classes.dtype.kind in "SM" else classes
-    return coded.spread(LevelIndex(known.tolist()).codes(coded.values), -1, np.int32)
+    codes = coded.spread(LevelIndex(known.tolist()).codes(coded.values), -1, np.int32)
+    if len(unseen := coded.codes[codes < 0]):
+        notice(
+            f"Found {counted(len(unseen), 'row')} of a class not seen in training: "
+            f"{listing([coded.values[code] for code in np.unique(unseen)])}. "
+            f"The model's classes are {listing(known.tolist())}."
+        )
+    return codes
