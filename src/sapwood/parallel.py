@@ -1,6 +1,7 @@
 """One ordered map, over threads or an executor."""
 
 import os
+import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -52,8 +53,24 @@ def ordered_map(
         raise checks.refuse("executor", executor, "a Dask Client or a concurrent.futures.Executor")
     # A pool cannot keep data between tasks, so each of its workers gets one task.
     parts = min(len(items), getattr(executor, "_max_workers", None) or count_threads(None))
-    batches = split(items, parts)
-    return gather([executor.submit(run_batch, start, batch) for batch in batches], watch)
+    return gather([executor.submit(_Task(start, batch)) for batch in split(items, parts)], watch)
+
+
+class _Task:
+    """A batch that travels as one string of bytes. Arrays sent apart may arrive unaligned."""
+
+    def __init__(self, start: Starter[Any, Any], items: Sequence[Any]) -> None:
+        self.start, self.items = start, items
+
+    def __call__(self) -> list[Any]:
+        return run_batch(self.start, self.items)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack_task, (pickle.dumps((self.start, self.items)),)
+
+
+def _unpack_task(packed: bytes) -> _Task:
+    return _Task(*pickle.loads(packed))
 
 
 def split(items: Sequence[Item], parts: int) -> list[Sequence[Item]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sapwood.data import DataWarning, read_table, suggests_classes, training_data
+from sapwood.data import DataWarning, Feature, read_table, suggests_classes, training_data
 
 pytestmark = pytest.mark.filterwarnings("error::sapwood.data.DataWarning")
 
@@ -133,7 +133,7 @@ def test_the_last_row_can_change_a_column(save):
 def test_identifiers_and_indexes_are_left_out(save):
     path = save(",name,x,y\n" + "".join(f"{i},row {i},{i},{i % 2}\n" for i in range(30)))
     with pytest.warns(DataWarning) as caught:
-        assert fit(path).schema.names == ["x"]
+        assert fit(path).schema.features == (Feature("name", left_out=True), Feature("x"))
         assert fit(read_table(path, categorical="name", drop="x")).schema.names == ["name"]
     assert "index" in str(caught[0].message)
     assert "'name', which is different in almost every row" in str(caught[1].message)

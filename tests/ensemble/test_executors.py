@@ -27,10 +27,11 @@ def client(tmp_path_factory):
         yield client
 
 
-@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
+@pytest.fixture(scope="module", params=["threads", "processes", "dask", "dask executor"])
 def executor(request):
-    if request.param == "dask":
-        yield request.getfixturevalue("client")
+    if request.param.startswith("dask"):
+        client = request.getfixturevalue("client")
+        yield client if request.param == "dask" else client.get_executor()
         return
     spawn = multiprocessing.get_context("spawn")
     with (

@@ -28,7 +28,7 @@ def of_columns(model: Model, guessed: bool) -> list[str]:
         numeric = model.classes_.dtype.kind in "if"
         lines += [f"Classes: {listing(model.classes_.tolist())}." + hint * (guessed and numeric)]
     by_kind: dict[str, list[str]] = {}
-    for feature in model.schema_.features:
+    for feature in (one for one in model.schema_.features if not one.left_out):
         by_kind.setdefault("empty" if feature.empty else feature.kind, []).append(feature.name)
     for kind, names in by_kind.items():
         lines += [f"{counted(len(names), f'{kind} feature')}: {listing(names, 6)}."]
@@ -107,7 +107,7 @@ def _weighted(model: Any) -> str:
 
 def _importances(model: Model) -> list[str]:
     shares, names = model.feature_importances_, model.schema_.names
-    top = np.argsort(-shares, kind="stable")[:_FEATURES_SHOWN]
+    top = sorted(model.schema_.used, key=lambda index: -shares[index])[:_FEATURES_SHOWN]
     rows = [[terminal.name(names[index]), f"{shares[index]:.3f}"] for index in top]
     return terminal.table([["feature", "importance"], *rows], left=[0])
 

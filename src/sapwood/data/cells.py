@@ -71,10 +71,6 @@ class Moments:
 Cells: TypeAlias = np.ndarray | Coded | Moments
 
 
-def _row_number(row: int) -> str:
-    return f"row {row}"
-
-
 @dataclass(frozen=True)
 class Origin:
     """What is known about the place that cells came from."""
@@ -83,7 +79,7 @@ class Origin:
     untyped: bool = False  # numbers arrive as text too, as in a CSV file
     sep: str | None = None
     decimal: str | None = None  # the mark that the file as a whole appears to use
-    where: Callable[[int], str] = _row_number
+    where: Callable[[int], str] = "row {}".format
 
     def of_rows(self, rows: np.ndarray) -> "Origin":
         """For a selection of rows, so that errors still name their original places."""
@@ -152,7 +148,12 @@ def code_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if low >= -(2**31) and high < 2**31 and high - low <= max(len(array), 1024) < 2**30:
             codes = array.astype(np.int32)
             if array.dtype.kind != "f" or (codes == array).all():
-                return _code_small_range(codes, int(low), int(high), array.dtype)
+                low, span = int(low), int(high - low) + 1
+                codes -= low
+                present = np.ones(span, bool) if span <= 2 else np.bincount(codes) > 0
+                if not present.all():
+                    codes = (np.cumsum(present, dtype=np.int32) - 1).take(codes)
+                return (np.flatnonzero(present) + low).astype(array.dtype), codes
     if array.dtype.kind in "US" and len(array) > 4096:
         # A sample usually holds every label, and then the rows need a search but no sort.
         values = np.unique(array[:: len(array) // 1024])
@@ -161,14 +162,3 @@ def code_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return values, found.astype(np.int32)
     values, found = np.unique(array, return_inverse=True)
     return values, found.astype(np.int32)
-
-
-def _code_small_range(
-    codes: np.ndarray, low: int, high: int, dtype: np.dtype
-) -> tuple[np.ndarray, np.ndarray]:
-    if low:
-        codes -= low
-    present = np.ones(high - low + 1, bool) if high - low < 2 else np.bincount(codes) > 0
-    if not present.all():
-        codes = (np.cumsum(present, dtype=np.int32) - 1).take(codes)
-    return (np.flatnonzero(present) + low).astype(dtype), codes

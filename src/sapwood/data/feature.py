@@ -26,7 +26,8 @@ class Feature:
     duration   seconds
 
     `decimal` and `date_format` record how the training text was spelled, to settle cells such
-    as 1,234 and 01/02/2024 at prediction. An `empty` column had no value in training.
+    as 1,234 and 01/02/2024 at prediction. An `empty` column had no value in training. One that is
+    `left_out`, such as an id, only holds its place: no tree uses it, and prediction needs none.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Feature:
     decimal: str | None = field(default=None, compare=False)
     date_format: str | None = field(default=None, compare=False)
     empty: bool = False
+    left_out: bool = False
 
     def decode(self, number: float) -> Any:
         """The user's value for a stored number, or None for a missing one.
@@ -86,7 +88,7 @@ class Feature:
             and len(set(levels)) == len(levels) <= MAX_LEVELS
             and feature.decimal in (None, ".", ",")
             and isinstance(feature.date_format, str | None)
-            and isinstance(feature.empty, bool)
+            and type(feature.empty) is type(feature.left_out) is bool
         ):
             raise ValueError(f"feature {feature.name!r} is not valid")
         return feature

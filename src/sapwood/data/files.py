@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from .arrow import arrow_cells
+from .arrow import arrow_cells, arrow_columns, interval_cells
 from .cells import Cells, Origin
 from .delimited import DelimitedFile
 from .options import ReadOptions
@@ -13,21 +13,25 @@ _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
 class ParquetFile:
-    def __init__(self, path: str, options: ReadOptions) -> None:
+    def __init__(self, path: str, options: ReadOptions, asked: Sequence[str]) -> None:
         import pyarrow.parquet as pq
 
-        self._path = path
-        with pq.ParquetFile(path) as file:
-            self.names: list[str] = file.schema_arrow.names
-        self.origin = Origin(options)
+        # In nanoseconds, INT96 times after the year 2262 would wrap around.
+        self._file = pq.ParquetFile(path, coerce_int96_timestamp_unit="us")
+        self._columns = arrow_columns(self._file.schema_arrow, asked)
+        self._intervals = {c.path for c in self._file.schema if c.converted_type == "INTERVAL"}
+        self.names, self.origin = [name for _, name, _ in self._columns], Origin(options)
 
     def read(self, indices: Sequence[int], as_text: Collection[int] = ()) -> dict[int, Cells]:
         """The cells of the columns at `indices`, with only one at a time held twice."""
-        import pyarrow.parquet as pq
+        with self._file:
+            return {index: self._cells(*self._columns[index][1:]) for index in indices}
 
-        with pq.ParquetFile(self._path) as file:
-            chosen = {index: self.names[index] for index in indices}
-            return {i: arrow_cells(file.read([name]).column(0), name) for i, name in chosen.items()}
+    def _cells(self, name: str, pandas: object) -> Cells:
+        array = self._file.read([name]).column(0)
+        if name in self._intervals and len(array):
+            return interval_cells(array, "u4,u4,u4", 1000)
+        return arrow_cells(array, name, pandas)
 
 
 @contextmanager
@@ -47,21 +51,15 @@ def open_file(
 
     import pyarrow as pa
 
+    damage = (OSError, EOFError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
     try:
         if _is_parquet(path):
-            yield ParquetFile(path, options)
+            yield ParquetFile(path, options, asked)
         else:
             yield DelimitedFile(path, options, asked, usual_sep)
     except (PermissionError, MemoryError):
         raise
-    except (
-        OSError,
-        EOFError,
-        pa.ArrowException,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except damage as error:
         reason = " ".join(str(error).split())
         raise ValueError(f"{path} is damaged or cut short; save it again ({reason})") from None
 

@@ -1,41 +1,46 @@
 """Cells from pandas, Polars and Arrow, none of which is imported to recognise its objects."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .arrays import array_cells, object_cells, with_gaps
-from .arrow import arrow_cells
+from .arrays import array_cells, as_matrix, object_cells, with_gaps
+from .arrow import arrow_cells, arrow_columns
 from .cells import Cells, Coded
 
-
-class Frame(NamedTuple):
-    """A container whose columns are converted only when asked for."""
-
-    labels: list[Any]
-    n_rows: int
-    cells: Callable[[int], Cells]
+# The labels, the number of rows, and a function that converts a column when it is asked for.
+Frame = tuple[list[Any], int, Callable[[int], Cells]]
 
 
-def as_frame(data: Any) -> Frame | None:
+def as_frame(data: Any, asked: Sequence[str] = ()) -> Frame | None:
     """`data` as a frame, or None if it is not a kind of table that has column labels."""
     if _is(data, "pandas", "DataFrame"):
-        return Frame(data.columns.tolist(), len(data), partial(_pandas_column, data))
+        return data.columns.tolist(), len(data), partial(_pandas_column, data)
     if _is(data, "polars", "LazyFrame"):
         data = data.collect()
     if _is(data, "polars", "DataFrame"):
-        return Frame(data.columns, data.height, lambda index: _polars_cells(data.to_series(index)))
+        return data.columns, data.height, lambda index: _polars_cells(data.to_series(index))
     if _is(data, "pyarrow", "Table", "RecordBatch"):
-        names = data.schema.names
-        return Frame(names, len(data), lambda index: arrow_cells(data.column(index), names[index]))
+        found = [(data.column(i), *rest) for i, *rest in arrow_columns(data.schema, asked)]
+        return [one[1] for one in found], len(data), lambda index: arrow_cells(*found[index])
     if hasattr(data, "__arrow_c_stream__") and not is_series(data):
         import pyarrow as pa
 
-        return as_frame(pa.RecordBatchReader.from_stream(data).read_all())
-    return None
+        return as_frame(pa.RecordBatchReader.from_stream(data).read_all(), asked)
+    labels = getattr(data, "columns", getattr(data, "column_names", None))
+    for method in () if labels is None else ("compute", "to_pandas"):
+        if hasattr(type(data), method):
+            return as_frame(getattr(data, method)(), asked)
+    if hasattr(data, "__dataframe__"):
+        from pyarrow.interchange import from_dataframe
+
+        return as_frame(from_dataframe(data), asked)
+    if labels is None or (matrix := as_matrix(data)).dtype.names:
+        return None
+    return list(labels), len(matrix), lambda index: array_cells(matrix[:, index])
 
 
 def is_series(data: Any) -> bool:

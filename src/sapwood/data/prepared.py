@@ -24,6 +24,7 @@ class Prepared:
     order: np.ndarray  # (features, rows): the sorted lists
     sizes: np.ndarray  # (features, 3): each list's length, its missing rows, its distinct values
     lowest: np.ndarray
+    used: np.ndarray  # per feature of the schema: whether it is here; see tree/numbering.py
     fill: np.ndarray | None = None  # what missing values count as
 
     def column(self, feature: int) -> np.ndarray:
@@ -94,16 +95,18 @@ class Prepared:
 def prepare(data: TrainingData, crew: Crew) -> Prepared:
     """Sort the columns, unless an earlier fit on the same Table has."""
     if "prepared" not in data.cache:
-        n_levels, width = data.schema.n_levels, len(data.schema.features)
+        features, used, columns = data.schema.features, data.schema.used, data.columns
+        n_levels, width = data.schema.n_levels.take(used), len(used)
         prepared = Prepared(
-            columns=data.columns,
+            columns=columns if width == len(features) else [columns[index] for index in used],
             n_rows=data.n_rows,
             n_levels=n_levels,
-            combinable=np.array([feature.kind == "number" for feature in data.schema.features]),
+            combinable=np.array([features[index].kind == "number" for index in used]),
             codes={},
             order=np.empty((width, data.n_rows), np.uint32),
             sizes=np.zeros((width, 3), np.int32),
             lowest=np.zeros(width),
+            used=np.array([not feature.left_out for feature in features]),
         )
         for feature in np.flatnonzero(n_levels).tolist():
             codes = prepared.column(feature)

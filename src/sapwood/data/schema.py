@@ -10,10 +10,10 @@ import numpy as np
 from .cells import NATIVE, Column, Columns, Origin, native
 from .conform import conform_levels, conform_quantity
 from .feature import Feature
-from .levels import LevelIndex
+from .levels import LevelIndex, is_empty
 from .limits import MAX_COLUMNS
 from .names import is_index, require
-from .notices import notice
+from .notices import listing, notice
 from .numerals import PLAIN
 from .options import ReadOptions
 from .table import Table, as_source, as_table, is_path, read_for_model
@@ -31,6 +31,11 @@ class Schema:
         return [feature.name for feature in self.features]
 
     @cached_property
+    def used(self) -> list[int]:
+        """The positions of the features that are not left out."""
+        return [index for index, feature in enumerate(self.features) if not feature.left_out]
+
+    @cached_property
     def n_levels(self) -> np.ndarray:
         """For each feature, its number of levels if it is a category, and otherwise 0."""
         counts = [len(f.levels) if f.kind == "category" else 0 for f in self.features]
@@ -38,55 +43,61 @@ class Schema:
 
     def encode(self, X: Any, owner: str = "the model") -> Columns:
         """The columns of `X` as the core reads them. `owner` names the model in messages."""
-        if (
-            type(X) is np.ndarray
-            and X.shape[1:] == self._plain_row
-            and X.dtype in NATIVE
-            and X.flags.aligned
-        ):
-            return X
-        return self.encode_source(self.source(X), owner)
+        plain = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype in NATIVE
+        return self.encode_source(X if plain else self.source(X), owner)
 
     def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
         """`X` opened. Of a file, only the features and `extra` are read, with any `options`."""
+        needed = [*(self.names[index] for index in self.used), *extra] if self.named else []
         if not is_path(X):
-            return as_source(X)
-        if not self.named:
-            return read_for_model(X, (), (), self.options, **options)
+            return as_source(X, needed or extra)
         as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
-        return read_for_model(X, [*self.names, *extra], as_text, self.options, **options)
+        return read_for_model(X, needed, as_text if needed else (), self.options, **options)
 
     def encode_source(
         self, source: Table | np.ndarray, owner: str, ignore: Sequence[int] = ()
     ) -> Columns:
         """As `encode`. The columns at `ignore` do not count when matching by position."""
         if isinstance(source, np.ndarray) and source.shape[1:] == self._plain_row:
+            if len(source) > 1:
+                self._note_empty(source.T, np.isnan(source[0]).nonzero()[0].tolist())
             return native(source)
         table = as_table(source)
         origin = self._origin(table)
         # How numbers were spelled in training says little about a file of another dialect.
         same_dialect = origin.sep in (None, self.options.sep)
         plain = not origin.options.na_numbers
-        columns, unseen = [], []
-        for feature, index in zip(self.features, self._match(table, owner, ignore), strict=True):
-            if feature.empty:
-                columns.append(np.full(len(table), np.nan))
+        columns = [np.broadcast_to(np.nan, len(table))] * len(self.features)
+        unseen: dict[int, str] = {}
+        for place, index in zip(self.used, self._match(table, owner, ignore), strict=True):
+            if (feature := self.features[place]).empty:
                 continue
             cells = table.cells(index)
             if plain and feature.kind == "number" and isinstance(cells, np.ndarray):
-                columns.append(native(cells))
+                columns[place] = native(cells)
                 continue
             column = Column(table.names[index], cells, origin)
             if feature.levels:
                 values, new = conform_levels(feature, self._level_indexes[feature.name], column)
-                unseen += [new] if new else []
+                unseen |= {place: new} if new else {}
             else:
                 spelled = feature if same_dialect else replace(feature, decimal=None)
                 values = conform_quantity(spelled, column)
-            columns.append(values)
-        if unseen:
-            notice(f"Levels not seen in training are treated as missing: {'; '.join(unseen)}.")
+            columns[place] = values
+        if found := "; ".join(unseen.values()):
+            notice(f"Levels not seen in training are treated as missing: {found}.")
+        if len(table) > 1:
+            self._note_empty(columns, [place for place in self.used if place not in unseen])
         return columns
+
+    def _note_empty(self, columns: Any, places: list[int]) -> None:
+        names = []
+        for place in places:
+            feature, values = self.features[place], columns[place]
+            empty = values[0] < 0 > values.max() if feature.kind == "category" else is_empty(values)
+            names += [feature.name] if empty and not (feature.empty or feature.left_out) else []
+        if names:
+            notice(f"Column {listing(names)} is empty in every row, and was not in training.")
 
     @cached_property
     def _plain_row(self) -> tuple[int] | None:
@@ -107,9 +118,11 @@ class Schema:
 
     def _match(self, table: Table, owner: str, ignore: Sequence[int]) -> Sequence[int]:
         if self.named and table.named:
-            return require(self.names, table.names, f"needed by {owner}")
+            return require([self.names[i] for i in self.used], table.names, f"needed by {owner}")
         indices = [i for i, n in enumerate(table.names) if i not in ignore and not is_index(n)]
-        if len(indices) != len(self.features):
+        if len(indices) == len(self.features):
+            indices = [indices[place] for place in self.used]
+        if len(indices) != len(self.used):
             raise ValueError(
                 f"X has {len(indices)} features, but {owner} is expecting "
                 f"{len(self.features)} features as input."

@@ -177,11 +177,11 @@ def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
         return data
     if is_path(data):
         return _load(data, ReadOptions(), asked)
-    if not isinstance(data, np.ndarray) and (frame := as_frame(data)) is not None:
-        labels = frame.labels
-        if any(isinstance(label, str) for label in labels):
-            return Table(list(map(str, labels)), frame.n_rows, frame.cells)
-        return Table(positional_names(len(labels)), frame.n_rows, frame.cells, named=False)
+    if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:
+        labels, n_rows, cells = frame
+        named = any(isinstance(label, str) for label in labels)
+        names = list(map(str, labels)) if named else positional_names(len(labels))
+        return Table(names, n_rows, cells, named=named)
     matrix = as_matrix(data)
     if fields := matrix.dtype.names:
         return Table(fields, len(matrix), lambda index: array_cells(matrix[fields[index]]))
@@ -191,13 +191,8 @@ def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
 def as_table(source: Table | np.ndarray) -> Table:
     if isinstance(source, Table):
         return source
-    return Table(
-        positional_names(source.shape[1]),
-        len(source),
-        lambda index: array_cells(source[:, index]),
-        Origin(untyped=source.dtype.kind in "OUST"),
-        named=False,
-    )
+    names, origin = positional_names(source.shape[1]), Origin(untyped=source.dtype.kind in "OUST")
+    return Table(names, len(source), lambda i: array_cells(source[:, i]), origin, named=False)
 
 
 def positional_names(count: int) -> list[str]:

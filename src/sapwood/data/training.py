@@ -1,6 +1,5 @@
 """The arguments of `fit` and `score`, checked and turned into arrays."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from numbers import Integral
@@ -12,7 +11,7 @@ from . import targets
 from .arrays import beyond_float
 from .cells import Coded, Column, Columns, gaps, native, take
 from .feature import Feature
-from .infer import check_integer_array, infer, is_identifier, note_spellings
+from .infer import Typed, check_integer_array, infer, is_identifier, note_spellings
 from .limits import check_shape
 from .names import check_distinct, is_index
 from .notices import counted, notice
@@ -110,7 +109,6 @@ def training_data(
     categorical_features: Any = "auto",
 ) -> TrainingData:
     """Decide what each column is. `y`, `sample_weight` and `groups` may be column names."""
-    _require_y(y)
     source = as_source(X, _names_among(y, sample_weight, groups))
     n_columns = len(source.names) if isinstance(source, Table) else source.shape[1]
     check_shape(len(source), n_columns)
@@ -131,12 +129,14 @@ def training_data(
     columns: Columns
     cache: dict[Any, Any] = {}
     if isinstance(source, np.ndarray) and not categorical:
-        _check_integer_matrix(source)
+        if source.dtype.kind in "iu" and source.itemsize == 8 and beyond_float(source):
+            for name, values in zip(positional_names(n_columns), source.T, strict=True):
+                check_integer_array(name, values)
         schema = _matrix_schema(n_columns, source.dtype.kind == "b", arguments.target_name)
         columns = native(source)
     else:
-        table = as_table(source)
-        features, columns, cache = _typed_columns(table, arguments, categorical)
+        table, by_dtype = as_table(source), categorical_features is not None
+        features, columns, cache = _typed_columns(table, arguments, categorical, by_dtype)
         given = table.origin.options
         options = ReadOptions(table.origin.sep, given.encoding, na_values=given.na_values)
         schema = Schema(features, table.named, arguments.target_name, options)
@@ -155,7 +155,6 @@ def labelled_data(
     owner: str = "the model",
 ) -> LabelledData:
     """Rows to judge a fitted model on. A label that is not among `classes` gets the code -1."""
-    _require_y(y)
     source = schema.source(X, _names_among(y, sample_weight))
     check_shape(len(source), len(schema.features))
     arguments = _Arguments(source, y, classes is not None)
@@ -188,18 +187,15 @@ def suggests_classes(table: Table, target: str) -> bool:
     return few and not targets.is_continuous(classes)
 
 
-def _require_y(y: Any) -> None:
+def _names_among(y: Any, *others: Any) -> list[str]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-
-
-def _names_among(*arguments: Any) -> list[str]:
-    return [argument for argument in arguments if isinstance(argument, str)]
+    return [argument for argument in (y, *others) if isinstance(argument, str)]
 
 
 def _categorical(chosen: Any, source: Table | np.ndarray, n_columns: int) -> frozenset[int]:
     """The positions in X of the columns that `categorical_features` adds."""
-    if chosen is None or (isinstance(chosen, str) and chosen == "auto"):
+    if chosen is None or (isinstance(chosen, str) and chosen in ("auto", "from_dtype")):
         return frozenset()
     items = as_tuple(chosen)
     if len(items) == n_columns and all(isinstance(item, bool | np.bool_) for item in items):
@@ -212,16 +208,10 @@ def _categorical(chosen: Any, source: Table | np.ndarray, n_columns: int) -> fro
             positions.add(int(item))
         else:
             raise ValueError(
-                "categorical_features must be 'auto', column names, or indices from 0 to "
-                f"{n_columns - 1}; got {item!r}."
+                "categorical_features must be 'auto', 'from_dtype', None, column names, or "
+                f"indices from 0 to {n_columns - 1}; got {item!r}."
             )
     return frozenset(positions)
-
-
-def _check_integer_matrix(matrix: np.ndarray) -> None:
-    if matrix.dtype.kind in "iu" and matrix.dtype.itemsize == 8 and beyond_float(matrix):
-        for name, column in zip(positional_names(matrix.shape[1]), matrix.T, strict=True):
-            check_integer_array(name, column)
 
 
 @lru_cache(maxsize=8)
@@ -231,42 +221,44 @@ def _matrix_schema(n_columns: int, boolean: bool, target: str | None) -> Schema:
 
 
 def _typed_columns(
-    table: Table, arguments: _Arguments, categorical: frozenset[int]
+    table: Table, arguments: _Arguments, categorical: frozenset[int], by_dtype: bool
 ) -> tuple[tuple[Feature, ...], list[np.ndarray], dict[Any, Any]]:
     rows = None if arguments.rows is None else arguments.rows.tobytes()
     categorical |= table.categorical
-    key = (frozenset(arguments.used), categorical, rows)
-    if key not in table.memo:
-        indices = [index for index in range(len(table.names)) if index not in arguments.used]
-        features, columns = _infer_all(table, arguments, indices, categorical)
-        check_shape(len(table), len(features))
-        typed: Any = (tuple(features), columns, {})
-        if not table.reused:
-            return typed
-        table.memo[key] = typed
-    return table.memo[key]
+    key = (frozenset(arguments.used), categorical, rows, by_dtype)
+    memo = table.memo if table.reused or key in table.memo else {}
+    if key not in memo:
+        check_distinct(table.names)
+        blank = np.broadcast_to(np.nan, len(gaps(arguments.target.cells)))
+        typed = [
+            _infer_one(table, arguments, index, index in categorical, by_dtype)
+            or (Feature(name, left_out=True), blank)
+            for index, name in enumerate(table.names)
+            if index not in arguments.used
+        ]
+        check_shape(len(table), sum(not feature.left_out for feature, _ in typed))
+        if table.origin.sep:  # a file's row labels are not a column of X
+            typed = [(f, values) for f, values in typed if f.name or not f.left_out]
+        memo[key] = tuple(f for f, _ in typed), [values for _, values in typed], {}
+    return memo[key]
 
 
-def _infer_all(
-    table: Table, arguments: _Arguments, indices: Sequence[int], categorical: frozenset[int]
-) -> tuple[list[Feature], list[np.ndarray]]:
-    check_distinct(table.names)
-    features, columns = [], []
-    for index in indices:
-        if is_index(table.names[index]) and index not in categorical:
-            notice(f"Left out column {index + 1}, which has no name and is taken for an index.")
-            continue
-        column = arguments.kept(table.column(index))
-        feature, values = infer(column, index in categorical)
-        if feature.kind == "category":
-            declared = index in categorical or getattr(column.cells, "declared", False)
-            if table.named and not declared and is_identifier(feature, values):
-                notice(
-                    f"Left out column {feature.name!r}, which is different in almost every row. "
-                    "To keep it, name it in categorical."
-                )
-                continue
-            note_spellings(feature)
-        features.append(feature)
-        columns.append(values)
-    return features, columns
+def _infer_one(
+    table: Table, arguments: _Arguments, index: int, categorical: bool, by_dtype: bool
+) -> Typed | None:
+    """The column's feature and values, or None if it is left out."""
+    if is_index(table.names[index]) and not categorical:
+        notice(f"Left out column {index + 1}, which has no name and is taken for an index.")
+        return None
+    cells = (column := arguments.kept(table.column(index))).cells
+    if not by_dtype and isinstance(cells, Coded) and str not in map(type, cells.values):
+        column = replace(column, cells=Coded(cells.codes, cells.values))
+    feature, values = infer(column, categorical)
+    declared = categorical or getattr(cells, "declared", False)
+    if table.named and not declared and is_identifier(feature, values):
+        cause = "which is different in almost every row. To keep it, name it in categorical"
+        notice(f"Left out column {feature.name!r}, {cause}.")
+        return None
+    if feature.kind == "category":
+        note_spellings(feature)
+    return feature, values

@@ -65,7 +65,7 @@ class Boosting(ShapeParameters, Model):
         data = self._read(X, y, sample_weight)
         if data.n_rows > MAX_ROWS:
             raise ValueError(f"X has {data.n_rows:,} rows; boosting takes up to {MAX_ROWS:,}.")
-        n_features, loss = len(data.schema.features), self._make_loss(data)
+        n_features, loss = len(data.schema.used), self._make_loss(data)
         plan = shape_plan(
             self,
             n_features,

@@ -13,6 +13,7 @@ from ..data import TrainingData
 from ..model import Classifier, Model, Regressor, score_outputs
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
+from ..tree import numbering
 from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor, TreeModel
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
@@ -68,9 +69,9 @@ class Forest(GrowthParameters, Model):
             positions = range(len(trees), count)
             grown = ordered_map(BagGrower(problem, bags), positions, threads, watch, self.executor)
         self._adopt_fit(data, trees + [one.tree for one in grown])
-        vars(self).update(_bags=bags, _distinct=problem.prepared.count_distinct(None))
+        vars(self).update(_bags=bags, _distinct=numbering.count_distinct(problem.prepared, None))
         if problem.prepared.fill is not None:
-            self.fill_values_ = problem.prepared.fill
+            self.fill_values_ = numbering.fill_values(problem.prepared)
         if not self._classifies:
             vars(self)["_members"] = _join_members(members, grown, data)
         if self.oob_score:

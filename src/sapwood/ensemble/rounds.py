@@ -8,6 +8,7 @@ from .._core.sample import draw_subset, spawn_seed
 from ..data import Columns, LabelledData
 from ..data.prepared import Prepared
 from ..tree.growth import core_settings, limits
+from ..tree.numbering import renumbered
 from ..tree.plan import Plan
 from ..tree.prediction import make_router, route
 from ..tree.structure import Tree
@@ -57,7 +58,7 @@ class Booster:
     ) -> None:
         self.training, self.plan, self.threads = training, plan, crew.threads
         self.rate, self.l2, self.seed = rate, l2 * training.loss.penalty_unit, seed
-        self.n_rows, self.n_features = prepared.n_rows, len(prepared.n_levels)
+        self.n_rows, self.used = prepared.n_rows, prepared.used
         self.size = max(1, int(subsample * self.n_rows))
         if max_bins is None and exact_bins_pay(prepared, plan):
             max_bins = MAX_BINS
@@ -93,7 +94,7 @@ class Booster:
         self.core.aim_at_pairs(pairs, gradients.count_bits, flat, noise, self.l2 / curvature)
         gain = self.plan.min_decrease * self.size * curvature / descent / descent
         least = limits(self.plan, self.size, total * self.size / self.n_rows)
-        tree = Tree("squared_error", self.n_features, **self.core.grow(rows, seed, *least, gain))
+        tree = renumbered("squared_error", self.core.grow(rows, seed, *least, gain), self.used)
         steps = tree.leaf_values[:, 0]
         if loss.refit is None:
             steps[:] = (steps * descent / curvature).clip(-loss.largest_step, loss.largest_step)

@@ -70,14 +70,14 @@ def plot_boundary(
         axis.set_label_text("\n".join(wrap(wording.names[j], 240)), **canvas.plain())
         if kinds[j].kind != "number":
             _name_ticks(axis, kinds[j], ends, wording)
-    if len(kinds) > 2:
+    if len(model.schema_.used) > 2:
         ax.set_title("other features at their median or commonest level", fontsize="small")
     return ax
 
 
 def _pair(model: Model, features: Any, wording: Wording) -> list[int]:
     names = model.schema_.names
-    if len(names) < 2:
+    if len(model.schema_.used) < 2:
         raise ValueError("plot_boundary needs a model with at least two features.")
     if features is None:
         return sorted(ranked(model.feature_importances_, wording, 2)[0].tolist())

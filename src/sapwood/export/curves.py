@@ -106,5 +106,6 @@ def curve_of(model: Model) -> Curve | None:
 
 def ranked(importances: Any, wording: Wording, most: int) -> tuple[np.ndarray, list[str]]:
     """The most important features, first to last, and their names."""
-    order = np.argsort(-np.asarray(importances), kind="stable")[:most]
+    order = np.argsort(-np.asarray(importances), kind="stable")
+    order = order[[not wording.features[feature].left_out for feature in order]][:most]
     return order, [wording.names[feature] for feature in order]

@@ -46,7 +46,7 @@ def report(
     sequence that the drawing and the rules follow.
     """
     wording = picture_wording(fitted(model), feature_names, class_names)
-    facts = [type(model).__name__, plural(model.n_features_in_, "feature")]
+    facts = [type(model).__name__, plural(len(model.schema_.used), "feature")]
     if isinstance(model, TreeModel):
         facts.append(plural(int(model.tree_.leaf_rows.sum()), "training row"))
         facts.append(plural(model.get_n_leaves(), "leaf", "leaves"))

@@ -105,7 +105,8 @@ def plot_importance(
     places = np.arange(len(order))
     ax.barh(places, values[order], 0.7, xerr=None if spread is None else spread[order], color=BLUE)
     ax.set_yticks(places, names, **canvas.plain())
-    rest = f"\n(the top {len(order)} of {len(values):,} features)" * (len(order) < len(values))
+    count = len(model.schema_.used)
+    rest = f"\n(the top {len(order)} of {count:,} features)" * (len(order) < count)
     ax.set(xlabel=label + rest, ylim=(len(order) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
     return ax

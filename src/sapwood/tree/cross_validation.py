@@ -8,6 +8,7 @@ import numpy as np
 from .._core.crew import Crew
 from .folds import Fold
 from .growth import Problem, TreeGrower
+from .numbering import all_columns
 from .prediction import make_router, route
 from .pruning import Pruner, held_out_losses
 from .structure import Tree
@@ -69,7 +70,7 @@ class FoldScorer:
     def _score(self, tree: Tree, test: np.ndarray) -> np.ndarray:
         problem, sizes = self.problem, self.sizes
         leaves = np.empty(len(test), np.int64)
-        route(make_router([tree]), problem.prepared.columns, leaves, 1, test)
+        route(make_router([tree]), all_columns(problem.prepared), leaves, 1, test)
         weight = np.ones(len(test)) if self.weight is None else self.weight.take(test)
         losses = held_out_losses(
             tree, leaves, problem.target.take(test), weight, self.scoring, self.unit

@@ -13,7 +13,7 @@ from ..data import Table, TrainingData
 from ..model import Classifier, Model, Regressor
 from ..parallel import count_threads
 from ..progress import progress
-from . import information
+from . import information, numbering
 from .growth import Problem, TreeGrower
 from .plan import INFORMATION_CRITERIA, ClassParameters, GrowthParameters
 from .pruning import Pruner, Results, reduce_error
@@ -149,9 +149,9 @@ def grow_on_all_rows(
 ) -> tuple[Tree, dict[str, Any]]:
     """The tree, and the fitted attributes that go with it."""
     filled, weighting = problem.imputed(None, crew), problem.weighting()
-    state: dict[str, Any] = {"_distinct": filled.prepared.count_distinct(weighting.rows)}
+    state: dict[str, Any] = {"_distinct": numbering.count_distinct(filled.prepared, weighting.rows)}
     if filled is not problem:
-        state["fill_values_"] = filled.prepared.fill
+        state["fill_values_"] = numbering.fill_values(filled.prepared)
     return TreeGrower(filled, crew, consume or filled is not problem).grow(weighting, seed), state
 
 

@@ -10,7 +10,7 @@ from .._core import kernels, tuning
 from .._core.crew import Crew
 from ..data import TrainingData
 from ..data.prepared import Prepared, prepare
-from . import information
+from . import information, numbering
 from .plan import GrowthParameters, Plan, growth_plan
 from .pruning import Pruner
 from .structure import Tree
@@ -35,7 +35,7 @@ class Problem:
 
     @classmethod
     def pose(cls, given: GrowthParameters, data: TrainingData, crew: Crew) -> "Problem":
-        plan = growth_plan(given, len(data.schema.features))
+        plan = growth_plan(given, len(data.schema.used))
         factors = class_factors(getattr(given, "class_weight", None), data.classes)
         n_classes = 0 if data.classes is None else len(data.classes)
         return cls(prepare(data, crew), plan, data.target, n_classes, data.weight, factors)
@@ -132,7 +132,7 @@ class TreeGrower:
         plan, prepared = self.problem.plan, self.problem.prepared
         rows, weight, scale, total, whole = weighting
         n_rows = prepared.n_rows if rows is None else len(rows)
-        distinct = prepared.count_distinct(rows if plan.stop == "mdl" else None)
+        distinct = numbering.count_distinct(prepared, rows if plan.stop == "mdl" else None)
         gain = (
             plan.min_decrease * total * _GAIN_UNITS.get(plan.criterion, 1) / self.unit / self.unit
         )
@@ -141,7 +141,7 @@ class TreeGrower:
             gain = max(gain, price * total / n_rows)
         self.core.aim(self.target, weight, whole, *self._log_tables(weighting))
         arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
-        tree = Tree(plan.criterion, len(prepared.n_levels), **arrays)
+        tree = numbering.renumbered(plan.criterion, arrays, prepared.used)
         if scale != 1:
             tree.leaf_weights *= scale
         if self.unit != 1:

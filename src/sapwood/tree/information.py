@@ -44,8 +44,9 @@ def _prices(tree: Tree, criterion: str, distinct: np.ndarray) -> np.ndarray:
         candidates = np.log(np.maximum(np.minimum(rows, values) - 1, 1))
         levels = np.maximum(tree.levels[payloads(tree.nodes[tree.is_categorical])], 2) - 1
         candidates[tree.is_categorical] = levels * math.log(2) + np.log1p(-(0.5**levels))
-        candidates[tree.is_oblique] += (terms - 1) * math.log(tree.n_features)
-        prices += candidates + math.log(tree.n_features)
+        choice = math.log(int((distinct >= 0).sum()) or 1)  # of a feature that is not left out
+        candidates[tree.is_oblique] += (terms - 1) * choice
+        prices += candidates + choice
     return prices
 
 

@@ -72,7 +72,7 @@ class Tree:
     n_outputs = 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+        return _unpickle, tuple(getattr(self, field.name) for field in fields(self))
 
     def __repr__(self) -> str:
         return f"<Tree of {self.n_leaves:,} leaves>"
@@ -263,3 +263,8 @@ class Tree:
             surrogates=surrogates,
             surrogate_start=start,
         )
+
+
+def _unpickle(criterion: str, n_features: int, *arrays: np.ndarray) -> Tree:
+    """Arrays that a pickle carried out of band, as Dask's do, may lie at any address."""
+    return Tree(criterion, n_features, *(a.copy() if a.ctypes.data % 8 else a for a in arrays))

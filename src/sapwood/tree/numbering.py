@@ -1,0 +1,51 @@
+"""From the core's numbering of features to the schema's.
+
+The core is never shown a feature that is left out, so it neither draws nor counts one. What it
+finds is put back among all the features here. `used` flags those that it was shown.
+"""
+
+import numpy as np
+
+from ..data import Columns
+from ..data.prepared import Prepared
+from .structure import FEATURE, OBLIQUE, Tree, payloads
+
+
+def renumbered(criterion: str, arrays: dict[str, np.ndarray], used: np.ndarray) -> Tree:
+    """The tree of the arrays that the core has just grown."""
+    tree = Tree(criterion, len(used), **arrays)
+    if used.all():
+        return tree
+    nodes, terms, places = tree.nodes, tree.terms, np.flatnonzero(used)
+    for start in payloads(nodes[nodes["code"] & OBLIQUE != 0]).tolist():
+        features = terms[start + 2 : start + 2 + 3 * int(terms[start]) : 3]
+        features[:] = places.take(features.astype(np.intp))
+    for codes, rules in ((nodes["code"], nodes["skip"] >= 0), (tree.surrogates["code"], ...)):
+        old = (codes[rules] & FEATURE).astype(np.intp)
+        codes[rules] += (places.take(old) - old).astype(np.uint32)
+    return tree
+
+
+def all_columns(prepared: Prepared) -> Columns:
+    """The columns to route through a renumbered tree."""
+    if prepared.used.all():
+        return prepared.columns
+    given, blank = iter(prepared.columns), np.broadcast_to(np.nan, prepared.n_rows)
+    return [next(given) if used else blank for used in prepared.used]
+
+
+def count_distinct(prepared: Prepared, rows: np.ndarray | None) -> np.ndarray:
+    """How many values each numeric feature takes in `rows`; -1 for one that is left out."""
+    return _spread(prepared.count_distinct(rows), prepared.used, -1)
+
+
+def fill_values(prepared: Prepared) -> np.ndarray:
+    """What each feature's gaps were filled with; NaN for one that is left out."""
+    assert prepared.fill is not None
+    return _spread(prepared.fill, prepared.used, np.nan)
+
+
+def _spread(values: np.ndarray, used: np.ndarray, gap: float) -> np.ndarray:
+    spread = np.full(len(used), gap, values.dtype)
+    spread[used] = values
+    return spread
