@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
-from .._core.quantiles import leaf_quantiles
+from .._core.quantiles import LeafTargets
 from ..data import Columns
 from ..tree.prediction import as_matrix, count_rows
 from ..tree.structure import Tree, payloads
@@ -31,13 +31,12 @@ def predict_quantiles(
     quantiles: Any,
 ) -> np.ndarray:
     wanted = np.array([checks.number("quantiles", q, 0, 1) for q in np.ravel(quantiles).tolist()])
-    order = np.argsort(members.targets)
-    ranks = np.argsort(order).astype(np.uint32)[members.rows]
-    weights = members.weights[order] if len(members.weights) else np.ones(len(order))
+    rising = np.argsort(wanted, kind="stable")
+    targets, ranks = np.unique(members.targets + 0.0, return_inverse=True)  # -0.0 becomes 0.0
+    weights = members.weights if len(members.weights) else np.ones(len(ranks))
     starts = np.cumsum(np.concatenate([[0], *(tree.leaf_rows for tree in trees)]), dtype=np.int64)
-    leaf_weights = np.concatenate([tree.leaf_weights for tree in trees])
     firsts = np.cumsum([0, *(tree.n_leaves for tree in trees)])
-    facts = (starts, leaf_weights, ranks, members.draws, members.targets[order], weights)
+    held = LeafTargets(starts, members.rows, members.draws, ranks, weights, targets)
     out = np.empty((count_rows(columns), len(wanted)))
     step = max(1, _LEAVES_AT_A_TIME // len(trees))
     for start in range(0, len(out), step):
@@ -45,5 +44,5 @@ def predict_quantiles(
         leaves = find_leaves(as_matrix(columns, rows))
         for index, tree in enumerate(trees):
             leaves[:, index] = firsts[index] + payloads(tree.nodes[leaves[:, index]])
-        out[rows, np.argsort(wanted)] = leaf_quantiles(leaves, *facts, np.sort(wanted))
+        out[rows, rising] = held.quantiles(leaves, wanted[rising])
     return out if np.ndim(quantiles) else out[:, 0]
