@@ -14,39 +14,71 @@ cnp.import_array()
 
 BYTE_COLUMN_STRIDE = BIN_STRIDE
 
+ctypedef fused Size:
+    int32_t
+    double
+
+
+def count_values(const uint32_t[::1] entries, intp distinct, intp n_lowest):
+    """The rows of each of `distinct` values, from the highest down. The lowest is not listed."""
+    cdef int32_t[::1] counts = np.empty(distinct, np.int32)
+    cdef intp i, value = -1
+    cdef int32_t count = 0, is_first
+    with nogil:
+        for i in range(entries.shape[0]):
+            is_first = (entries[i] & FIRST) != 0
+            value, count = value + is_first, (count & (is_first - 1)) + 1
+            counts[value] = count
+        counts[distinct - 1] = <int32_t>n_lowest
+    return counts.base
+
+
+def cut_evenly(const Size[::1] sizes, const intp[::1] ends, const intp[::1] n_bins):
+    """Where each bin stops, when the run of values up to each of `ends` gets its `n_bins`."""
+    cdef intp[::1] stops = np.empty(np.sum(n_bins), np.intp)
+    cdef intp i, run, left, end, stop = 0, used = 0
+    cdef double rest, held
+    with nogil:
+        for run in range(ends.shape[0]):
+            end, left, rest = ends[run], n_bins[run], 0
+            for i in range(stop, end):
+                rest += sizes[i]
+            while stop < end:
+                # Take one value, then more while that brings the bin nearer to its share of the
+                # rest and leaves a value for each bin to come.
+                held = sizes[stop]
+                stop = end if left == 1 else stop + 1
+                while stop <= end - left and (2 * held + sizes[stop]) * left <= 2 * rest:
+                    held += sizes[stop]
+                    stop += 1
+                stops[used] = stop
+                used, left, rest = used + 1, left - 1, rest - held
+    return stops.base[:used]
+
 
 def fill_bins(
-    values, const uint32_t[::1] entries, intp distinct, intp n_bins, intp first,
-    Bin[::1] bins, double[:, ::1] edges, bint spill,
+    values, const uint32_t[::1] entries, const int32_t[::1] counts, const intp[::1] stops,
+    intp first, Bin[::1] bins, double[:, ::1] edges,
 ):
-    """Give the listed rows, which hold `distinct` values, bins from `first` on.
+    """Give the listed rows bins from `first` on, and write each bin's lowest and highest value.
 
-    Writes each bin's lowest and highest value to `edges`, and returns the number of bins used.
-    With `spill`, the rows of the last bin join those that are not listed, and it is not counted.
+    The rows of the last bin stay in bin 0 with those that are not listed. Its highest value is
+    written if any of them is listed.
     """
     cdef list keep = []
     cdef Column* column = view_columns([values], 1, keep)
-    cdef intp i, start = 0, stop = 0, end, used = 0, n = entries.shape[0]
+    cdef intp i, used, start = 0, stop = 0, last = stops.shape[0] - 1
     with nogil:
-        while start < n:
-            # Take one value, then more while that brings the bin nearer to its share of the rows
-            # and leaves a value for each bin to come.
-            while stop < n:
-                end = stop + 1
-                while end < n and not entries[end] & FIRST:
-                    end += 1
-                if stop > start and used + 1 < n_bins and (
-                    distinct < n_bins - used
-                    or (stop + end - 2 * start) * (n_bins - used) > 2 * (n - start)
-                ):
-                    break
-                stop, distinct = end, distinct - 1
-            for i in range(start, start if spill and stop == n else stop):
+        for used in range(last):
+            for i in range(stops[used - 1] if used else 0, stops[used]):
+                stop += counts[i]
+            for i in range(start, stop):
                 bins[entries[i] & SLOT] = <Bin>(first + used)
             edges[used, 0] = cell(column, entries[stop - 1] & SLOT)
             edges[used, 1] = cell(column, entries[start] & SLOT)
-            start, used = stop, used + 1
-    return used - spill
+            start = stop
+        if start < entries.shape[0]:
+            edges[last, 1] = cell(column, entries[start] & SLOT)
 
 
 def list_places(

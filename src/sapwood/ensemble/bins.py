@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import tuning
-from .._core.binning import BYTE_COLUMN_STRIDE, fill_bins, list_places
+from .._core.binning import BYTE_COLUMN_STRIDE, count_values, cut_evenly, fill_bins, list_places
 from ..data.prepared import ROW, Prepared
 from ..tree.plan import Plan
 
@@ -14,6 +14,7 @@ _BYTE = 256
 _COLUMNS_TRIED = 16  # the latest columns with room that a rare feature may join
 _ROW_COST = 8  # what starting a row of a sparse tally costs, in cells
 _ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is tallied by row and gets no bins
+_HEAVY_ROWS = 16  # to be heavy by its weight, a value must outweigh this many average rows
 
 
 class Bins(NamedTuple):
@@ -78,7 +79,44 @@ class _Packer:
         return columns, np.ascontiguousarray(columns.T), None, starts
 
 
-def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
+def cut(sizes: np.ndarray, max_bins: int) -> np.ndarray:
+    """Where each bin stops, among values of these sizes.
+
+    A value that would fill a bin is heavy. It counts as one bin, however large it is, and the
+    others share the rest evenly.
+    """
+    if len(sizes) <= max_bins:
+        return np.arange(1, len(sizes) + 1)
+    if int(sizes.max()) * max_bins < (total := sizes.sum()):
+        return cut_evenly(sizes, np.array([len(sizes)]), np.array([max_bins]))
+    largest = np.sort(sizes[sizes > 1])[::-1][: max_bins - 1]
+    rest = total - np.append(0, np.cumsum(largest))
+    full = (rest / (max_bins - np.arange(len(rest)))).min()
+    # A bin apart may cost a second, for the values on its other side, so only a third get one.
+    heavy = np.flatnonzero(sizes >= full)
+    apart = heavy[np.argsort(-sizes[heavy], kind="stable")[: max_bins // 3]]
+    bounds = np.unique(np.concatenate([[0, len(sizes)], apart, apart + 1]))
+    sizes = np.minimum(sizes, full)
+    # Each run between bounds gets a bin, and more in proportion to what that cannot hold.
+    excess = np.cumsum((np.add.reduceat(sizes, bounds[:-1]) - full).clip(0))
+    more = np.rint(excess * ((max_bins - len(excess)) / (excess[-1] or 1))).astype(np.intp)
+    return cut_evenly(sizes, bounds[1:], 1 + np.diff(more, prepend=0))
+
+
+def _with_weights(
+    counts: np.ndarray, listed: np.ndarray, weight: np.ndarray, present: float, max_bins: int
+) -> np.ndarray:
+    """`counts`, raised for the values that are heavy by their share of the weight `present`."""
+    least = max(present / max_bins, _HEAVY_ROWS)
+    if len(counts) <= max_bins or counts.max() * weight.max() <= least:
+        return counts
+    held = np.add.reduceat(weight.take(listed & ROW), np.cumsum(counts[:-1]) - counts[:-1])
+    held = np.append(held, present - held.sum())
+    return np.where(held > least, len(weight) + held, counts)
+
+
+def bin_columns(prepared: Prepared, max_bins: int, weight: np.ndarray | None = None) -> Bins:
+    """Bins count rows. `weight`, of mean 1, only adds to the values that are heavy."""
     n, levels = prepared.n_rows, prepared.n_levels
     binned_levels = levels <= min(max(_BYTE - 1, n // _ROWS_PER_LEVEL), MAX_BINS)
     most = max(
@@ -95,17 +133,18 @@ def bin_columns(prepared: Prepared, max_bins: int) -> Bins:
             continue
         length, missing, distinct = prepared.sizes[feature].tolist()
         entries, gaps = prepared.order[feature, :length], int(missing > 0)
-        listed = max(distinct - 1, 0)  # the lowest value is bin 0 of the column
-        count = min(listed, max_bins - 1)
-        spill = listed > count and (n - length) * max_bins < n - missing  # too few for a bin
-        column, first = packer.place(gaps + count, entries & ROW if 2 * length < n else None)
-        cells, edges = packer.cells[column], np.zeros((count + 1, 2))
-        cells[entries[:missing]] = first * gaps
-        values = prepared.column(feature)
-        count = fill_bins(
-            values, entries[missing:], listed, count + spill, first + gaps, cells, edges, spill
-        )
-        floors[feature] = edges[count, 1] if spill else floors[feature]
+        absent, listed = entries[:missing].astype(np.intp), entries[missing:]
+        counts = sizes = count_values(listed, max(distinct, 1), n - length)
+        if weight is not None:
+            sizes = _with_weights(counts, listed, weight, n - weight[absent].sum(), max_bins)
+        stops = cut(sizes, max_bins)
+        count = len(stops) - 1  # the last is bin 0 of the column
+        rare = (entries & ROW).astype(np.intp) if 2 * length < n else None
+        column, first = packer.place(gaps + count, rare)
+        cells, edges = packer.cells[column], np.full((count + 1, 2), floors[feature])
+        cells[absent] = first
+        fill_bins(prepared.column(feature), listed, counts, stops, first + gaps, cells, edges)
+        floors[feature] = edges[count, 1]
         ranges[feature] = column, first, gaps + count, gaps
         all_edges[column, first + gaps] = edges[:count]
     columns, rows, row_starts, starts = packer.finish(ranges[(levels > 0) & binned_levels, 0])
