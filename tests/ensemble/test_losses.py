@@ -57,7 +57,6 @@ def test_slopes_match_finite_differences(name, weighted):
     with Crew(1) as crew:
         gradients = Gradients(y, given, loss.start(y, given), crew)
         gradients.raw[:] = raw = rng.normal(size=gradients.raw.shape)
-        loss.adapt(gradients, y, given)
         score, slopes = loss.derive(gradients, y), gradients.slopes.copy()
     middle = formula(y, raw, loss)
     assert score == pytest.approx(factor * np.average(middle, weights=weight))
@@ -81,6 +80,22 @@ def test_boosting_starts_at_the_best_constant(name, weighted):
 
     for step in np.eye(len(start)) * 1e-3:
         assert total(start) < min(total(start + step), total(start - step))
+
+
+@pytest.mark.parametrize("name", ["absolute_error", "quantile", "huber"])
+def test_a_rows_change_is_the_difference_of_its_losses(name):
+    loss, _, formula, factor = CASES[name]
+    y, _, rng = problem(0, False)
+    start, raw = loss.start(y, None), 3 * rng.normal(size=(1, N))
+    expected = factor * (formula(y, raw, loss) - formula(y, start, loss))
+    assert_allclose(loss.change(y, start[0], raw[0]), expected, atol=1e-12)
+
+
+def test_the_order_of_tied_values_does_not_change_a_weighted_quantile():
+    values, weight = np.repeat([1.0, 2], 500), np.tile(np.random.default_rng(0).random(500), 2)
+    for seed in range(20):
+        order = np.random.default_rng(seed).permutation(1000)
+        assert losses.weighted_quantile(values[order], weight[order], 0.5) == 1.5
 
 
 def test_a_weighted_quantile_is_that_of_repeated_values():

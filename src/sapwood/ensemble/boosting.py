@@ -21,6 +21,7 @@ from ..tree.structure import Tree
 from ..tree.weights import class_factors, counted, resolve_factors, simplify, weigh_classes
 from . import losses, shallow
 from .bins import MAX_BINS
+from .custom import Custom
 from .rounds import Booster, Scores
 
 B = TypeVar("B", bound="Boosting")
@@ -29,6 +30,12 @@ MAX_ROWS = 2**27 - 1  # a row count and a sum of hessians share 64 bits
 # A subset split pays for its levels, and a rare level is ordered as if nearer the average.
 LEVEL_PENALTY = 1.0
 LEVEL_SMOOTHING = 10.0
+
+
+def _weighing(weight: np.ndarray | None) -> np.ndarray | None:
+    """The rows that have weight, unless all do."""
+    rows = None if weight is None else simplify(weight, None, len(weight)).rows
+    return None if rows is None else rows.astype(np.intp)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -42,7 +49,7 @@ class Boosting(ShapeParameters, Model):
     max_bins: int | None = 255
     n_iter_no_change: int | None = None
     validation_fraction: float = 0.1
-    tol: float = 1e-4
+    tol: float = 0.0
 
     _stored = (*Model._stored, "baseline_", "link_", "train_score_", "validation_score_")
 
@@ -81,7 +88,9 @@ class Boosting(ShapeParameters, Model):
             training = Scores(
                 LabelledData(data.columns, data.target, data.weight), loss, crew, None
             )
-            validation = Scores(held_out, loss, crew, training.start) if held_out else None
+            validation = None
+            if held_out:
+                validation = Scores(held_out, loss.for_validation(), crew, training.start)
             booster = Booster(
                 prepare(data, crew),
                 training,
@@ -108,13 +117,10 @@ class Boosting(ShapeParameters, Model):
         """The rows to train on, without those of no weight, and the rows to validate on."""
         factors = class_factors(getattr(self, "class_weight", None), data.classes)
         weighed = replace(data, weight=weigh_classes(factors, data.target, data.weight))
-        rows, held_out = simplify(weighed.weight, None, data.n_rows).rows, None
+        rows, held_out = _weighing(weighed.weight), None
         share = checks.number("validation_fraction", self.validation_fraction, 0, 1, "()")
         if eval_set is not None:
-            held_out = self._read_eval_set(data, eval_set)
-            if factors is not None:
-                per_class = resolve_factors(factors, data.target, counted(data.weight))
-                held_out.weight = weigh_classes(per_class, held_out.target, held_out.weight)
+            held_out = self._read_eval_set(data, eval_set, factors)
         elif self.n_iter_no_change is not None:
             rows = np.arange(data.n_rows) if rows is None else rows
             classes = None if data.classes is None else data.target
@@ -131,16 +137,25 @@ class Boosting(ShapeParameters, Model):
             held_out = LabelledData(part.columns, part.target, part.weight)
         return weighed if rows is None else weighed.of_rows(rows), held_out
 
-    def _read_eval_set(self, data: TrainingData, given: Any) -> LabelledData:
+    def _read_eval_set(self, data: TrainingData, given: Any, factors: Any) -> LabelledData:
         if isinstance(given, list) and len(given) == 1:  # as other boosters take it
             given = given[0]
         if not isinstance(given, tuple | list) or len(given) not in (2, 3):
             raise ValueError("eval_set must be (X, y) or (X, y, sample_weight).")
         found = labelled_data(data.schema, *given, classes=data.classes, owner=type(self).__name__)
-        if data.classes is not None and found.target.min() < 0:
-            row = found.target.argmin()
-            raise ValueError(f"Row {row} of eval_set has a class that the training data lack.")
-        return found
+        if data.classes is not None:
+            unknown = (found.target < 0) & (True if found.weight is None else found.weight > 0)
+            if unknown.any():
+                row = unknown.argmax()
+                raise ValueError(f"Row {row} of eval_set has a class that the training data lack.")
+        if factors is not None:
+            per_class = resolve_factors(factors, data.target, counted(data.weight))
+            found.weight = weigh_classes(per_class, found.target, found.weight)
+        if found.weight is not None and not found.weight.any():
+            raise ValueError("Every row of eval_set has zero weight.")
+        held = replace(data, columns=found.columns, target=found.target, weight=found.weight)
+        held = held if (rows := _weighing(held.weight)) is None else held.of_rows(rows)
+        return LabelledData(held.columns, held.target, held.weight)
 
     def _run(
         self, booster: Booster, validation: Scores | None, rounds: int, watch: Watch | None
@@ -150,7 +165,8 @@ class Boosting(ShapeParameters, Model):
         if patience is not None:
             checks.whole("n_iter_no_change", patience, 1)
         trees: list[Tree] = []
-        best, least, kept = 0, np.inf, 0
+        best, kept = 0, 0
+        first = least = validation.level(validation.derive()) if validation else 0.0
         for index in range(rounds):
             grown = booster.run_round(index)
             trees += grown
@@ -161,9 +177,13 @@ class Boosting(ShapeParameters, Model):
             for output, tree in enumerate(grown):
                 validation.add(tree, output, booster.threads)
             validation.history.append(validation.derive())
-            if validation.history[-1] < least * (1 - tol) or not index:
-                best, least, kept = index, validation.history[-1], len(trees)
-            elif patience is not None and index - best >= patience:
+            if patience is None:
+                continue
+            # Only differences of the loss count, so a constant added to it changes nothing.
+            level = validation.level(validation.history[-1])
+            if least - level > tol * max(first - least, 0) or not index:
+                best, least, kept = index, level, len(trees)
+            elif index - best >= patience:
                 break
         return trees if patience is None else trees[:kept]
 
@@ -231,7 +251,7 @@ class GradientBoostingClassifier(Boosting, Classifier):
         assert data.classes is not None
         usual = losses.LogLoss(len(data.classes))
         if callable(self.loss):
-            return losses.Custom(self.loss, usual)
+            return Custom(self.loss, usual)
         checks.one_of("loss", self.loss, ("log_loss",))
         return usual
 
@@ -263,7 +283,7 @@ class GradientBoostingRegressor(Boosting, Regressor):
 
     def _make_loss(self, data: TrainingData) -> losses.Loss:
         if callable(self.loss):
-            return losses.Custom(self.loss, losses.Loss())
+            return Custom(self.loss, losses.Loss())
         alpha = checks.number("alpha", self.alpha, 0, 1, "()")
         known = {
             "squared_error": losses.Loss(),

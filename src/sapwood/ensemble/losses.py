@@ -1,6 +1,7 @@
 """Boosting's losses: where each starts, and how it sets a leaf. Slopes are in the core."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ def weighted_quantile(values: np.ndarray, weight: np.ndarray | None, share: floa
         high = ordered[places[1]]
         low = high if places[0] == places[1] else ordered[: places[1]].max()
     else:
+        # Whole numbers add up alike in any order, so ties need no stable sort, which is slower.
         order = np.argsort(values)
-        below = np.cumsum(weight[order])
-        places = np.searchsorted(below, share * below[-1] * np.array([1 - 1e-12, 1 + 1e-12]))
+        below = np.cumsum((weight * (2.0**62 / weight.sum())).astype(np.int64)[order])
+        wanted = share * below[-1] * np.array([1 - 1e-12, 1 + 1e-12])
+        places = np.searchsorted(below, wanted.astype(np.int64))
         low, high = values[order[places.clip(0, len(values) - 1)]]
     return float(low + (high - low) / 2)
 
@@ -46,6 +49,22 @@ class Loss:
         """Fill in the slopes, and return the mean loss."""
         return gradients.derive("huber", np.inf)
 
+    def for_validation(self) -> "Loss":
+        """The same loss, to score other rows by, once `start` has seen the training rows."""
+        return copy(self)
+
+    def change(self, target: np.ndarray, start: float, raw: np.ndarray) -> np.ndarray | None:
+        """Each row's loss at `raw` less that at `start`, if outliers add a constant to the loss.
+
+        The constant is never formed, so it cannot round the change away, however large it is.
+        """
+        return None
+
+
+def _rise(floor: np.ndarray, start: float, raw: np.ndarray) -> np.ndarray:
+    """The part of the way from `start` to `raw` that lies above `floor`."""
+    return np.maximum(raw, floor) - np.maximum(start, floor)
+
 
 class Quantile(Loss):
     def __init__(self, share: float, factor: float = 1) -> None:
@@ -58,20 +77,53 @@ class Quantile(Loss):
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
         return self.factor * gradients.derive("pinball", self.share)
 
+    def change(self, target: np.ndarray, start: float, raw: np.ndarray) -> np.ndarray:
+        return self.factor * (_rise(target, start, raw) - self.share * (raw - start))
+
 
 class Huber(Quantile):
-    """Squared up to the `alpha` quantile of the absolute residuals, and linear beyond."""
+    """Squared up to the `alpha` quantile of the absolute residuals, and linear beyond.
+
+    Slopes turn at `delta`, that quantile in the current round. Scores keep `first_delta`, its
+    value at the start, so that those of different rounds can be compared.
+    """
 
     def __init__(self, alpha: float) -> None:
-        self.share, self.alpha, self.delta, self.refit = 0.5, alpha, np.inf, self._step
+        self.share, self.alpha = 0.5, alpha
+        self.delta = self.first_delta = np.inf
+        self.refit = self._step
+
+    def _set_delta(self, residuals: np.ndarray, weight: np.ndarray | None) -> None:
+        sizes = np.abs(residuals)
+        self.delta = weighted_quantile(sizes, weight, self.alpha)
+        if not self.delta and (missed := sizes > 0).any():
+            # Most rows are fitted exactly, and a delta of 0 would flatten every gradient.
+            kept = None if weight is None else weight[missed]
+            typical = weighted_quantile(sizes[missed], kept, 0.5)
+            self.delta = typical * float(np.average(missed, weights=weight))
+
+    def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        start = super().start(target, weight)
+        self._set_delta(target - start, weight)
+        self.first_delta = self.delta
+        return start
 
     def adapt(self, gradients: Gradients, target: np.ndarray, weight: np.ndarray | None) -> None:
-        sizes = np.abs(target - gradients.raw[0])
-        # When most rows are fitted exactly, the quantile is 0 and would flatten every gradient.
-        self.delta = weighted_quantile(sizes, weight, self.alpha) or float(sizes.mean())
+        self._set_delta(target - gradients.raw[0], weight)
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
-        return gradients.derive("huber", self.delta) / 2
+        score = gradients.derive("huber", self.first_delta) / 2
+        if self.delta != self.first_delta:
+            gradients.derive("huber", self.delta)
+        return score
+
+    def change(self, target: np.ndarray, start: float, raw: np.ndarray) -> np.ndarray:
+        delta = self.first_delta
+        before, after = ((target - score).clip(-delta, delta) for score in (start, raw))
+        beyond = (
+            _rise(target - delta, start, raw) + _rise(target + delta, start, raw) - (raw - start)
+        )
+        return (after**2 - before**2) / 2 + delta * beyond
 
     def _step(self, residuals: np.ndarray, weight: np.ndarray | None) -> float:
         median = weighted_quantile(residuals, weight, 0.5)
@@ -106,56 +158,3 @@ class LogLoss(Loss):
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
         return gradients.derive(self.link)
-
-
-class Custom(Loss):
-    """A callable (y, raw) -> (gradient, hessian).
-
-    It gives no value to report, so scores are those of `usual`, the task's default loss.
-    """
-
-    flat = False
-
-    def __init__(self, function: Callable[..., Any], usual: Loss) -> None:
-        self.function, self.usual, self.link = function, usual, usual.link
-
-    def _slopes(self, target: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores = raw[0].copy() if len(raw) == 1 else raw.T.copy()
-        labels = target.copy() if self.link == "identity" else target.astype(np.int64)
-        result = self.function(labels, scores)
-        try:
-            gradient, hessian = (
-                np.broadcast_to(np.asarray(a, float), scores.shape) for a in result
-            )
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"The loss must return (gradient, hessian), each of shape {scores.shape}."
-            ) from None
-        if not (np.isfinite(gradient).all() and 0 <= hessian.min() <= hessian.max() < np.inf):
-            raise ValueError("The loss must return finite gradients, and hessians of at least 0.")
-        if not hessian.any():
-            raise ValueError("The loss returned only zero hessians. Return ones instead.")
-        return gradient.T.reshape(raw.shape), hessian.T.reshape(raw.shape)
-
-    def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
-        """Newton steps from the usual start, halved whenever they stop shrinking the gradient."""
-        best = start = self.usual.start(target, weight)
-        least, step = np.inf, np.zeros_like(start)
-        for _ in range(30):
-            slopes = self._slopes(target, np.repeat(start[:, None], len(target), axis=1))
-            gradient, hessian = (np.average(one, axis=1, weights=weight) for one in slopes)
-            if (size := np.abs(gradient).sum()) < least:
-                best, least, step = start, size, -gradient / np.maximum(hessian, 1e-300)
-            else:
-                step /= 2
-            start = best + step
-            if np.allclose(start, best, rtol=1e-12, atol=0):
-                break
-        return best
-
-    def derive(self, gradients: Gradients, target: np.ndarray) -> float:
-        score = self.usual.derive(gradients, target)
-        gradient, gradients.slopes[:, :, 1] = self._slopes(target, gradients.raw)
-        gradients.slopes[:, :, 0] = -gradient
-        gradients.derive("given")
-        return score

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core import kernels
+from .._core import kernels, prune
 from .._core.crew import Crew
 from .._core.sample import draw_subset, spawn_seed
 from ..data import Columns, LabelledData
@@ -41,6 +41,11 @@ class Scores:
     def derive(self) -> float:
         return self.loss.derive(self.gradients, self.target)
 
+    def level(self, score: float) -> float:
+        """The current `score` less a constant: what early stopping compares between rounds."""
+        change = self.loss.change(self.target, self.start[0], self.gradients.raw[0])
+        return score if change is None else float(np.average(change, weights=self.weight))
+
 
 class Booster:
     def __init__(
@@ -62,7 +67,7 @@ class Booster:
         self.size = max(1, int(subsample * self.n_rows))
         if max_bins is None and exact_bins_pay(prepared, plan):
             max_bins = MAX_BINS
-        bins = None if max_bins is None else bin_columns(prepared, max_bins)
+        bins = None if max_bins is None else bin_columns(prepared, max_bins, training.weight)
         self.core = kernels("grow").Grower(prepared, core_settings(plan), 0, crew, bins=bins)
         self._derive()
 
@@ -95,16 +100,42 @@ class Booster:
         gain = self.plan.min_decrease * self.size * curvature / descent / descent
         least = limits(self.plan, self.size, total * self.size / self.n_rows)
         tree = renumbered("squared_error", self.core.grow(rows, seed, *least, gain), self.used)
+        if self.training.weight is not None:
+            tree = self._join_equal_leaves(tree, self.l2 / curvature)
         steps = tree.leaf_values[:, 0]
         if loss.refit is None:
             steps[:] = (steps * descent / curvature).clip(-loss.largest_step, loss.largest_step)
         else:
             residuals, weight = self.training.target - gradients.raw[0], self.training.weight
-            leaves = np.split(self.core.rows[: self.size], np.cumsum(tree.leaf_rows)[:-1])
             steps[:] = [
                 loss.refit(residuals.take(r), None if weight is None else weight.take(r))
-                for r in leaves
+                for r in self._leaf_members(tree)
             ]
         steps *= self.rate
         tree.leaf_weights *= curvature
         return tree
+
+    def _join_equal_leaves(self, tree: Tree, l2: float) -> Tree:
+        """Undo the splits of pure nodes, which look mixed to the grower when their weights differ.
+
+        Their leaves have one step before the penalty `l2`, but for the rounding of each row's
+        gradient and hessian by up to 1.
+        """
+        steps = tree.leaf_values[:, 0] * (1 + l2 / tree.leaf_weights)
+        rounding = tree.leaf_rows / tree.leaf_weights
+        error = rounding + np.abs(steps) * rounding.clip(1e-14, 1e-4)
+        differs = np.abs(steps[1:] - steps[:-1]) > error[1:] + error[:-1]
+        if differs.all():
+            return tree
+        gain = np.zeros(tree.node_count)
+        last_on_left = np.cumsum(~tree.is_split)[tree.children_right[tree.is_split] - 1] - 1
+        gain[tree.is_split] = differs[last_on_left]
+        tree.leaf_values[:, 0] = steps
+        tree = tree.cut(prune.collapse_alphas(tree, gain) > 0)
+        tree.leaf_values[:, 0] /= 1 + l2 / tree.leaf_weights
+        for rows in self._leaf_members(tree):
+            rows.sort(kind="stable")  # as add_steps needs them
+        return tree
+
+    def _leaf_members(self, tree: Tree) -> list[np.ndarray]:
+        return np.split(self.core.rows[: self.size], np.cumsum(tree.leaf_rows)[:-1])
