@@ -18,7 +18,7 @@ def save(tmp_path):
 
 @pytest.fixture(params=[1, 120], ids=["short", "long"])
 def repeats(request):
-    """Short files are read as text; in long ones Arrow converts the numbers."""
+    """A short file is all head, where the layout is found; a long one goes on past it."""
     return request.param
 
 

@@ -53,7 +53,7 @@ def frame():
 
 def test_what_pandas_saved_has_the_columns_of_the_frame(frame, tmp_path):
     frame.to_parquet(path := tmp_path / "frame.parquet", row_group_size=3)
-    kinds = ["category", "ordered", "category", "category", "date", "category", "category"]
+    kinds = ["category", "ordered", "category", "category", "date", "date", "category"]
     assert [feature.kind for feature in read(path).schema.features] == kinds
     for source in (path, pa.Table.from_pandas(frame), pq.read_table(path)):
         assert_same(read(source), read(frame))

@@ -119,9 +119,10 @@ def test_options(column_file, repeats):
         ([2**53, 2**53 + 1], "Column 'x' has whole numbers too large"),
     ],
 )
-def test_strays(column_file, cells, problem):
+def test_strays(save, repeats, cells, problem):
+    rows = [*cells, *cells[:2] * repeats]
     with pytest.raises(ValueError, match=problem):
-        fit(column_file(cells))
+        fit(save("x,y\n" + "".join(f"{cell},0\n" for cell in rows)))
 
 
 def test_the_last_row_can_change_a_column(save):

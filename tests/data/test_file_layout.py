@@ -13,7 +13,9 @@ from numpy.testing import assert_array_equal
 
 from sapwood.data import DataWarning, labelled_data, read_table, training_data
 
-pytestmark = pytest.mark.filterwarnings("error::sapwood.data.DataWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::sapwood.data.DataWarning", "ignore:Skipped . lines? above the table"
+)
 
 HEADER = "size,town,count,label"
 ROWS = ["1.5,Zürich,3,yes", "-2.25,New York,,no", ",Zürich,12,no"]
@@ -109,7 +111,8 @@ def test_options_override_the_search(save, repeats):
 
 
 def test_header_is_the_line_with_the_target(save, repeats):
-    assert_clean(fit(save("a,b,c,d\n" + text_of(HEADER, ROWS * repeats))), repeats)
+    with pytest.warns(DataWarning, match="Skipped 1 line above the table"):
+        assert_clean(fit(save("a,b,c,d\n" + text_of(HEADER, ROWS * repeats))), repeats)
 
 
 def test_other_separators_inside_cells(save):
@@ -165,10 +168,9 @@ def test_unclosed_quote_in_a_column_that_is_not_needed(save, repeats):
     [
         ("", "no header and no rows"),
         ("x,label\n", "header but no rows"),
-        ("x,x,label\n1,2,a\n", "line 1: Two columns are named 'x'"),
         ("x,y\n1,2\n", "No column 'label'.*'x', 'y'"),
         ("x,label\n1,\n2,\n", "has no values"),
-        ("x,label\n7,1,a\n8,2,b\n", "line 2: 3 cells where the header has 2"),
+        ("x,label\n7,1,a\n7,2,b\n", "line 2: 3 cells where the header has 2"),
     ],
 )
 def test_refusals(save, text, problem):
@@ -217,7 +219,7 @@ def test_rows_without_a_target_are_left_out(save, repeats):
 def test_a_model_without_names_takes_a_file_by_position(save):
     schema = training_data(np.eye(2), [0, 1], classify=True).schema
     assert_array_equal(schema.encode(save("a,b\n1,2\n")), [[1], [2]])
-    with pytest.raises(ValueError, match="add a header"):
+    with pytest.raises(ValueError, match="header=False"):
         schema.encode(save("1,2\n3,4\n"))
 
 
@@ -241,5 +243,6 @@ def test_a_row_of_totals_is_not_data(save, repeats):
 
 
 def test_the_target_tells_the_header_from_a_title_as_wide_as_the_table(save):
-    table = read_table(save("Report,Monday\nx,y\n1,2\n3,4\n"), target="y")
+    with pytest.warns(DataWarning, match="Skipped 1 line above the table"):
+        table = read_table(save("Report,Monday\nx,y\n1,2\n3,4\n"), target="y")
     assert (table.names, len(table)) == (["x", "y"], 2)

@@ -103,8 +103,8 @@ def test_prediction_matches_by_name():
     assert_array_equal(schema.encode([[2, "b"]]), [[2], [1]])
     with pytest.raises(ValueError, match="No column 'n'"):
         schema.encode(frame[["c"]])
-    with pytest.raises(ValueError, match="Two columns are named 'n'"):
-        schema.encode(frame[["n", "n", "c"]])
+    with pytest.warns(DataWarning, match="numbered: 'n.1'"):
+        assert_array_equal(schema.encode(frame[["n", "n", "c"]]), [[1, 2], [0, 1]])
 
 
 def test_text_columns_of_a_frame():

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..data.options import ReadOptions
+from ..data.options import TEXT_OPTIONS
 from ..ensemble.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ..ensemble.forest import RandomForestClassifier, RandomForestRegressor
 from ..model import Model
@@ -35,7 +35,6 @@ PARAMETERS = {
     for field in fields(kind)
     if field.name not in _NO_FLAG
 }
-TEXT_OPTIONS = {field.name: field.type for field in fields(ReadOptions)}
 READ_OPTIONS = TEXT_OPTIONS | {"categorical": str, "drop": str}
 
 _HELP = {
@@ -43,6 +42,7 @@ _HELP = {
     "encoding": "The text's encoding, such as cp1252 or utf-16.",
     "decimal": "The decimal mark, '.' or ','.",
     "thousands": "The mark between thousands.",
+    "header": "Whether a line names the columns; without one they are 'column 1', 'column 2', ...",
     "skip_rows": "The number of lines above the header.",
     "na_values": "A value that means missing. May be repeated.",
     "date_format": "How dates are written, such as %d/%m/%Y.",

@@ -22,6 +22,8 @@ def _as_flag(found: re.Match[str]) -> str:
     name, value = found["name"], found["value"]
     if name is None:
         return found[0]
+    if value == "False":
+        return "--no-" + flag(name)[2:]
     if value is not None:
         return flag(name) + {"True": "", "None": " none"}.get(value, f" {value}")
     before, after = found.string[: found.start()], found.string[found.end() :]

@@ -74,16 +74,6 @@ def _pandas_objects(array: Any, name: str, dtype: str) -> Cells:
     return array_cells(np.asarray(pandas_dtype(dtype).__from_arrow__(array)))
 
 
-def holds_line_break(array: Any) -> bool:
-    """Whether any cell of a chunked array of text or bytes runs over more than one line."""
-    for chunk in array.chunks:
-        data = getattr(chunk, "dictionary", chunk).buffers()[2]
-        text = b"" if data is None else data.to_pybytes()
-        if b"\n" in text or b"\r" in text:
-            return True
-    return False
-
-
 def _one_chunk(array: Any) -> Any:
     if not hasattr(array, "chunks"):
         return array

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .notices import quoted
 from .options import ReadOptions
 
 # A matrix, or one vector for each feature, in the dtypes of `NATIVE`.
@@ -37,10 +38,6 @@ class Coded:
     def counts(self) -> np.ndarray:
         """How many rows hold each value."""
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
-
-    def first_row(self, chosen: Any) -> int:
-        """The first row whose value is among those flagged."""
-        return int(self.spread(chosen, False, bool).argmax())
 
     def recoded(self, new_values: list[Any]) -> "Coded":
         """Each value replaced by its new one; equal ones merge, and None becomes a gap."""
@@ -80,6 +77,7 @@ class Origin:
     sep: str | None = None
     decimal: str | None = None  # the mark that the file as a whole appears to use
     where: Callable[[int], str] = "row {}".format
+    repeats: dict[str, str] = field(default_factory=dict)  # numbered names, and their originals
 
     def of_rows(self, rows: np.ndarray) -> "Origin":
         """For a selection of rows, so that errors still name their original places."""
@@ -95,12 +93,21 @@ class Column:
     cells: Cells
     origin: Origin = IN_MEMORY
 
-    def error(self, row: int, problem: str) -> "CellError":
-        return CellError(f"Column {self.name!r}, {self.origin.where(row)}: {problem}")
+    def error(self, row: int, problem: str, remedy: str) -> "CellError":
+        place = f"Column {self.name!r}, {self.origin.where(row)}"
+        return CellError(f"{place}: {problem}.", f"{remedy}.")
+
+    def misfit(self, coded: Coded, flagged: Any, problem: str, remedy: str) -> "CellError":
+        """An error at the first row whose value is among those flagged."""
+        row = int(coded.spread(flagged, False, bool).argmax())
+        return self.error(row, f"{quoted(coded.values[coded.codes[row]])} {problem}", remedy)
 
 
 class CellError(ValueError):
-    """A cell cannot be read the way its column is."""
+    """A cell cannot be read the way its column is. The arguments are the problem and a remedy."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 def take(cells: Cells, rows: np.ndarray) -> Cells:

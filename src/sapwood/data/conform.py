@@ -50,7 +50,7 @@ def conform_quantity(feature: Feature, column: Column) -> np.ndarray:
     if feature.kind == "boolean" or all(value.lower() in BOOLEANS for value in text.values):
         flags = [_FLAGS.get(value.lower()) for value in text.values]
         return spread_all(column, text, flags, "true or false")
-    numbers, _ = read_numbers(column, text, feature.decimal)
+    numbers, _ = read_numbers(column, text, feature.decimal, feature.unit)
     return spread_numbers(column, text, numbers)
 
 

@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from .cells import SECONDS_PER_DAY, Coded, Column
-from .notices import quoted
 
 EPOCH = dt.datetime(1970, 1, 1)
 
@@ -15,9 +14,12 @@ _CLOCK = (
     r"(?:\s?(?P<half>[AaPp])\.?[Mm]\.?)?"
     r"(?:\s?(?:Z|UTC|GMT|(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?))?"
 )
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
+_YEAR = r"(?:1[6-9]|20)\d\d"
 _DAY = (
     r"\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d{4}\.\d\d?\.\d\d?|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-    r"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
+    rf"|{_YEAR}(?:[-/](?:0[1-9]|1[0-2])|[- ]?(?:{_MONTH}|Q[1-4]))|{_MONTH}-\d\d"
+    rf"|(?:(?:0?[1-9]|1[0-2])[-/]|(?:{_MONTH}|Q[1-4]),?[- /]?){_YEAR}"
     r"|(?:[A-Za-z]{3,9},? )?"
     r"(?:\d\d?\.?[- /]?[A-Za-z]{3,9}\.?,?[- /]?|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ])\d\d(?:\d\d)?"
 )
@@ -27,9 +29,10 @@ _PATTERNS = {
     "duration": rf"(?P<days>-?\d+) days?(?:,? \+?{_CLOCK})?",
 }
 
-# Formats for a day whose punctuation has been replaced by spaces.
-_CLEAR_FORMATS = (
-    "%Y %m %d",
+# Formats for a day whose punctuation has been replaced by spaces. A month means its first day.
+_NUMERIC_FORMATS = ("%Y %m %d", "%Y %m", "%m %Y")
+_NAMED_FORMATS = (
+    *("%b %Y", "%B %Y", "%Y %b", "%Y %B"),
     *(
         f"{weekday}{order} {year}"
         for weekday in ("", "%a ", "%A ")
@@ -41,6 +44,7 @@ _ORDERS = {
     "%d/%m/%Y": ("%d %m %Y", "%d %m %y"),
     "%m/%d/%Y": ("%m %d %Y", "%m %d %y"),
     "%y-%m-%d": ("%y %m %d",),
+    "%b-%y": ("%b %y", "%B %y"),
 }
 
 
@@ -83,15 +87,14 @@ def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = N
     if not any(match and re.fullmatch(r"\d\d-\d\d-\d\d", match["day"]) for match in matches):
         orders.remove("%y-%m-%d")
     best, rival, *_ = sorted(map(reading, orders), key=lambda each: each.seconds.count(None))
+    if best.date_format == "%b-%y" and all("01" <= text[-2:] <= "31" for text in texts):
+        rival = Reading(kind, [0.0] * len(texts), "%b-%d")  # each year could be a day
     if best.seconds == rival.seconds:
         return best._replace(date_format=None)
-    if best.seconds.count(None) == rival.seconds.count(None):
-        row = coded.first_row([a != b for a, b in zip(best.seconds, rival.seconds, strict=True)])
-        raise column.error(
-            row,
-            f"the order of day and month in {quoted(texts[coded.codes[row]])} is unclear. Say "
-            f"which with date_format={best.date_format!r} or date_format={rival.date_format!r}.",
-        )
+    if best.seconds.count(None) >= rival.seconds.count(None):
+        differ = [a != b for a, b in zip(best.seconds, rival.seconds, strict=True)]
+        choice = f"date_format={best.date_format!r} or date_format={rival.date_format!r}"
+        raise column.misfit(coded, differ, "can be read as two dates", f"Say which with {choice}")
     return best
 
 
@@ -123,12 +126,11 @@ def _clock_micros(match: re.Match[str]) -> int | None:
 @lru_cache(maxsize=1 << 14)
 def _days(text: str, date_format: str | None) -> int | None:
     """Days since 1970. A `date_format` lends its order to any punctuation."""
-    if re.fullmatch(r"\d{4}-\d\d", text):  # a month stands for its first day
-        return _days(f"{text}-01", None)
+    text = re.sub("Q([1-4])", lambda quarter: f" {3 * int(quarter[1]) - 2} ", text)
     spaced = " ".join(re.findall(r"\d+|[A-Za-z]+", text)).replace("Sept ", "Sep ")
     own = " ".join(re.findall("%[dmyY]", date_format or ""))
     formats = _ORDERS.get(date_format or "", (own,) if len(own) == len("%d %m %Y") else ())
-    clear = _CLEAR_FORMATS[1:] if re.search("[A-Za-z]", text) else _CLEAR_FORMATS[:1]
+    clear = _NAMED_FORMATS if re.search("[A-Za-z]", text) else _NUMERIC_FORMATS
     for each in (*formats, *clear):
         if (seconds := _by_format(spaced, each)) is not None:
             return int(seconds // SECONDS_PER_DAY)

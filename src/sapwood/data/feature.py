@@ -25,9 +25,9 @@ class Feature:
     time       seconds since midnight
     duration   seconds
 
-    `decimal` and `date_format` record how the training text was spelled, to settle cells such
-    as 1,234 and 01/02/2024 at prediction. An `empty` column had no value in training. One that is
-    `left_out`, such as an id, only holds its place: no tree uses it, and prediction needs none.
+    `decimal`, `date_format` and `unit` record how the training text was spelled, to settle cells
+    such as 1,234, 01/02/2024 and 5 mm at prediction. An `empty` column had no value in training.
+    One that is `left_out`, such as an id, only holds its place; prediction does not need it.
     """
 
     name: str
@@ -37,6 +37,7 @@ class Feature:
     date_format: str | None = field(default=None, compare=False)
     empty: bool = False
     left_out: bool = False
+    unit: str | None = field(default=None, compare=False)
 
     def decode(self, number: float) -> Any:
         """The user's value for a stored number, or None for a missing one.
@@ -87,7 +88,7 @@ class Feature:
             and all(isinstance(level, str | int | float) for level in levels)
             and len(set(levels)) == len(levels) <= MAX_LEVELS
             and feature.decimal in (None, ".", ",")
-            and isinstance(feature.date_format, str | None)
+            and all(isinstance(text, str | None) for text in (feature.date_format, feature.unit))
             and type(feature.empty) is type(feature.left_out) is bool
         ):
             raise ValueError(f"feature {feature.name!r} is not valid")

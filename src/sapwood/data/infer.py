@@ -1,5 +1,6 @@
 """Deciding, in training, what each column is."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,14 +14,15 @@ from .feature import Feature
 from .levels import as_coded, canonical, is_empty, moments_feature, trimmed
 from .limits import check_levels
 from .names import fold
-from .notices import listing, notice, quoted
+from .notices import listing, notice
 from .numerals import (
-    PADDED,
     WHOLE,
+    are_codes,
     check_integers,
     check_one_unit,
-    parse_number,
+    is_number,
     read_numbers,
+    usual_unit,
     without_na_numbers,
 )
 from .options import GAP_MARKS
@@ -30,6 +32,11 @@ Typed = tuple[Feature, np.ndarray]
 BOOLEANS = {"false": 0.0, "true": 1.0}
 _PROBES = 200  # distinct values looked at before a column of words is taken for just that
 _FEW_WORDS = 5
+_FEW_LEVELS = 20
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?id\W*|id[\W_].*|(user|customer|passenger|patient|order|row)id)"
+    r"|.*[a-z]I[dD]|(?i:index|row[\W_]?(names?|number))"
+)
 
 
 def infer(column: Column, categorical: bool = False) -> Typed:
@@ -51,8 +58,8 @@ def infer(column: Column, categorical: bool = False) -> Typed:
     try:
         typed = _quantity(column, coded)
     except CellError as error:
-        if column.origin.untyped:
-            raise CellError(f"{error} If the column is text, name it in categorical.") from None
+        if column.origin.untyped or len(coded.values) > _FEW_LEVELS:
+            raise
         notice(f"{error} As the column holds text, it is used as categorical.")
         typed = None
     return typed or _category(column, coded)
@@ -61,6 +68,16 @@ def infer(column: Column, categorical: bool = False) -> Typed:
 def check_integer_array(name: str, values: np.ndarray) -> None:
     if values.dtype.kind in "iu" and values.dtype.itemsize == 8 and beyond_float(values):
         check_integers(name, np.unique(values).tolist())
+
+
+def is_named_id(column: Column) -> bool:
+    """Whether a column is named like an id, and its whole numbers or texts are all different."""
+    cells = column.cells
+    if not _ID_NAME.fullmatch(column.name) or isinstance(cells, Moments):
+        return False
+    values = cells.codes if isinstance(cells, Coded) else cells
+    values = values[~gaps(cells)]
+    return len(values) >= 10 and len(np.unique(values)) == len(values) and not (values % 1).any()
 
 
 def is_identifier(feature: Feature, codes: np.ndarray) -> bool:
@@ -79,18 +96,16 @@ def filled_text(coded: Coded) -> Coded:
 def spread_all(column: Column, coded: Coded, results: Sequence[Any], noun: str) -> np.ndarray:
     """Each row's result, or an error at the first cell that has none."""
     if None in results:
-        row = coded.first_row([result is None for result in results])
-        raise column.error(
-            row,
-            f"{quoted(coded.values[coded.codes[row]])} is not {noun}. "
-            "Correct it, or list it in na_values.",
-        )
+        misfits = [result is None for result in results]
+        raise column.misfit(coded, misfits, f"is not {noun}", "Correct it, or list it in na_values")
     return coded.spread(results, np.nan, np.float64)
 
 
-def spread_numbers(column: Column, coded: Coded, numbers: list[float | None]) -> np.ndarray:
+def spread_numbers(
+    column: Column, coded: Coded, numbers: list[float | None], unit: str | None = None
+) -> np.ndarray:
     values = spread_all(column, coded, numbers, "a number")
-    check_one_unit(column, coded, numbers)
+    check_one_unit(column, coded, numbers, unit)
     return without_na_numbers(column, values)
 
 
@@ -145,28 +160,26 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
         if _mostly(column, text, reading.seconds):
             seconds = spread_all(column, text, reading.seconds, moment_noun(kind))
             return moments_feature(column.name, Moments(kind, seconds), reading.date_format)
-    if all(parse_number(p, mark, options.thousands) is None for p in probes for mark in ".,"):
+    unit = usual_unit(probes)
+    if not unit and not any(is_number(probe, options.thousands) for probe in probes):
         return None
-    return _numbers(column, coded, text)
+    whole = all(map(WHOLE.fullmatch, text.values))
+    # A frame that holds whole numbers as text does so on purpose.
+    if are_codes(text) or (whole and not column.origin.untyped and text.values == coded.values):
+        return None
+    numbers, decimal = read_numbers(column, text, unit=unit)
+    # A few labels such as "1 year", "2 years" and "10+ years" are no measurements.
+    labels = unit and None in numbers and len(numbers) <= _FEW_LEVELS
+    if labels or not _mostly(column, text, numbers):
+        return None
+    values = spread_numbers(column, text, numbers, unit)
+    if whole and beyond_float(values):
+        check_integers(column.name, (int(value) for value in text.values if len(value) < 300))
+    return Feature(column.name, decimal=decimal, unit=unit), values
 
 
 def moment_noun(kind: str) -> str:
     return "a date in the expected date_format" if kind.startswith("date") else f"a {kind}"
-
-
-def _numbers(column: Column, coded: Coded, text: Coded) -> Typed | None:
-    whole = all(map(WHOLE.fullmatch, text.values))
-    if any(map(PADDED.fullmatch, text.values)) and not set(".,") & set("".join(text.values)):
-        return None
-    if whole and not column.origin.untyped and text.values == coded.values:
-        return None  # a frame that holds whole numbers as text does so on purpose
-    numbers, decimal = read_numbers(column, text)
-    if not _mostly(column, text, numbers):
-        return None
-    values = spread_numbers(column, text, numbers)
-    if whole and beyond_float(values):
-        check_integers(column.name, (int(value) for value in text.values if len(value) < 300))
-    return Feature(column.name, decimal=decimal), values
 
 
 def _mostly(column: Column, text: Coded, results: list[float | None]) -> bool:
@@ -175,11 +188,11 @@ def _mostly(column: Column, text: Coded, results: list[float | None]) -> bool:
         return True
     counts = text.counts()
     misfits = counts[[result is None for result in results]]
-    share = misfits.sum() / counts.sum()
-    if share > 0.5:
-        # One word such as "unknown" can outnumber the measurements among which it stands.
-        return len(misfits) == 1 and len(results) > 20
-    if len(misfits) <= _FEW_WORDS or share <= 0.1:
+    if len(results) - len(misfits) <= _FEW_LEVELS:
+        # Among a few values that repeat, as in 0, 1, 2, 3+, a word that repeats is one more.
+        repeating = misfits.max() > 1 and counts.sum() >= 2 * len(results)
+        return not repeating and 2 * len(misfits) <= len(results)
+    if len(misfits) <= max(_FEW_WORDS, len(results) // 10) or 10 * misfits.sum() <= counts.sum():
         return True
     notice(f"Column {column.name!r} mixes numbers or dates with words; it is used as categorical.")
     return False

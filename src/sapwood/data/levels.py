@@ -1,6 +1,8 @@
 """The levels of a categorical column: found in training, matched at prediction."""
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -70,8 +72,24 @@ def canonical(coded: Coded, untyped: bool) -> Coded:
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
     if any(isinstance(v, str) or (isinstance(v, float) and math.isinf(v)) for v in values):
         values = [None if value is None else str(value) for value in values]
-    coded = coded.recoded(values)
+    coded = coded.recoded(one_spelling(values))
     return coded if coded.ordered else sort_values(coded)
+
+
+def one_spelling(values: list[Any]) -> list[Any]:
+    """Text that occurs both with composed and with decomposed accents, composed.
+
+    Other text stays as it is written, since that is what a database will compare it with.
+    """
+    composed = list(map(_composed, values))
+    if composed == values:
+        return values
+    counts = Counter(composed)
+    return [new if counts[new] > 1 else old for old, new in zip(values, composed, strict=True)]
+
+
+def _composed(value: Any) -> Any:
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
 def sort_values(coded: Coded) -> Coded:
@@ -101,7 +119,8 @@ class LevelIndex:
 
     def __init__(self, levels: Sequence[Any]) -> None:
         self._levels = levels
-        self._exact = {level: code for code, level in enumerate(levels)}
+        self._exact = {_composed(level): code for code, level in enumerate(levels)}
+        self._exact |= {level: code for code, level in enumerate(levels)}
 
     def codes(self, values: list[Any]) -> list[int]:
         """The position of each value, or -1."""
@@ -110,7 +129,7 @@ class LevelIndex:
 
     def _loosely(self, value: Any) -> int:
         if isinstance(value, str | bool):
-            code = self._loose.get(fold(str(value)), -1)
+            code = self._exact.get(_composed(value), self._loose.get(fold(str(value)), -1))
             number = _number(value.replace(",", ".")) if isinstance(value, str) else None
             return code if code >= 0 or number is None else self._exact.get(number, -1)
         return self._loose.get(value, -1)

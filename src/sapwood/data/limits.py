@@ -6,6 +6,8 @@ MAX_CLASSES = 65_535
 MAX_LEVELS = 2**24
 MAX_TARGET = 1e150  # squares of a regression target must stay finite
 MAX_EXACT_INTEGER = 2**53  # float64 holds every whole number up to here
+MAX_EXPANSION = 250  # of a compressed file, once its text is longer than
+FREE_TEXT_BYTES = 2**29
 
 # Above this many classes, the average class must have two rows or more.
 MANY_CLASSES = 1_000
@@ -34,6 +36,14 @@ def check_classes(n_classes: int, n_rows: int) -> None:
         f"The target has {n_classes:,} classes, and {cause}. "
         "Use regression for a quantity, or merge the classes."
     )
+
+
+def check_expansion(path: str, n_text_bytes: int, n_file_bytes: int) -> None:
+    if n_text_bytes > max(FREE_TEXT_BYTES, MAX_EXPANSION * n_file_bytes):
+        raise ValueError(
+            f"{path} expands past the limit of {FREE_TEXT_BYTES >> 20} MiB and {MAX_EXPANSION} "
+            "times its size. If it is a real table, decompress it first."
+        )
 
 
 def check_levels(name: str, n_levels: int) -> None:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 
-from .notices import listing
+from .notices import listing, notice
 
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--", "\u200b\ufeff")
@@ -25,9 +26,6 @@ def is_index(name: str) -> bool:
 def find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """The position of each wanted name: an exact match, or else the only loose one."""
     exact = {name: index for index, name in enumerate(names)}
-    if len(exact) < len(names):
-        needed = set(wanted)
-        check_distinct(name for name in names if name in needed)
     found = [exact.get(name) for name in wanted]
     if None in found:
         taken = set(found)
@@ -53,9 +51,16 @@ def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[i
     return [index for index in found if index is not None]
 
 
-def check_distinct(names: Iterable[str], place: str = "") -> None:
-    seen = set()
+def numbered(names: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Names made distinct as pandas does it (x, x.1, x.2), and the original of each new one."""
+    taken, repeats, distinct = set(names), {}, []
+    numbers: dict[str, Iterator[int]] = {}
     for name in names:
-        if name in seen:
-            raise ValueError(f"{place}Two columns are named {name!r}; rename or remove one.")
-        seen.add(name)
+        if name in numbers:
+            new = next(new for n in numbers[name] if (new := f"{name}.{n}") not in taken)
+            repeats[new] = name
+        distinct.append(new if name in numbers else name)
+        numbers.setdefault(name, count(1))
+    if repeats:
+        notice(f"Columns that repeat a name are numbered: {listing(list(repeats))}.")
+    return distinct, repeats

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 5%, $12, (3)."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from .cells import Coded, Column
 from .limits import MAX_EXACT_INTEGER
-from .notices import quoted
 from .options import GAP_MARKS
 
 WHOLE = re.compile(r"[-+]?[0-9]+")
@@ -21,6 +21,8 @@ PLAIN = {
     for mark in ".,"
 }
 _CURRENCY = "[$€£¥₹]"
+# A capital that touches the digits, as in 12A or 4G, makes a label.
+_WITH_UNIT = re.compile(r"([-+−]?[\d.,]*\d)(?![A-Z]$)\s?(°\s?[CF]?|[^\W\d_][\w/^·]{0,11}\.?)")
 
 
 @cache
@@ -48,6 +50,25 @@ def parse_number(text: str, decimal: str = ".", thousands: str | None = None) ->
     return -number if negative else number
 
 
+def is_number(text: str, thousands: str | None = None) -> bool:
+    return any(parse_number(text, mark, thousands) is not None for mark in ".,")
+
+
+def are_codes(text: Coded) -> bool:
+    """Whether digits are padded with zeros to one width. A single 07 is a slip of the hand."""
+    padded = [PADDED.fullmatch(value) is not None for value in text.values]
+    if not any(padded) or set(".,") & set("".join(text.values)):
+        return False
+    widths = {len(value) for value in text.values if value.isdigit()}
+    return len(widths) == 1 and (widths != {2} or text.counts()[padded].sum() > 1)
+
+
+def usual_unit(texts: list[str]) -> str | None:
+    """The unit, such as mm, that follows the number in most of these texts."""
+    units = Counter(match[2] for match in map(_WITH_UNIT.fullmatch, texts) if match)
+    return next((unit for unit, n in units.most_common(1) if 2 * n > max(2, len(texts))), None)
+
+
 def shown_decimal(columns: Iterable[Iterable[str]]) -> str | None:
     """The decimal mark of a file, if some columns fit only that mark and none only the other."""
     shown = set()
@@ -60,7 +81,7 @@ def shown_decimal(columns: Iterable[Iterable[str]]) -> str | None:
 
 
 def read_numbers(
-    column: Column, coded: Coded, stored: str | None = None
+    column: Column, coded: Coded, stored: str | None = None, unit: str | None = None
 ) -> tuple[list[float | None], str | None]:
     """Each distinct text as a number, or None where it is not one, and the decimal mark used.
 
@@ -68,6 +89,8 @@ def read_numbers(
     file; else the one `stored` with the model.
     """
     origin, texts = column.origin, coded.values
+    if unit:
+        texts = [text.removesuffix(unit).rstrip() for text in texts]
 
     def reading(mark: str) -> list[float | None]:
         return [parse_number(text, mark, origin.options.thousands) for text in texts]
@@ -85,28 +108,22 @@ def read_numbers(
     mark = origin.decimal or stored or ("." if plain else None)
     if mark is None and point != comma and 2 * point.count(None) <= len(point):
         differ = [a != b for a, b in zip(point, comma, strict=True)]
-        row = coded.first_row(differ)
-        raise column.error(
-            row,
-            f"{quoted(texts[coded.codes[row]])} can be read with a decimal point or a decimal "
-            "comma. Say which with decimal='.' or decimal=','.",
-        )
+        problem = "can be read with a decimal point or a decimal comma"
+        raise column.misfit(coded, differ, problem, "Say which with decimal='.' or decimal=','")
     return (comma if mark == "," else point), mark
 
 
-def check_one_unit(column: Column, coded: Coded, numbers: list[float | None]) -> None:
-    """Refuse a column in which only some cells are percentages, or currencies differ."""
+def check_one_unit(
+    column: Column, coded: Coded, numbers: list[float | None], unit: str | None
+) -> None:
+    """Refuse a column in which only some cells have the `unit` or a %, or currencies differ."""
     units = set(re.findall(f"%|{_CURRENCY}", "".join(coded.values)))
-    if "%" in units or len(units) > 1:
-        unit = min(units)
+    if unit or "%" in units or len(units) > 1:
+        unit = unit or min(units)
         odd = [bool(n) and unit not in text for text, n in zip(coded.values, numbers, strict=True)]
         if any(odd):
-            row = coded.first_row(odd)
-            raise column.error(
-                row,
-                f"{quoted(coded.values[coded.codes[row]])} lacks the {unit} that other cells "
-                "have. Write the whole column in one unit.",
-            )
+            problem = f"lacks the {unit} that other cells have"
+            raise column.misfit(coded, odd, problem, "Write the whole column in one unit")
 
 
 def check_integers(name: str, integers: Iterable[int]) -> None:

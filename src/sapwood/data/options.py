@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,8 @@ class ReadOptions:
     skip_rows: int | None = None
     na_values: tuple[str, ...] = ()
     date_format: str | None = None
+    header: bool = True
+    bare_na: bool = True  # False for a model that learned R's bare NA as a level
 
     def updated(self, **given: Any) -> "ReadOptions":
         """These options, changed by those that a user gave. `na_values` add up."""
@@ -54,6 +56,8 @@ class ReadOptions:
             raise ValueError(f"skip_rows must be a count of lines, not {skip_rows!r}.")
         if self.date_format is not None and "%" not in str(self.date_format):
             raise ValueError(f"date_format must be like '%d/%m/%Y', not {self.date_format!r}.")
+        if not isinstance(self.header, bool):
+            raise ValueError(f"header must be True or False, not {self.header!r}.")
         try:
             "".encode(self.encoding)
         except (LookupError, TypeError):
@@ -75,6 +79,9 @@ class ReadOptions:
     def na_numbers(self) -> list[float]:
         """The `na_values` that are numbers, so that -999 also covers -999.0."""
         return [float(text) for text in self.na_values if re.fullmatch(r"-?\d+\.?\d*", text)]
+
+
+TEXT_OPTIONS = {each.name: each.type for each in fields(ReadOptions) if each.name != "bare_na"}
 
 
 def _is_mark(text: object) -> bool:

@@ -14,7 +14,6 @@ from .levels import LevelIndex, is_empty
 from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .notices import listing, notice
-from .numerals import PLAIN
 from .options import ReadOptions
 from .table import Table, as_source, as_table, is_path, read_for_model
 
@@ -127,10 +126,6 @@ class Schema:
                 f"X has {len(indices)} features, but {owner} is expecting "
                 f"{len(self.features)} features as input."
             )
-        names = [table.names[index] for index in indices]
-        numbered = names == [str(position) for position in range(len(names))]
-        if table.origin.sep and not numbered and all(map(PLAIN["."].fullmatch, names)):
-            raise ValueError("The file starts with numbers; add a header line naming the columns.")
         return indices
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -145,6 +140,8 @@ class Schema:
             "sep": self.options.sep,
             "encoding": self.options.encoding,
             "na_values": list(self.options.na_values),
+            "header": self.options.header,
+            "bare_na": self.options.bare_na,
         }
 
     @classmethod
@@ -153,6 +150,8 @@ class Schema:
         try:
             na_values = entries["na_values"]
             options = ReadOptions(entries["sep"], entries["encoding"], na_values=tuple(na_values))
+            header, bare_na = entries.get("header", True), entries.get("bare_na") is True
+            options = replace(options, header=header, bare_na=bare_na)
             features = tuple(map(Feature.from_dict, entries["features"]))
             schema = cls(features, entries["named"], entries["target"], options)
             if not (

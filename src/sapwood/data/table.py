@@ -12,9 +12,9 @@ from .cells import IN_MEMORY, Cells, Column, Origin, gaps, take
 from .files import open_file
 from .frames import as_frame
 from .levels import as_coded
-from .names import require
+from .names import numbered, require
 from .notices import counted, listing
-from .options import ReadOptions, as_tuple
+from .options import TEXT_OPTIONS, ReadOptions, as_tuple
 
 
 class Table:
@@ -88,6 +88,7 @@ def read_table(
     encoding: str = "utf-8",
     decimal: str | None = None,
     thousands: str | None = None,
+    header: bool = True,
     skip_rows: int | None = None,
     na_values: Iterable[str | float] | str | float | None = None,
     date_format: str | None = None,
@@ -103,6 +104,7 @@ def read_table(
     sep : the separator; by default a comma, semicolon, tab or bar, whichever fits.
     encoding : the text's encoding, such as "cp1252" or "utf-16".
     decimal, thousands : the marks in numbers; needed only where two readings fit, as in 1,234.
+    header : False if no line names the columns, which are then "column 1", "column 2" and so on.
     skip_rows : the number of lines above the header; by default the header is looked for.
     na_values : further values that mean "missing", in any column.
     date_format : a `strptime` format; needed only where two readings fit, as in 01/02/2024.
@@ -110,15 +112,8 @@ def read_table(
     drop : columns to leave out.
     target : the name of the target column, which tells the header from title lines above it.
     """
-    options = ReadOptions().updated(
-        sep=sep,
-        encoding=encoding,
-        decimal=decimal,
-        thousands=thousands,
-        skip_rows=skip_rows,
-        na_values=na_values,
-        date_format=date_format,
-    )
+    arguments = locals()
+    options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})
     categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
     return _load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
 
@@ -149,9 +144,11 @@ def _load(
     if n_rows == 0:
         raise ValueError(f"{path} has a header but no rows; check the file and skip_rows.")
     # A separator at the end of each line makes a column with neither name nor values.
-    indices = [i for i in indices if file.names[i] or as_coded(Column("", cells[i])).values]
+    unnamed = [i for i in indices if file.names[i] in ("", f"column {i + 1}") and not only_asked]
+    void = {i for i in unnamed if not as_coded(Column("", cells[i])).values}
+    indices = [index for index in indices if index not in void]
     return Table(
-        [file.names[i] or (f"column {i + 1}" if i else "") for i in indices],
+        [file.names[index] for index in indices],
         n_rows,
         [cells[index] for index in indices].__getitem__,
         file.origin,
@@ -180,8 +177,10 @@ def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
     if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:
         labels, n_rows, cells = frame
         named = any(isinstance(label, str) for label in labels)
-        names = list(map(str, labels)) if named else positional_names(len(labels))
-        return Table(names, n_rows, cells, named=named)
+        names, repeats = numbered(
+            list(map(str, labels)) if named else positional_names(len(labels))
+        )
+        return Table(names, n_rows, cells, Origin(repeats=repeats), named=named)
     matrix = as_matrix(data)
     if fields := matrix.dtype.names:
         return Table(fields, len(matrix), lambda index: array_cells(matrix[fields[index]]))

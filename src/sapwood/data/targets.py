@@ -10,11 +10,11 @@ from .cells import CellError, Coded, Column, Moments, code_array, code_objects, 
 from .conform import conform_quantity
 from .feature import Feature
 from .frames import is_series, series_cells
-from .infer import BOOLEANS
-from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
+from .infer import BOOLEANS, filled_text
+from .levels import LevelIndex, as_coded, canonical, code_numbers, one_spelling, sort_values
 from .limits import MAX_EXACT_INTEGER, MAX_TARGET, check_classes
 from .notices import conversion_warning, counted, listing, notice, quoted
-from .numerals import PADDED, PLAIN, parse_number, without_na_numbers
+from .numerals import PLAIN, are_codes, is_number, usual_unit, without_na_numbers
 from .options import GAP_MARKS
 
 
@@ -70,7 +70,7 @@ def with_blank_gaps(column: Column, classify: bool) -> Column:
 
 
 def _is_not_word(text: str) -> bool:
-    return text.lower() in BOOLEANS or any(parse_number(text, mark) is not None for mark in ".,")
+    return text.lower() in BOOLEANS or is_number(text)
 
 
 def _refuse_gaps(column: Column) -> None:
@@ -78,11 +78,13 @@ def _refuse_gaps(column: Column) -> None:
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "f":
         return
     if (missing := gaps(cells)).any():
-        raise column.error(int(missing.argmax()), "the value is NaN or missing. Remove the row.")
+        raise column.error(int(missing.argmax()), "the value is NaN or missing", "Remove the row")
 
 
 def _floats(column: Column) -> np.ndarray:
-    return np.ascontiguousarray(conform_quantity(Feature(column.name), column), dtype=np.float64)
+    texts = filled_text(column.cells).values if isinstance(column.cells, Coded) else []
+    feature = Feature(column.name, unit=usual_unit([text.strip() for text in texts]))
+    return np.ascontiguousarray(conform_quantity(feature, column), dtype=np.float64)
 
 
 def regression_target(column: Column) -> np.ndarray:
@@ -93,9 +95,8 @@ def regression_target(column: Column) -> np.ndarray:
     if len(values) and not -MAX_TARGET <= values.min() <= values.max() <= MAX_TARGET:
         _refuse_gaps(replace(column, cells=values))
         row = int((np.abs(values) > MAX_TARGET).argmax())
-        raise column.error(
-            row, f"{values[row]} is infinite or beyond ±{MAX_TARGET}. Remove or rescale it."
-        )
+        problem = f"{values[row]} is infinite or beyond ±{MAX_TARGET}"
+        raise column.error(row, problem, "Remove or rescale it")
     return values
 
 
@@ -103,7 +104,9 @@ def weights(column: Column) -> np.ndarray:
     values = _floats(column)
     if len(values) and not 0 <= values.min() <= values.max() < np.inf:
         row = int((~(values >= 0) | np.isinf(values)).argmax())
-        raise column.error(row, f"a weight must be finite and not negative, but is {values[row]}.")
+        raise column.error(
+            row, f"the weight is {values[row]}", "It must be finite and not negative"
+        )
     if not values.any():
         raise ValueError("Every sample weight is zero; at least one must be positive.")
     return values
@@ -132,7 +135,7 @@ def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:
     is_text = {isinstance(value, str) for value in coded.values}
     if len(is_text) > 1:
         raise ValueError("Unknown label type: the target mixes text and numbers. Use one of them.")
-    coded = sort_values(coded)
+    coded = sort_values(coded.recoded(one_spelling(coded.values)))
     return np.array(coded.values, dtype=object if True in is_text else None), coded.codes
 
 
@@ -144,7 +147,7 @@ def _typed_labels(column: Column, coded: Coded) -> Coded:
     texts = [value for value in coded.values if isinstance(value, str)]
     # Numbers in another spelling are a quantity; a few such as 01 or 5% are labels as written.
     spelled = len(texts) > 20 or all(map(PLAIN[","].fullmatch, texts))
-    if texts and spelled and all(_is_not_word(t) and not PADDED.fullmatch(t) for t in texts):
+    if texts and spelled and all(map(_is_not_word, texts)) and not are_codes(coded):
         values = code_numbers(_floats(replace(column, cells=coded)))
         return canonical(values, untyped=False)
     return coded

@@ -1,19 +1,32 @@
-"""A delimited file line by line: for its first rows, and for finding faults."""
+"""A delimited file as bytes, lines and records."""
 
-import csv
+import importlib.util
 import io
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from .limits import check_expansion
 from .options import ReadOptions
 
-_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
-_NOT_A_FILE = re.compile("/$|^__MACOSX/")  # in a zip archive
-_LONGEST_CELL = 2**31 - 1
+# The limit on a cell's length belongs to the module, so ours is an instance of its own.
+_spec: Any = importlib.util.find_spec("_csv")
+csv: Any = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
 
-Record = tuple[int, list[str]]  # the line on which a row starts, from 1, and its cells
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_CHUNK_BYTES = 1 << 18
+
+
+class Record(NamedTuple):
+    line: int  # where it starts, from 1
+    cells: list[str]
+    lines: list[str]  # as written
 
 
 class TextFile:
@@ -21,10 +34,8 @@ class TextFile:
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         self.path, self.options = path, options
-        self._piped: bytes | None = None
-        if not os.path.isfile(path):
-            with open(path, "rb") as pipe:
-                self._piped = pipe.read()
+        self.held: bytearray | None = None  # the text of a pipe or of a compressed file
+        self._suffix = os.path.splitext(path)[1].lower()
 
     def error(self, line: int, problem: str) -> ValueError:
         return ValueError(f"{self.path}, line {line}: {problem}")
@@ -32,75 +43,78 @@ class TextFile:
     def open(self) -> Any:
         import pyarrow as pa
 
-        if self._piped is not None:
-            return pa.BufferReader(self._piped)
-        if self.path.lower().endswith(".xz"):
-            import lzma
+        if self.held is None:
+            regular = os.path.isfile(self.path)
+            if regular and self._suffix not in (*_CODECS, ".xz", ".zip"):
+                return pa.OSFile(self.path)
+            text = bytearray()
+            with open(self.path, "rb") as file, self._decompressed(file) as stream:
+                while chunk := stream.read(_CHUNK_BYTES):
+                    text += chunk
+                    if regular:
+                        check_expansion(self.path, len(text), os.path.getsize(self.path))
+            self.held = text
+        return pa.BufferReader(self.held)
 
-            return lzma.open(self.path)
-        if self.path.lower().endswith(".zip"):
-            import zipfile
+    def _decompressed(self, file: Any) -> Any:
+        import lzma
+        import zipfile
 
-            with zipfile.ZipFile(self.path) as archive:
-                names = [n for n in archive.namelist() if not _NOT_A_FILE.search(n)]
-                if len(names) != 1:
-                    raise ValueError(f"{self.path} holds {len(names)} files; unzip one.")
-                return archive.open(names[0])
-        return pa.input_stream(self.path)
+        import pyarrow as pa
+
+        if self._suffix == ".zip":
+            archive = zipfile.ZipFile(file)
+            names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+            if len(names) != 1:
+                raise ValueError(f"{self.path} holds {len(names)} files; unzip one.")
+            return archive.open(names[0])
+        if self._suffix == ".xz":
+            return lzma.open(file)
+        return pa.input_stream(file, _CODECS.get(self._suffix))
+
+    def scan(self) -> tuple[int, set[str], str]:
+        """The number of lines, whether quotes and NULs occur, and the last line with a value."""
+        breaks, marks, before, last = 0, set(), b"", b""
+        with self.open() as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                breaks += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+                marks |= {mark for mark in '"\0' if ord(mark) in chunk}
+                before, last = last, chunk
+        tail = (before + last).decode(self.options.codec, "replace")
+        end = len(tail.rstrip("\r\n"))
+        start = max(tail.rfind(mark, 0, end) for mark in "\r\n") + 1
+        return breaks + 1 - tail.count("\n", end), marks, tail[start:end]
 
     def lines(self) -> Generator[str, None, None]:
         codec = "utf-8-sig" if self.options.codec == "utf-8" else self.options.codec
-        number = 0
+        number = 1
         with io.TextIOWrapper(self.open(), codec, "surrogateescape", newline="") as text:
             try:
-                for number, line in enumerate(text, 1):
-                    if found := _NOT_TEXT.search(line):
-                        raise self._not_text(number, nul=found[0] == "\0")
+                for line in text:
+                    if "\0" in line:
+                        raise UnicodeError("it has a NUL, as damaged files do")
+                    line.encode()  # which fails on the bytes that were escaped
                     yield line
-            except UnicodeError:
-                raise self._not_text(number + 1) from None
-
-    def _not_text(self, line: int, nul: bool = False) -> ValueError:
-        sign = " (it has a NUL)" if nul else ""
-        return self.error(
-            line,
-            f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in UTF-8, or "
-            "name its encoding, such as encoding='cp1252' or encoding='utf-16'.",
-        )
-
-    def records(self, sep: str, skip: int) -> Iterator[Record]:
-        """Every row after the first `skip` lines, refusing a quote that is never closed."""
-        pending: list[str] = []
-
-        def remembered() -> Iterator[str]:
-            for line in self.lines():
-                pending.append(line)
-                yield line
-
-        for number, cells in split(remembered(), sep, skip, keep_blank=True):
-            lines = pending[skip:] if number == skip + 1 else pending
-            if any("\n" in cell or "\r" in cell for cell in cells):
-                try:
-                    next(csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True))
-                except csv.Error:
-                    problem = 'a quote (") opens and is not closed. Close it or remove it.'
-                    raise self.error(number, problem) from None
-            pending.clear()
-            yield number, cells
+                    number += 1
+            except UnicodeError as error:
+                sign = f" ({error})" if type(error) is UnicodeError else ""
+                raise self.error(
+                    number,
+                    f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in "
+                    "UTF-8, or name its encoding, such as encoding='cp1252' or encoding='utf-16'.",
+                ) from None
 
 
-def split(
-    lines: Iterable[str], sep: str, skip: int = 0, keep_blank: bool = False
-) -> Iterator[Record]:
-    """Rows of trimmed cells, from the line after the first `skip`."""
-    lines = iter(lines)
-    for _ in range(skip):
-        next(lines, None)
-    csv.field_size_limit(_LONGEST_CELL)
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-    number = skip + 1
-    for row in reader:
-        cells = [cell.strip(" \t\xa0") for cell in row]
-        if keep_blank or any(cells):
-            yield number, cells
-        number = skip + reader.line_num + 1
+def records(lines: Iterable[str], sep: str, skip: int = 0) -> Iterator[Record]:
+    """The rows after the first `skip` lines. An open quote always runs over several lines."""
+    pending: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in chain(islice(lines, skip, None), "\n"):
+            pending.append(line)
+            yield line
+
+    for cells in csv.reader(remembered(), delimiter=sep, skipinitialspace=True):
+        yield Record(skip + 1, cells, pending)
+        skip += len(pending)
+        pending = []

@@ -9,11 +9,11 @@ import numpy as np
 
 from . import targets
 from .arrays import beyond_float
-from .cells import Coded, Column, Columns, gaps, native, take
+from .cells import CellError, Coded, Column, Columns, gaps, native, take
 from .feature import Feature
-from .infer import Typed, check_integer_array, infer, is_identifier, note_spellings
+from .infer import Typed, check_integer_array, infer, is_identifier, is_named_id, note_spellings
 from .limits import check_shape
-from .names import check_distinct, is_index
+from .names import is_index
 from .notices import counted, notice
 from .options import ReadOptions, as_tuple
 from .schema import Schema
@@ -21,6 +21,7 @@ from .table import Table, as_source, as_table, positional_names
 from .totals import ends_in_totals
 
 _FEW_CLASSES = 10
+_AS_CATEGORY = "If a column is text, name it in categorical."
 
 
 @dataclass
@@ -83,7 +84,14 @@ class _Arguments:
     def _named(self, name: str, purpose: str) -> Column:
         table = as_table(self.source)
         self.used.append(table.position(name, purpose))
-        return table.column(self.used[-1])
+        column = table.column(self.used[-1])
+        for twin, original in table.origin.repeats.items():
+            if original == column.name and twin in table.names:
+                raise ValueError(
+                    f"Two columns are named {original!r} ({purpose}). Rename one, or give one of "
+                    f"them to drop; the second is called {twin!r}."
+                )
+        return column
 
     def kept(self, column: Column) -> Column:
         if self.rows is None:
@@ -139,6 +147,7 @@ def training_data(
         features, columns, cache = _typed_columns(table, arguments, categorical, by_dtype)
         given = table.origin.options
         options = ReadOptions(table.origin.sep, given.encoding, na_values=given.na_values)
+        options = replace(options, header=given.header)
         schema = Schema(features, table.named, arguments.target_name, options)
     return TrainingData(
         schema, columns, target, classes, weight, groups, len(target), cache, arguments.rows
@@ -228,14 +237,18 @@ def _typed_columns(
     key = (frozenset(arguments.used), categorical, rows, by_dtype)
     memo = table.memo if table.reused or key in table.memo else {}
     if key not in memo:
-        check_distinct(table.names)
         blank = np.broadcast_to(np.nan, len(gaps(arguments.target.cells)))
-        typed = [
-            _infer_one(table, arguments, index, index in categorical, by_dtype)
-            or (Feature(name, left_out=True), blank)
-            for index, name in enumerate(table.names)
-            if index not in arguments.used
-        ]
+        typed, errors = [], []
+        for index, name in enumerate(table.names):
+            try:
+                if index not in arguments.used:
+                    found = _infer_one(table, arguments, index, index in categorical, by_dtype)
+                    typed.append(found or (Feature(name, left_out=True), blank))
+            except CellError as error:
+                errors.append(error.args)
+        if errors:
+            problems, remedies = zip(*errors, strict=True)
+            raise ValueError(" ".join([*problems, *dict.fromkeys(remedies), _AS_CATEGORY]))
         check_shape(len(table), sum(not feature.left_out for feature, _ in typed))
         if table.origin.sep:  # a file's row labels are not a column of X
             typed = [(f, values) for f, values in typed if f.name or not f.left_out]
@@ -253,9 +266,12 @@ def _infer_one(
     cells = (column := arguments.kept(table.column(index))).cells
     if not by_dtype and isinstance(cells, Coded) and str not in map(type, cells.values):
         column = replace(column, cells=Coded(cells.codes, cells.values))
+    declared = categorical or getattr(cells, "declared", False) or not table.named
+    if not declared and is_named_id(column):
+        notice(f"Left out column {column.name!r}, which is an id. To keep it, rename it.")
+        return None
     feature, values = infer(column, categorical)
-    declared = categorical or getattr(cells, "declared", False)
-    if table.named and not declared and is_identifier(feature, values):
+    if not declared and is_identifier(feature, values):
         cause = "which is different in almost every row. To keep it, name it in categorical"
         notice(f"Left out column {feature.name!r}, {cause}.")
         return None
