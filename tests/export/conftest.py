@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from export import databases
 
 SIZES = ["small", "medium", "large", "huge"]
 NASTY = [
@@ -80,3 +81,27 @@ def nasty():
     code = X.to_numpy().argmax(axis=1)  # the first column that holds a 1
     X[NASTY[0]] = np.where(code == 0, rng.choice(NASTY[:2], 400), rng.choice(NASTY[2:4], 400))
     return X, np.array(NASTY, object)[code]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with databases.postgres() as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with databases.mysql() as database:
+        yield database
+
+
+@pytest.fixture
+def duckdb():
+    with databases.duckdb() as database:
+        yield database
+
+
+@pytest.fixture
+def sqlite():
+    with databases.sqlite() as database:
+        yield database

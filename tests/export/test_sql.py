@@ -8,36 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from export.databases import in_duckdb, in_sqlite
 
 import sapwood
 from sapwood import export_sql
 from sapwood.export import sql
-from sapwood.export.sql_syntax import double
+from sapwood.export.sql_dialects import double
 
-duckdb = pytest.importorskip("duckdb")
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
-
-
-def for_sqlite(value):
-    if isinstance(value, dt.timedelta):
-        return value.total_seconds()
-    return str(value) if isinstance(value, dt.date | dt.time) else value
-
-
-def in_sqlite(expression, rows):
-    names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows.column_names)
-    cells = [tuple(map(for_sqlite, row.values())) for row in rows.to_pylist()]
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE t ({names})")
-        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * rows.num_columns)})", cells)
-        return [row[0] for row in database.execute(f"SELECT {expression} FROM t ORDER BY rowid")]
-
-
-def in_duckdb(expression, rows):
-    with duckdb.connect(config={"threads": 1}) as database:
-        database.register("t", rows.append_column("place", pa.array(range(len(rows)))))
-        query = f"SELECT {expression} FROM t ORDER BY place"
-        return [row[0] for row in database.execute(query).fetchall()]
 
 
 RUNS = [

@@ -13,15 +13,18 @@ from ..model import Model
 from ..tree.structure import Tree, payloads
 from .conditions import Splits
 from .selection import fitted
-from .sql_syntax import Syntax, double, literal
+from .sql_dialects import double
+from .sql_syntax import Syntax
 from .wording import names_for
 
-MAX_LENGTH = 2_000_000
+MAX_LENGTH = 5_000_000
 # SQLite's parser has a stack of 100 entries, and engines refuse expressions over 1,000 deep.
 MAX_NESTING = 10
 MAX_CLASSES = 500
 _GROUP = 100  # terms added without brackets
 _TIE = 1e-12  # as `majority` in cython_core/nodes.pxd
+
+_Speller = Callable[[Any], str]
 
 
 def export_sql(
@@ -34,7 +37,8 @@ def export_sql(
 ) -> str:
     """One expression that gives what `predict` gives, for use as `SELECT <it> FROM rows`.
 
-    dialect: "standard", "sqlite" or "duckdb".
+    dialect: "sqlite", "duckdb", "postgres" or "mysql", which is for MariaDB too. "standard" runs
+        on the first three, and MySQL refuses it.
     probability_of: a class, to get its probability in place of the predicted class.
     feature_names: the names of the columns in the database, if they differ.
     max_length: a model that needs more characters than this is refused.
@@ -50,14 +54,27 @@ def export_sql(
         if probability_of not in labels:
             wanted = f"one of the classes {labels[:20]}" if labels else "None for a regressor"
             raise checks.refuse("probability_of", probability_of, wanted)
-        return writer.probability(labels.index(probability_of))
-    return writer.label() if model._classifies else writer.quantity()
+        expression = writer.probability(labels.index(probability_of))
+    else:
+        expression = writer.label() if model._classifies else writer.quantity()
+    return _guarded(expression, syntax.dialect.guard)
+
+
+def _guarded(expression: str, guard: str) -> str:
+    """With `guard` as the first WHEN, which comes before any of the user's text."""
+    if not guard:
+        return expression
+    before, case, rest = expression.partition("CASE")
+    if case and "'" not in before:
+        return f"{before}CASE\n  {guard}{rest}"
+    return f"CASE {guard} ELSE {expression} END"
 
 
 class _Writer:
     def __init__(self, model: Model, syntax: Syntax, max_length: int | None) -> None:
         self.model, self.syntax, self.max_length = model, syntax, max_length
         self.boosted, self.length = isinstance(model, Boosting), 0
+        self.dialect = syntax.dialect
 
     def quantity(self) -> str:
         if not self.boosted:
@@ -65,7 +82,8 @@ class _Writer:
         return f"EXP({self._score(0)})" if vars(self.model)["link_"] == "log" else self._score(0)
 
     def label(self) -> str:
-        labels, trees = list(map(literal, self.model.classes_.tolist())), self.model._trees
+        labels = list(map(self.dialect.literal, self.model.classes_.tolist()))
+        trees = self.model._trees
         if len(labels) == 1:
             return labels[0]
         if len(trees) == 1 and not self.boosted:
@@ -76,6 +94,12 @@ class _Writer:
             bar = double(_TIE if self.boosted else 0.5 + _TIE / 4)
             score = self._score(0) if self.boosted else self._mean(1)
             return f"CASE WHEN {score} > {bar}\nTHEN {labels[1]} ELSE {labels[0]} END"
+        if not self.dialect.has_lateral_subqueries:
+            # Each score is written twice. A slight handicap gives a tie to the first class.
+            scores = [f"{one} - {double(k * _TIE)}" for k, one in enumerate(self._scores())]
+            whens = map("WHEN {} THEN {}".format, scores, labels)
+            greatest = "CASE GREATEST(" + ",\n".join(map(self._counted, scores)) + ")"
+            return "\n".join([greatest, *whens, "END"])
         names = self._score_names()
         margin = f" + {double(_TIE)}" if self.boosted else f" * {double(1 + _TIE)}"
         lines = ["CASE"]
@@ -87,11 +111,15 @@ class _Writer:
     def probability(self, code: int) -> str:
         count = len(self.model.classes_)
         if count == 1:
-            return double(1.0)
+            return self._typed(1.0)
         if not self.boosted:
             return self._mean(code)
         if count == 2:
             return f"(1e0 / (1e0 + EXP({'-' * code}{self._score(0)})))"
+        if not self.dialect.has_lateral_subqueries:
+            scores = self._scores()
+            own = scores.pop(code)
+            return f"(1e0 / (1e0 + EXP(-{own}) * {_sum([f'EXP({one})' for one in scores])}))"
         names = self._score_names()
         odds = " + ".join(f"EXP({name} - {names[code]})" for name in names)
         return self._over_scores(f"1e0 / ({odds})")
@@ -110,9 +138,16 @@ class _Writer:
 
     def _over_scores(self, expression: str) -> str:
         """A subquery, so that each score is written and worked out once."""
-        score = self._score if self.boosted else self._mean
-        scores = (f"{score(code)} AS {name}" for code, name in enumerate(self._score_names()))
+        scores = map("{} AS {}".format, self._scores(), self._score_names())
         return f"(SELECT {expression}\nFROM (SELECT\n" + ",\n".join(scores) + "\n) AS scores)"
+
+    def _scores(self) -> list[str]:
+        score = self._score if self.boosted else self._mean
+        return [score(code) for code in range(len(self.model.classes_))]
+
+    def _typed(self, number: float) -> str:
+        """One such value makes a double of the whole CASE or sum that holds it."""
+        return self.dialect.as_double(double(number))
 
     def _mean(self, column: int) -> str:
         model, terms = self.model, []
@@ -120,13 +155,13 @@ class _Writer:
         for tree in model._trees:
             values = tree.leaf_values
             values = (summary.majorities(values) == column) * 1.0 if votes else values[:, column]
-            terms.append(self._case(tree, values, double))
+            terms.append(self._case(tree, values, double, self._typed))
         return terms[0] if len(terms) == 1 else f"({_sum(terms)} / {len(terms)})"
 
     def _score(self, output: int) -> str:
         baseline = vars(self.model)["baseline_"].tolist()
         trees = self.model._trees[output :: len(baseline)]
-        terms = [self._case(tree, tree.leaf_values[:, 0], double) for tree in trees]
+        terms = [self._case(tree, tree.leaf_values[:, 0], double, self._typed) for tree in trees]
         return _sum([double(baseline[output]), *terms])
 
     def _counted(self, text: str) -> str:
@@ -140,14 +175,19 @@ class _Writer:
             )
         return text
 
-    def _case(self, tree: Tree, leaf_values: np.ndarray, spell: Callable[[Any], str]) -> str:
+    def _case(
+        self, tree: Tree, leaf_values: np.ndarray, spell: _Speller, last: _Speller | None = None
+    ) -> str:
         """A tree as CASE. The bushier side of each split goes on as further WHENs, so nesting
-        grows with the logarithm of the number of leaves, whatever the depth."""
-        tree = tree.scratch()
+        grows with the logarithm of the number of leaves, whatever the depth.
+
+        `spell` writes a leaf's value, and `last`, if given, that of the final ELSE.
+        """
+        tree, last = tree.scratch(), last or spell
         splits, right_of = Splits(tree), tree.children_right.tolist()
         values, nesting = _simplify(tree, leaf_values)
         if not nesting[0]:
-            return spell(values[0])
+            return last(values[0])
         if nesting[0] > MAX_NESTING:
             raise ValueError(
                 f"The model is too deep for SQL: a tree of {tree.n_leaves:,} leaves needs "
@@ -158,7 +198,8 @@ class _Writer:
         while waiting:
             node, indent = waiting.pop()
             if not nesting[node]:
-                lines.append(self._counted(f"{indent}ELSE {spell(values[node])} END"))
+                value = (spell if waiting else last)(values[node])
+                lines.append(self._counted(f"{indent}ELSE {value} END"))
                 continue
             children = node + 1, right_of[node]
             one, other = nesting[node + 1], nesting[children[1]]

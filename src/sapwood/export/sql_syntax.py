@@ -1,69 +1,25 @@
-"""Names, values and conditions in SQL."""
+"""Conditions in SQL."""
 
-import datetime as dt
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from typing import Any
+from dataclasses import replace
 
 from .. import checks
 from ..data import Feature
+from ..data.cells import SECONDS_PER_DAY
 from ..tree.structure import Term
 from .conditions import Condition
-from .wording import quoted
-
-DIALECTS = ("standard", "sqlite", "duckdb")
-
-
-def double(number: float) -> str:
-    """A literal that engines read as this very double.
-
-    Without an exponent it would be a DECIMAL. SQLite rounds twice when it reads a number, so
-    a decimal that lies almost halfway between two doubles is given more digits.
-    """
-    if not math.isfinite(number):
-        raise ValueError(f"The model holds the number {number}, which SQL cannot write.")
-    text = repr(number)
-    if abs(float(Decimal(text) - Decimal(number))) > 0.47 * math.ulp(number):
-        text = f"{number:.18g}"
-    return text if "e" in text else text.removesuffix(".0") + "e0"
-
-
-def _quoted(text: str, mark: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"{text!r} holds a NUL character, which SQL cannot write.")
-    return quoted(text, mark)
-
-
-def literal(value: Any) -> str:
-    """A level or a class."""
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"
-    if isinstance(value, float):
-        return double(value)
-    return str(value) if isinstance(value, int) else _quoted(str(value), "'")
-
-
-def _moment_after(feature: Feature, threshold: float) -> str:
-    """The first day or microsecond above a threshold, spelled so that it also sorts as text."""
-    last, tick = feature.decode(threshold), dt.timedelta(microseconds=1)
-    if feature.kind == "date":
-        return f"'{last + dt.timedelta(days=1)}'"
-    if last == dt.time.max:
-        return "'24:00:00'"
-    if feature.kind == "time":
-        text = str((dt.datetime.combine(dt.date.min, last) + tick).time())
-    else:
-        text = str(last + tick)
-    return literal(text.rstrip("0") if "." in text else text)
+from .sql_dialects import DIALECTS, double
+from .sql_levels import LevelTests
 
 
 class Syntax:
     def __init__(self, features: Sequence[Feature], names: Sequence[str], dialect: str) -> None:
         self.features, self.names = features, names
-        self.dialect = checks.one_of("dialect", dialect, DIALECTS)
+        self.dialect = DIALECTS[checks.one_of("dialect", dialect, DIALECTS)]
         self._used: dict[bytes, int] = {}
+        self._levels: dict[int, LevelTests] = {}
 
     def _column(self, feature: int) -> str:
         name = self.names[feature]
@@ -73,27 +29,21 @@ class Syntax:
                 f"SQL cannot tell the columns {self.names[other]!r} and {name!r} apart. "
                 "Give other names with feature_names."
             )
-        # SQLite takes an unknown name in double quotes for a string, and would give no error.
-        return _quoted(name, "`" if self.dialect == "sqlite" else '"')
+        return self.dialect.name(name)
 
     def _term(self, term: Term) -> str:
-        value = self._column(term.feature)
+        value = self.dialect.number(self._column(term.feature))
         if not math.isnan(term.fill):
-            value = f"COALESCE({self._without_nan(value)}, {double(term.fill)})"
+            value = f"COALESCE({value}, {double(term.fill)})"
         return f"{double(term.weight)} * {value}"
 
-    def _without_nan(self, value: str) -> str:
-        return f"NULLIF({value}, 'NaN'::DOUBLE)" if self.dialect == "duckdb" else value
-
     def _subject(self, condition: Condition) -> str:
-        if condition.terms:
-            return self._without_nan(" + ".join(map(self._term, condition.terms)))
+        if condition.terms:  # opposite infinities make a NaN of the sum, too
+            return self.dialect.number(" + ".join(map(self._term, condition.terms)))
         column, kind = self._column(condition.feature), self.features[condition.feature].kind
-        if kind == "datetime" and self.dialect == "sqlite":
-            return f"REPLACE({column}, 'T', ' ')"
-        if kind == "duration" and self.dialect == "duckdb":
-            return f"EPOCH({column})"
-        return self._without_nan(column) if kind == "number" else column
+        if kind == "duration":
+            return self.dialect.seconds(column)
+        return self.dialect.number(column) if kind == "number" else column
 
     def _as_levels(self, condition: Condition) -> Condition:
         """A cut of ordered levels as two lists, since SQL does not know their order."""
@@ -107,9 +57,20 @@ class Syntax:
         return condition._replace(levels=levels, rivals=rivals)
 
     def _among(self, condition: Condition, codes: Iterable[int]) -> str:
-        levels = self.features[condition.feature].levels
-        listed = ", ".join(literal(levels[code]) for code in sorted(codes))
-        return f"{self._column(condition.feature)} IN ({listed})" if listed else "FALSE"
+        index = condition.feature
+        if index not in self._levels:
+            levels = self.features[index].levels
+            self._levels[index] = LevelTests(levels, self._column(index), self.dialect)
+        return self._levels[index].among(codes)
+
+    def _after(self, column: str, feature: Feature, cut: float) -> str:
+        if feature.kind == "time":
+            return self.dialect.after_time(column, feature.decode(cut))
+        days = feature.kind == "date"
+        last = replace(feature, kind="datetime").decode(cut * SECONDS_PER_DAY if days else cut)
+        if isinstance(last, float):
+            raise ValueError(f"{feature.name!r} is split at a date outside SQL's years, 1 to 9999.")
+        return self.dialect.after_moment(column, last, days)
 
     def _answer(self, condition: Condition) -> str:
         """One side of one test: TRUE, FALSE, or NULL where it has no answer."""
@@ -120,14 +81,15 @@ class Syntax:
         above, cut = (0, condition.high) if condition.low is None else (1, condition.low)
         assert cut is not None
         if cut == math.inf:
-            return f"CASE WHEN {subject} IS NOT NULL THEN {literal(not above)} END"
+            return f"CASE WHEN {subject} IS NOT NULL THEN {self.dialect.literal(not above)} END"
         if cut == -math.inf:
             return f"{subject} {('<', '>=')[above]} {double(-sys.float_info.max)}"
         if condition.terms or feature.kind in ("number", "duration"):
             return f"{subject} {('<=', '>')[above]} {double(cut)}"
         if feature.kind == "boolean":
-            return f"{subject} = {literal(bool(above))}"
-        return f"{subject} {('<', '>=')[above]} {_moment_after(feature, cut)}"
+            return f"{subject} = {self.dialect.literal(bool(above))}"
+        after = self._after(subject, feature, cut)
+        return after if above else f"NOT ({after})"
 
     def condition(self, condition: Condition) -> str:
         """True exactly for the rows that take one side of a split."""
@@ -135,10 +97,10 @@ class Syntax:
         if condition.fallbacks:
             surrogates, _, default = condition.fallbacks[0]
             answers = map(self._answer, (condition, *map(self._as_levels, surrogates)))
-            return f"COALESCE({', '.join(answers)}, {literal(default)})"
+            return f"COALESCE({', '.join(answers)}, {self.dialect.literal(default)})"
         if condition.levels is not None:
             if not condition.missing:
                 return self._among(condition, condition.levels)
-            return f"COALESCE(NOT {self._among(condition, condition.rivals)}, TRUE)"
+            return f"({self._among(condition, condition.rivals)}) IS NOT TRUE"
         answer = self._answer(condition)
         return f"COALESCE({answer}, TRUE)" if condition.missing else answer
