@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from . import checks
 from ._core.crew import Crew
 from ._core.helpers import Helpers
+from .cores import usable_cores
 from .progress import Watch
 
 Item = TypeVar("Item")
@@ -26,8 +27,7 @@ def count_threads(n_jobs: Any, work: float = float("inf")) -> int:
     if work < 2 * _WORK_PER_THREAD:
         return 1
     if n_jobs is None or n_jobs < 0:
-        affinity = getattr(os, "sched_getaffinity", None)
-        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        cores = usable_cores()
         cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
         if n_jobs is None and cap.isdigit() and int(cap):
             cores = min(cores, int(cap))
