@@ -12,6 +12,7 @@ from reference.tables import mixed
 from sklearn.base import clone
 
 from sapwood.ensemble import forest as forest_module
+from sapwood.parallel import ordered_map
 
 
 @pytest.fixture(scope="module")
@@ -87,5 +88,35 @@ def test_a_forest_outlives_a_dask_worker(client, monkeypatch):
     assert killed[0] < 1
     client.wait_for_workers(2, timeout=30)
     assert set(client.run(os.getpid).values()) != set(before.values())
-    held = client.run(lambda dask_worker: [n for n in dask_worker.plugins if "sapwood" in n])
-    assert not any(held.values())
+    assert not held(client)
+
+
+def held(client):
+    """The names under which the scheduler or a worker still has a table."""
+    found = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
+    names = [*client.cluster.scheduler.worker_plugins, *(name for one in found for name in one)]
+    return [name for name in names if "sapwood" in name]
+
+
+@pytest.mark.parametrize("step", ["plugin-add", "plugin-remove"])
+def test_a_fit_outlives_a_worker_lost_while_data_come_or_go(client, step):
+    def die_at(dask_worker):
+        dask_worker.handlers[step] = lambda **_: os._exit(1)
+
+    client.wait_for_workers(2, timeout=30)
+    sample, before = mixed(0, 300, 2), client.run(os.getpid)
+    client.run(die_at, workers=[min(before)])
+    assert bits(fit("RandomForest", sample, executor=client)) == bits(fit("RandomForest", sample))
+    client.wait_for_workers(2, timeout=30)
+    assert before[min(before)] not in client.run(os.getpid).values()
+    assert not held(client)
+
+
+def test_data_that_a_worker_cannot_take_are_withdrawn(client):
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("no number",)
+
+    with pytest.raises(ValueError, match="no number"):
+        ordered_map(Unreadable(), [1, 2], 1, executor=client)
+    assert not held(client)
