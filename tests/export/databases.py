@@ -28,9 +28,10 @@ def driver(name):
         missing(f"the Python package {name}")
 
 
-def program(name, package, *folders):
+def program(names, package, *folders):
     path = os.pathsep.join([os.environ["PATH"], *folders])
-    return shutil.which(name, path=path) or missing(f"{name}, from the package {package}")
+    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+    return found or missing(f"{names[0]}, from the package {package}")
 
 
 class Database:
@@ -157,7 +158,7 @@ def _serving(command, how, connect, not_yet, stop):
 @contextmanager
 def postgres():
     psycopg = driver("psycopg")
-    initdb = program("initdb", "postgresql", *glob.glob("/usr/lib/postgresql/*/bin"))
+    initdb = program(["initdb"], "postgresql", *glob.glob("/usr/lib/postgresql/*/bin"))
     with _home() as (folder, how):
         _prepare([initdb, "-Ddata", "-Utest", "-Atrust", "-EUTF8", "--no-locale", "--no-sync"], how)
         command = [Path(initdb).resolve().with_name("postgres"), "-Ddata", "-F", "-k", folder]
@@ -175,7 +176,7 @@ def postgres():
 def mysql():
     """MySQL or MariaDB: whichever is the first `mysqld` on the PATH."""
     pymysql = driver("pymysql")
-    mysqld = program("mysqld", "mariadb-server-core or mysql-server", "/usr/sbin")
+    mysqld = program(["mysqld", "mariadbd"], "mariadb-server-core or mysql-server", "/usr/sbin")
     with _home() as (folder, how):
         command = [mysqld, "--no-defaults", f"--datadir={folder}/data"]
         if "MariaDB" in subprocess.check_output([mysqld, "--version"], text=True):
