@@ -10,7 +10,7 @@ from ..ensemble.forest import Forest
 from ..model import Model
 from ..tree.estimators import TreeModel
 from ..tree.sized import SizedTreeModel
-from . import terminal
+from . import flags, terminal
 from .scores import Scores, figure, in_words
 
 _LEAVES_SHOWN = 24
@@ -54,7 +54,7 @@ def of_tree(model: TreeModel, size: str | None, scores: Scores | None) -> list[s
     how = "Grew a tree of" if size == "none" else f"{str(size).upper()} chose"
     held_out = _UNSCORED + "Use --size cv, or `sapwood evaluate MODEL DATA` on other rows."
     if scores:
-        held_out = f"Held out, by cross-validation: {in_words(scores)}."
+        held_out = f"Held out, by cross-validation{_weighted()}: {in_words(scores)}."
     return [f"{how} {_leaves(model.get_n_leaves())}.", "", *_drawn(model), "", held_out]
 
 
@@ -92,7 +92,7 @@ def of_sized_tree(model: SizedTreeModel) -> list[str]:
     ]
     return [
         f"Cross-validation compared {counted(len(sizes), 'size')} and chose "
-        f"{_leaves(model.n_leaves_)}.",
+        f"{_leaves(model.n_leaves_)}." + " The losses are weighted." * bool(_weighted(model)),
         *terminal.table([["leaves", *columns, ""], *rows]),
         "",
         *_drawn(model),
@@ -101,8 +101,11 @@ def of_sized_tree(model: SizedTreeModel) -> list[str]:
     ]
 
 
-def _weighted(model: Any) -> str:
-    return "" if getattr(model, "class_weight", None) is None else ", with the class weights"
+def _weighted(model: Any = None) -> str:
+    """Says which weights a score has. `model` is given if its class weights are among them."""
+    kinds = ["class"] * (getattr(model, "class_weight", None) is not None)
+    kinds += ["row"] * bool(flags.given(["weights"]))
+    return f", with the {' and '.join(kinds)} weights" if kinds else ""
 
 
 def _importances(model: Model) -> list[str]:
@@ -131,7 +134,7 @@ def of_forest(model: Forest) -> list[str]:
         "",
         *_importances(model),
         "",
-        f"Held out, out of bag: {in_words(scores)}.",
+        f"Held out, out of bag{_weighted()}: {in_words(scores)}.",
     ]
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from ..model import Model
 from .conditions import Condition, Splits
 from .selection import View
-from .wording import Wording, confidences, plural
+from .shares import is_weighted, shares_of
+from .wording import Wording, plural
 
 INK, MUTED, LINE = "#1d252c", "#56616b", "#aab3bb"
 BLUE, ORANGE = "#3b82c4", "#e8892b"
@@ -47,7 +48,7 @@ class Card(NamedTuple):
     fill: str
     edge: str
     bar: list[tuple[float, str]]  # each class's share and colour
-    share: float  # of the training weight
+    share: float  # of the training rows
 
 
 def _branch(condition: Condition, wording: Wording) -> str:
@@ -61,22 +62,24 @@ def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]
     """A card for each node that is shown, in preorder."""
     tree, nodes = shown.tree, shown.nodes
     splits, values = Splits(tree, surrogates=False), tree.value[nodes, 0]
-    labels, sure = wording.predictions(tree, nodes), confidences(tree, nodes)
+    labels, mean = wording.predictions(tree, nodes), "mean"
+    if tree.is_regression:
+        mean = "weighted mean" if is_weighted(tree) else mean
+    else:
+        shares = shares_of(tree, nodes, wording.class_weights)
+        mix, sure = shares.mix, shares.texts()
     low, span = values.min() / 2, values.max() / 2 - values.min() / 2
-    weights = tree.weighted_n_node_samples
     cards, waiting = [], [(-1, "", False)]
     for place, node in enumerate(nodes.tolist()):
         opened, folded, bar = shown.opened[place], int(shown.folded[place]), []
         title, details = labels[place], [plural(int(tree.n_node_samples[node]), "row")]
         if tree.is_regression:
             colour, strength = ramp((values[place, 0] / 2 - low) / span if span else 0.5), 0.75
-            details += [f"mean {title}"] if opened else []
+            details += [f"{mean} {title}"] if opened else [mean] * (mean != "mean")
         else:
             colour, strength = class_colour(tree.majority[node]), 0.5 * values[place].max()
-            bar = [
-                (values[place, k], class_colour(k)) for k in np.flatnonzero(values[place]).tolist()
-            ]
-            details = details if opened else [sure[place], *details]
+            bar = [(mix[place, k], class_colour(k)) for k in np.flatnonzero(mix[place]).tolist()]
+            details = details if opened else [*sure[place].split(", "), *details]
         details += [f"+{folded:,} leaves"] if folded else []
         arrival = waiting.pop()
         if opened:
@@ -86,6 +89,6 @@ def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]
         kind = "split" if opened else "folded" if folded else "leaf"
         fill = blend("#ffffff", colour, strength * filled)
         edge = LINE if opened else blend(colour, INK, 0.2)
-        share = weights[node] / weights[0]
+        share = tree.n_node_samples[node] / tree.n_node_samples[0]
         cards.append(Card(*arrival, title, details, kind, fill, edge, bar, share))
     return cards

@@ -10,6 +10,7 @@ from ..model import Model
 from ..tree.estimators import TreeModel
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
+from .shares import is_weighted
 from .wording import Wording
 
 _LOSSES = {
@@ -80,7 +81,7 @@ class Subtrees:
                 [drops[self.knapsack.splits(n)].sum() for n in self.sizes]
             )
         held_out, errors = self.results.get("cv_loss"), self.results.get("cv_se")
-        name = _LOSSES[self.scoring]
+        name = "weighted " * is_weighted(self.pruner.tree) + _LOSSES[self.scoring]
         return Curve(
             self.sizes, "leaves", name, training.clip(0), held_out, "cross-validation", errors
         )
@@ -94,6 +95,7 @@ def curve_of(model: Model) -> Curve | None:
     if isinstance(model, Boosting):
         training, held_out = model.train_score_, model.validation_score_
         loss = model.loss.replace("_", " ") if isinstance(model.loss, str) else "loss"
+        loss = "weighted " * (state.get("class_weight_") is not None) + loss
         rounds = np.arange(1, len(training) + 1)
         return Curve(
             rounds, "rounds", loss, training, held_out if len(held_out) else None, "validation"

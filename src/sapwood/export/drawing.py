@@ -8,6 +8,7 @@ import numpy as np
 from .cards import INK, LINE, MUTED, Card, class_colour, make_cards, ramp
 from .scene import Box, Line, Scene, Text, text_width, wrap
 from .selection import View
+from .shares import shares_of
 from .wording import Wording, shorten
 
 MAX_LEAVES = 32
@@ -121,6 +122,8 @@ def _add_legend(scene: Scene, shown: View, wording: Wording, y: float) -> None:
         codes = range(len(wording.classes))
         listed = codes if len(codes) <= 12 else np.unique(tree.majority[nodes])
         entries = [(class_colour(code), wording.classes[code]) for code in listed]
+        if not shares_of(tree, nodes, wording.class_weights).observed:
+            entries.append(("#ffffff", "bars show weighted shares"))
     if len(nodes) > 1:
         rest = " if no surrogate decides" if len(tree.surrogates) else ""
         entries.append(("", f"missing values go this way{rest}"))

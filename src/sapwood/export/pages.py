@@ -20,6 +20,7 @@ from .curves import Subtrees, curve_of, ranked
 from .drawing import MAX_LEAVES, draw
 from .rules import LeafRule, rules_for
 from .selection import fitted, one_tree, view
+from .shares import is_weighted, shares_of
 from .wording import Wording, percent, plural, rounded
 
 _MAX_STEPS, _MAX_RULES, _MAX_FEATURES = 60, 50, 10
@@ -98,11 +99,9 @@ def _importances(model: Model, wording: Wording) -> str:
     return f'<div id="bars">{"".join(rows)}</div>' + f"<p>and {rest:,} more</p>" * (rest > 0)
 
 
-def _rule_row(rule: LeafRule, label: str) -> str:
+def _rule_row(rule: LeafRule, label: str, share: str) -> str:
     tests = " <b>and</b> ".join(f"<span>{escape(text)}</span>" for text in rule.conditions)
-    sure = (
-        f" <small>{escape(percent(max(rule.probabilities)))}</small>" if rule.probabilities else ""
-    )
+    sure = f" <small>{escape(share)}</small>" if share else ""
     return (
         f"<tr><td>{escape(label)}{sure}<td>{rule.rows:,}<td>{escape(percent(rule.share))}"
         f"<td>{tests or 'always'}"
@@ -134,7 +133,11 @@ def _steps(model: TreeModel, wording: Wording, precise: Wording) -> tuple[str, d
             leaves[np.argsort(-tree.n_node_samples[leaves], kind="stable")[:_MAX_RULES]]
         )
         rules = rules_for(model, tree, leaves, precise, surrogates=False)
-        listed = map(_rule_row, rules, wording.predictions(tree, leaves))
+        if tree.is_regression:
+            shares = ["weighted mean" * is_weighted(tree)] * len(leaves)
+        else:
+            shares = shares_of(tree, leaves, wording.class_weights).texts()
+        listed = map(_rule_row, rules, wording.predictions(tree, leaves), shares)
         drawn = f"The {MAX_LEAVES - 1} splits that matter most. Dashed boxes split further."
         ruled = f"The {_MAX_RULES} leaves with the most rows. " * (size > _MAX_RULES)
         ruled += "Surrogates, which come first for gaps, are left out." * bool(len(tree.surrogates))

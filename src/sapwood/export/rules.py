@@ -12,7 +12,8 @@ from ..tree.prediction import count_rows, route
 from ..tree.structure import Tree
 from .conditions import Condition, Splits
 from .selection import one_tree, view
-from .wording import Wording, confidences, percent, plural
+from .shares import is_weighted, shares_of
+from .wording import Wording, percent, plural
 
 
 class LeafRule(NamedTuple):
@@ -21,9 +22,9 @@ class LeafRule(NamedTuple):
     node: int
     conditions: tuple[str, ...]  # all must hold
     prediction: Any
-    probabilities: tuple[float, ...]  # in the order of `classes_`; empty for a quantity
+    probabilities: tuple[float, ...]  # as from `predict_proba`; empty for a quantity
     rows: int
-    share: float  # of the training weight
+    share: float  # of the training rows
     outcome: str  # the prediction and the counts, in words
 
     def __str__(self) -> str:
@@ -90,16 +91,17 @@ def rules_for(
     if not len(nodes):
         return Rules()
     values, rows = tree.value[nodes, 0], tree.n_node_samples[nodes].tolist()
-    weights = tree.weighted_n_node_samples
-    shares = (weights[nodes] / weights[0]).tolist()
+    shares = (tree.n_node_samples[nodes] / tree.n_node_samples[0]).tolist()
     labels = wording.predictions(tree, nodes)
     if tree.is_regression:
         predictions, probabilities = values[:, 0].tolist(), [()] * len(nodes)
-        sure = [""] * len(nodes)
+        sure = ["weighted mean; " * is_weighted(tree)] * len(nodes)
     else:
         predictions = model.classes_[tree.majority[nodes]].tolist()
         probabilities = list(map(tuple, values.tolist()))
-        sure = [f"probability {text}; " for text in confidences(tree, nodes)]
+        found = shares_of(tree, nodes, wording.class_weights)
+        lead = "" if not found.observed else "observed " if found.weighted else "probability "
+        sure = [f"{lead}{text}; " for text in found.texts()]
     outcomes = [
         f"{label}  ({confidence}{plural(count, 'row')}, {percent(share)} of all)"
         for label, confidence, count, share in zip(labels, sure, rows, shares, strict=True)

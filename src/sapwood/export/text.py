@@ -6,7 +6,10 @@ from .. import checks
 from ..model import Model
 from .conditions import Splits
 from .selection import View, one_tree, view
-from .wording import Wording, confidences, plural, rounded
+from .shares import is_weighted, shares_of
+from .wording import Wording, plural, rounded
+
+_DEEPEST_INDENT = 50  # without a limit, a chain's text would grow as the square of its depth
 
 
 def export_text(
@@ -26,6 +29,8 @@ def export_text(
 ) -> str:
     """The tree with a line for each node. Thresholds are exact unless `digits` is given.
 
+    After every 50 levels the indent starts again, behind a count such as [+50].
+
     max_depth, max_leaves: show only the top, or only the splits that matter most.
     max_levels: list at most this many levels in a test.
     tree: which tree of an ensemble.
@@ -44,12 +49,15 @@ def export_text(
     branches = iter(wording.branches(splits, shown.nodes[shown.opened].tolist()))
     has_surrogates = len(shown.tree.surrogates) > 0
     lines, waiting = [], [("all rows", "")]  # each node's line so far, and its children's indent
+    depths = shown.tree.depth.tolist()
     for node, opened, fact in zip(shown.nodes.tolist(), shown.opened.tolist(), facts, strict=True):
         start, indent = waiting.pop()
         lines.append(start + fact)
         if not opened:
             continue
         left, right = next(branches)
+        if depths[node] and not depths[node] % _DEEPEST_INDENT:
+            indent = f"[+{depths[node]}] "
         if has_surrogates and surrogates:
             lines += [indent + bar + line for line in _surrogates(splits, node, wording)]
         waiting += (
@@ -64,17 +72,20 @@ def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -
     tree, nodes = shown.tree, shown.nodes
     counts = tree.n_node_samples[nodes].tolist()
     spelled = {count: plural(count, "row") for count in set(counts)}
-    columns = zip(
-        map(spelled.get, counts),
-        wording.predictions(tree, nodes, decimals),
-        [""] * len(nodes) if tree.is_regression else confidences(tree, nodes),
-        tree.is_split[nodes].tolist(),
-        strict=True,
-    )
+    labels, is_split = wording.predictions(tree, nodes, decimals), tree.is_split[nodes].tolist()
     if tree.is_regression:
-        facts = [f"  ({n}, mean {p})" if s else f" -> {p}  ({n})" for n, p, _, s in columns]
+        mean, at_leaf = ("weighted mean", ", weighted") if is_weighted(tree) else ("mean", "")
+        facts = [
+            f"  ({n}, {mean} {label})" if split else f" -> {label}  ({n}{at_leaf})"
+            for n, label, split in zip(map(spelled.get, counts), labels, is_split, strict=True)
+        ]
     else:
-        facts = [f"  ({n}, {c} {p})" if s else f" -> {p}  ({n}, {c})" for n, p, c, s in columns]
+        named = [
+            f" {label}" if split else "" for label, split in zip(labels, is_split, strict=True)
+        ]
+        shares = shares_of(tree, nodes, wording.class_weights).texts(named)
+        columns = zip(map(spelled.get, counts), labels, shares, is_split, strict=True)
+        facts = [f"  ({n}, {c})" if s else f" -> {p}  ({n}, {c})" for n, p, c, s in columns]
         if weights:
             amounts = tree.value[nodes, 0] * tree.weighted_n_node_samples[nodes, None]
             for place, row in enumerate(amounts.tolist()):

@@ -85,6 +85,7 @@ class Wording:
         self.names = [self.label(name) for name in names]
         self.target = self.label(model.schema_.target or "")
         self.classes: list[str] = []
+        self.class_weights = model.class_weight_ if model._classifies else None
         if model._classifies:
             labels = names_for("class_names", class_names, list(model.classes_))
             self.classes = [self.label(label) for label in labels]
@@ -216,10 +217,3 @@ class Wording:
         if low < high and math.isfinite(ratio := max(-low, high) / (high - low)):
             digits = min(digits + max(0, int(math.log10(ratio or 1))), 17)
         return [rounded(mean, digits) for mean in means.tolist()]
-
-
-def confidences(tree: Tree, nodes: np.ndarray) -> list[str]:
-    """The share that each node's own class has in it."""
-    shares, inverse = np.unique(tree.value[nodes, 0].max(axis=1), return_inverse=True)
-    texts = [percent(share) for share in shares.tolist()]
-    return [texts[index] for index in inverse.tolist()]

@@ -1,0 +1,100 @@
+"""Printed counts and shares are the observed ones, and a weighted figure says so."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sapwood
+from sapwood.cli import main
+from sapwood.export.cards import make_cards, picture_wording
+from sapwood.export.pages import notebook_html
+from sapwood.export.selection import view
+
+# 28% are bad: 4 of the 60 with x = 0, and 24 of the 40 with x = 1.
+X = pd.DataFrame({"x": [0] * 60 + [1] * 40})
+Y = np.repeat(["bad", "good", "bad", "good"], [4, 56, 24, 16])
+FIVE = np.where(Y == "bad", 5, 1)
+
+
+def fit(weight=None, **options):
+    return sapwood.DecisionTreeClassifier(**options).fit(X, Y, weight)
+
+
+def facts(model, **options):
+    return re.findall(r"\((.*)\)", sapwood.export_text(model, **options))
+
+
+def test_text_with_class_weights(tmp_path):
+    sapwood.save(fit(class_weight={"bad": 5}), tmp_path / "m")
+    assert facts(sapwood.load(tmp_path / "m")) == [
+        "100 rows, 28% bad, weighted 66%",
+        "60 rows, 93%, weighted 74%",
+        "40 rows, 60%, weighted 88%",
+    ]
+
+
+@pytest.mark.parametrize("kind", [sapwood.DecisionTreeClassifier, sapwood.DecisionTreeClassifierCV])
+@pytest.mark.parametrize("weights", ["balanced", {"a": 0.1, "b": 7.3}, {"c": 1e6}])
+def test_every_leafs_share_is_that_of_its_rows(table, kind, weights):
+    rows, y = table(0)
+    y = np.array(["a", "b", "c"])[np.digitize(y, [-1, 0.3])]
+    model = kind(class_weight=weights, min_samples_leaf=9).fit(rows, y)
+    leaves = model.apply(rows)
+    for rule in sapwood.export_rules(model):
+        here = y[leaves == rule.node]
+        assert (rule.rows, rule.share) == (len(here), len(here) / len(y))
+        assert f"observed {(here == rule.prediction).mean():.0%}, weighted" in rule.outcome
+
+
+def test_row_weights_are_labelled():
+    assert facts(fit(FIVE))[:2] == ["100 rows, weighted 66% bad", "60 rows, weighted 74%"]
+    assert facts(fit(FIVE, class_weight={"good": 5}))[0] == "100 rows, weighted 72% good"
+    rule = sapwood.export_rules(fit(FIVE))[0]
+    assert rule.outcome == "good  (weighted 74%; 60 rows, 60% of all)"
+    model = sapwood.DecisionTreeRegressor().fit(X, Y == "bad", FIVE)
+    assert facts(model)[:2] == ["100 rows, weighted mean 0.660377", "60 rows, weighted"]
+    assert "weighted mean" in sapwood.export_rules(model)[0].outcome
+    assert sapwood.export_graphviz(model).count("weighted") == 3
+
+
+def test_weights_that_change_nothing_are_not_mentioned():
+    assert facts(fit(np.ones(100))) == facts(fit(class_weight={"bad": 1})) == facts(fit())
+    assert facts(fit(np.arange(100) >= 4))[0] == "96 rows, 75% good"
+
+
+def test_a_forests_tree():
+    model = sapwood.RandomForestClassifier(2, class_weight={"bad": 5}, random_state=0)
+    assert re.fullmatch(r"\d+ rows, weighted \d+% bad", facts(model.fit(X, Y), tree=0)[0])
+    model.set_params(bootstrap=False).fit(X, Y)
+    assert facts(model, tree=0)[0] == "100 rows, 28% bad, weighted 66%"
+
+
+def test_pictures(tmp_path):
+    model = fit(class_weight={"bad": 5})
+    root, _, right = make_cards(view(model.tree_), picture_wording(model))
+    assert [share for share, _ in root.bar] == [0.28, 0.72]
+    assert (right.details, right.share) == (["60%", "weighted 88%", "40 rows"], 0.4)
+    assert "bars show weighted" not in notebook_html(model)
+    assert "bars show weighted" in notebook_html(fit(FIVE))
+    sapwood.report(model, tmp_path / "page")
+    page = (tmp_path / "page").read_text("utf-8").replace("\\u003c", "<")
+    assert "bad <small>60%, weighted 88%</small><td>40<td>40%" in page
+    assert "Weighted error rate" in page
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--class-weight bad=5", ["28% bad, weighted 66%", "are weighted", "the class weights"]),
+        ("--weights w", ["weighted 66% bad", "are weighted", "with the row weights"]),
+        ("--weights w --size none", ["with the row weights"]),
+        ("--weights w --model forest", ["with the row weights"]),
+    ],
+)
+def test_the_summary_of_fit(tmp_path, capsys, flags, expected):
+    X.assign(y=Y, w=FIVE).to_csv(tmp_path / "t.csv", index=False)
+    assert main(["fit", str(tmp_path / "t.csv"), "--target", "y", *flags.split()]) == 0
+    out = capsys.readouterr().out
+    assert all(text in out for text in expected), out
