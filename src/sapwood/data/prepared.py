@@ -42,7 +42,7 @@ class Prepared:
         return self.order[feature, missing:length]
 
     def _lowest_weight(self, feature: int, weight: np.ndarray, total: float) -> float:
-        rest = total - weight[self.order[feature, : self.sizes[feature, 0]] & ROW].sum()
+        rest = total - weight.take(self.order[feature, : self.sizes[feature, 0]] & ROW).sum()
         return float(rest) if rest > 1e-12 * total else 0.0
 
     def count_distinct(self, rows: np.ndarray | None) -> np.ndarray:
@@ -50,18 +50,18 @@ class Prepared:
         counts = self.sizes[:, 2].copy()
         if rows is not None:
             included = np.zeros(self.n_rows, bool)
-            included[rows] = True
+            included.put(rows, True)  # NumPy can crash in `[]` by uint32 when memory runs out
             for feature in np.flatnonzero(counts).tolist():
                 listed = self._listed(feature)
-                ranks = np.cumsum(listed >> 31)[included[listed & ROW]]
+                ranks = np.cumsum(listed >> 31)[included.take(listed & ROW)]
                 counts[feature] = np.count_nonzero(np.diff(ranks, prepend=0))
                 counts[feature] += self._lowest_weight(feature, included, len(rows)) > 0
         return counts
 
     def _median(self, feature: int, weight: np.ndarray, total: float) -> float:
         rows = self._listed(feature) & ROW
-        rows = rows[weight[rows] > 0]
-        above = np.cumsum(weight[rows])
+        rows = rows[weight.take(rows) > 0]
+        above = np.cumsum(weight.take(rows))
         half = (above[-1:].sum() + self._lowest_weight(feature, weight, total)) / 2
         if not half:
             return np.nan
