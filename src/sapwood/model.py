@@ -1,6 +1,7 @@
 """What every fitted model has: its columns, its trees, and predictions from their sum."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from ._core import summary
 from .data import Columns, LabelledData, Schema, TrainingData, labelled_data, training_data
 from .protocol import Estimator
-from .tree.prediction import Router, count_rows, make_router, route
+from .tree.prediction import Router, count_rows, make_router, route, slice_rows
 from .tree.structure import Tree
 from .tree.weights import fitted_factors
+
+_OUTPUTS_AT_A_TIME = 2**20  # 8 MB
 
 
 class Model(Estimator):
@@ -20,6 +23,7 @@ class Model(Estimator):
     _stored: ClassVar[tuple[str, ...]] = ("class_weight_",)
 
     categorical_features: Any
+    class_weight: Any
     n_jobs: int | None
     schema_: Schema
     classes_: np.ndarray
@@ -51,7 +55,6 @@ class Model(Estimator):
             delattr(self, name)
         for name in self._stored:
             vars(self).pop(name, None)
-        self._drop_cache()
         self.schema_, self._trees, self.n_features_in_ = schema, trees, len(schema.features)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
@@ -62,7 +65,7 @@ class Model(Estimator):
         """Take the trees that were grown on `data`."""
         self._adopt(data.schema, data.classes, trees)
         if data.classes is not None:
-            self.class_weight_ = fitted_factors(vars(self)["class_weight"], data)
+            self.class_weight_ = fitted_factors(self.class_weight, data)
 
     def _require_fit(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -84,11 +87,10 @@ class Model(Estimator):
     @property
     def _router(self) -> Router:
         """Made on first use. It is kept in a slot, so copies and pickles leave it out."""
-        try:
-            return self._cache
-        except AttributeError:
-            self._cache: Router = self._make_router()
-            return self._cache
+        router = getattr(self, "_cache", None)
+        if router is None:
+            router = self._cache = self._make_router()
+        return router
 
     def _with_threads(self, n_jobs: int) -> "Model":
         twin = copy.copy(self)
@@ -107,6 +109,17 @@ class Model(Estimator):
         if len(trees) > 1:
             out /= len(trees)
         return out
+
+    def _reduce_outputs(
+        self, columns: Columns, reduce: Callable[[np.ndarray, slice], np.ndarray]
+    ) -> np.ndarray:
+        """`reduce(outputs, rows)` for each block of rows, end to end, in one block's memory."""
+        n, step = count_rows(columns), _OUTPUTS_AT_A_TIME
+        step = max(1, step // len(self.classes_)) if self._classifies else step
+        if n <= step:
+            return reduce(self._outputs(columns), slice(0, n))
+        blocks = (slice(start, start + step) for start in range(0, n, step))
+        return np.concatenate([reduce(self._outputs(slice_rows(columns, b)), b) for b in blocks])
 
     @property
     def n_outputs_(self) -> int:
@@ -153,8 +166,16 @@ class Classifier(Model):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row; a tie goes to the first in `classes_`."""
-        codes = summary.majorities(self.predict_proba(X))
+        if type(self).predict_proba is Classifier.predict_proba:
+            codes = self._class_codes(self._encode(X))
+        else:  # a subclass's own probabilities decide
+            codes = summary.majorities(np.ascontiguousarray(self.predict_proba(X), float))
         return self.classes_.take(codes)
+
+    def _class_codes(self, columns: Columns) -> np.ndarray:
+        if count_rows(columns) * len(self.classes_) <= _OUTPUTS_AT_A_TIME:  # spares a row's latency
+            return summary.majorities(self._outputs(columns))
+        return self._reduce_outputs(columns, lambda outputs, _: summary.majorities(outputs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""
@@ -167,7 +188,8 @@ class Classifier(Model):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
         data = self._labelled(X, y, sample_weight)
-        return score_outputs(self._outputs(data.columns), data.target, data.weight, True)
+        right = self._class_codes(data.columns) == data.target
+        return float(np.average(right, weights=data.weight))
 
 
 class Regressor(Model):

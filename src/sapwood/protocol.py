@@ -3,9 +3,8 @@
 import copy
 import inspect
 import sys
-from contextlib import suppress
-from dataclasses import fields
-from typing import Any, ClassVar, TypeVar
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 E = TypeVar("E", bound="Estimator")
 
@@ -26,8 +25,43 @@ def _not_fitted_error(message: str) -> NotFittedError:
     return NotFittedError(message)
 
 
+class _Parameter(NamedTuple):
+    default: Any
+    explicit: bool  # named by the class's own __init__, and not reached through **kwargs
+
+
+def _parameters(estimator: Any) -> dict[str, _Parameter]:
+    return _signature(type(estimator))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=128)
+def _signature(kind: type) -> dict[str, _Parameter]:
+    """What `kind.__init__` names and, if it takes **kwargs, what its parent's does."""
+    found: dict[str, _Parameter] = {}
+    inits = [vars(base)["__init__"] for base in kind.__mro__[:-1] if "__init__" in vars(base)]
+    for init in inits:
+        given = list(inspect.signature(init).parameters.values())[1:]
+        for one in given:
+            if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
+                found.setdefault(one.name, _Parameter(one.default, init is inits[0]))
+        if not any(one.kind is one.VAR_KEYWORD for one in given):
+            break
+    return found
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def _cloned(name: str, value: Any) -> Any:
+    if name == "executor":  # a live one cannot be copied, so clones share it
+        return value
+    clones = _is_estimator(value) and hasattr(value, "__sklearn_clone__")
+    return value.__sklearn_clone__() if clones else copy.deepcopy(value)
+
+
 class Estimator:
-    """A dataclass whose fields are its parameters."""
+    """The arguments of `__init__` are its parameters, each kept under its own name."""
 
     # scikit-learn requires that predicting leaves __dict__ as it was.
     __slots__ = ("__dict__", "__weakref__", "_cache")
@@ -35,29 +69,41 @@ class Estimator:
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _estimator_type: ClassVar[str]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """What was derived for prediction may depend on any attribute, so it is dropped."""
+        object.__setattr__(self, "_cache", None)
+        object.__setattr__(self, name, value)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """The parameters by name. With `deep`, also `name__inner` for one that is an estimator."""
+        params = {name: getattr(self, name) for name in _parameters(self)}
+        for name, value in list(params.items()) if deep else ():
+            if _is_estimator(value):
+                params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return params
 
     def set_params(self: E, **params: Any) -> E:
-        known = self.get_params()
-        for name in params.keys() - known.keys():
+        """Set `params`, named as `get_params` names them, and return the estimator."""
+        known = self.get_params(deep=False)
+        nested = [key for key in params if key.partition("__")[0] in known and key not in known]
+        for name in params.keys() - known.keys() - set(nested):
             raise ValueError(
                 f"Invalid parameter {name!r} for {type(self).__name__}. "
                 f"Valid parameters are: {', '.join(sorted(known))}."
             )
-        vars(self).update(params)
-        self._drop_cache()
+        for name in (name for name in params if name in known):
+            setattr(self, name, params[name])
+        for key in nested:
+            name, _, inner = key.partition("__")
+            getattr(self, name).set_params(**{inner: params[key]})
         return self
 
-    def _drop_cache(self) -> None:
-        with suppress(AttributeError):
-            delattr(self, "_cache")
-
     def __repr__(self) -> str:
+        known = _parameters(self)
         changed = (
-            f"{field.name}={getattr(self, field.name)!r}"
-            for field in fields(self)
-            if repr(getattr(self, field.name)) != repr(field.default)
+            f"{name}={value!r}"
+            for name, value in self.get_params(deep=False).items()
+            if name not in known or repr(value) != repr(known[name].default)
         )
         return f"{type(self).__name__}({', '.join(sorted(changed))})"
 
@@ -68,11 +114,12 @@ class Estimator:
         return "n_features_in_" in vars(self)
 
     def __sklearn_clone__(self: E) -> E:
-        """An unfitted copy. A live executor cannot be copied, so the two share it."""
-        params = self.get_params()
-        twin = type(self)(
-            **{k: v if k == "executor" else copy.deepcopy(v) for k, v in params.items()}
-        )
+        """An unfitted copy."""
+        params = {name: _cloned(name, value) for name, value in self.get_params(False).items()}
+        # A subclass may fix one of these itself, and would then be given it twice.
+        known = _parameters(self)
+        inherited = {k: params.pop(k) for k in known if k in params and not known[k].explicit}
+        twin = type(self)(**params).set_params(**inherited)
         if "_requests" in vars(self):
             vars(twin)["_requests"] = copy.deepcopy(vars(self)["_requests"])
         return twin

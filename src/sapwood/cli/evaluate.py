@@ -8,7 +8,7 @@ import numpy as np
 from ..data.notices import counted
 from . import terminal
 from .files import applying_options, data_argument, load_model, model_argument, read_for
-from .scores import confusion, figure, measure
+from .scores import confusion, figure, measure, measure_in_blocks
 
 _CLASSES_SHOWN = 12
 
@@ -29,13 +29,16 @@ def evaluate(
         raise click.UsageError("The model does not know its target's name; give it with --target.")
     table = read_for(model, data, [target] if weights is None else [target, weights])
     rows = model._labelled(table, target, weights)
-    outputs = model._outputs(rows.columns)
-    scores = measure(outputs, rows.target, rows.weight, model._classifies)
+    if model._classifies and len(model.classes_) > _CLASSES_SHOWN:
+        outputs, scores = None, measure_in_blocks(model, rows)
+    else:
+        outputs = model._outputs(rows.columns)
+        scores = measure(outputs, rows.target, rows.weight, model._classifies)
     lines = [
-        f"Scored {counted(len(outputs), 'row')} of {terminal.one_line(data)}.",
+        f"Scored {counted(len(rows.target), 'row')} of {terminal.one_line(data)}.",
         *terminal.table([[name, figure(value)] for name, value in scores.items()], left=[0]),
     ]
-    if model._classifies and len(model.classes_) <= _CLASSES_SHOWN:
+    if model._classifies and outputs is not None:
         lines += ["", *_confusion_table(model.classes_, confusion(outputs, rows.target))]
     terminal.say(*lines)
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .._core import summary
-from ..model import score_outputs
+from ..data import LabelledData
+from ..model import Model, score_outputs
 
 Scores = dict[str, float]
 
@@ -14,20 +15,35 @@ def measure(
     outputs: np.ndarray, target: np.ndarray, weight: np.ndarray | None, classify: bool
 ) -> Scores:
     """`target` holds quantities or class codes, with -1 for a class that the model lacks."""
-    score = score_outputs(outputs, target, weight, classify)
     if not classify:
         misses = np.abs(target - outputs[:, 0])
         return {
-            "R²": score,
+            "R²": score_outputs(outputs, target, weight, classify),
             "RMSE": float(np.sqrt(np.average(misses**2, weights=weight))),
             "MAE": float(np.average(misses, weights=weight)),
         }
-    right = np.where(target >= 0, outputs[np.arange(len(target)), target], 0)
-    surprise = np.abs(np.log(np.maximum(right, _LEAST_PROBABILITY)))
-    scores = {"accuracy": score, "log loss": float(np.average(surprise, weights=weight))}
+    scores = _mean_marks(_marks(outputs, target), weight)
     if outputs.shape[1] == 2:
         scores |= _area_under_curve(outputs[:, 1], target, weight)
     return scores
+
+
+def measure_in_blocks(model: Model, data: LabelledData) -> Scores:
+    """For many classes, whose probabilities for every row would not fit in memory."""
+    marks = model._reduce_outputs(data.columns, lambda out, rows: _marks(out, data.target[rows]))
+    return _mean_marks(marks, data.weight)
+
+
+def _marks(outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """For each row, whether it is predicted rightly, and its log loss."""
+    right = np.where(target >= 0, outputs[np.arange(len(target)), target.astype(np.intp)], 0)
+    surprise = np.abs(np.log(np.maximum(right, _LEAST_PROBABILITY)))
+    return np.column_stack([summary.majorities(outputs) == target, surprise])
+
+
+def _mean_marks(marks: np.ndarray, weight: np.ndarray | None) -> Scores:
+    accuracy, loss = (float(np.average(one, weights=weight)) for one in marks.T)
+    return {"accuracy": accuracy, "log loss": loss}
 
 
 def _area_under_curve(chance: np.ndarray, target: np.ndarray, weight: np.ndarray | None) -> Scores:

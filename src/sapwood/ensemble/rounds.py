@@ -112,7 +112,7 @@ class Booster:
                 for r in self._leaf_members(tree)
             ]
         steps *= self.rate
-        tree.leaf_weights *= curvature
+        tree.leaf_weights[:] *= curvature
         return tree
 
     def _join_equal_leaves(self, tree: Tree, l2: float) -> Tree:

@@ -57,7 +57,7 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
         raise TypeError(f"save takes a sapwood model and then a path; got {type(model).__name__}.")
     model._require_fit()
     writer, state = Writer(), vars(model)
-    params = {key: _storable(key, state[key]) for key in _MODELS[name]().get_params()}
+    params = {key: _storable(key, getattr(model, key)) for key in _MODELS[name]().get_params()}
     header = {
         "model": name,
         "written_by": __version__,

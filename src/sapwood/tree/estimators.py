@@ -48,7 +48,7 @@ class TreeModel(GrowthParameters, Model):
     @property
     def tree_(self) -> Tree:
         self._require_fit()
-        return self._trees[0]
+        return self._trees[0].read_only()
 
     @property
     def _prunable(self) -> Tree:
@@ -90,7 +90,8 @@ class TreeModel(GrowthParameters, Model):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Results:
         """The pruning path of a tree grown on these data. This estimator is not changed."""
-        unpruned = self.__sklearn_clone__().set_params(ccp_alpha=0.0)
+        unpruned = self.__sklearn_clone__()
+        unpruned.ccp_alpha = 0.0  # a subclass need not have it as a parameter
         TreeModel.fit(unpruned, X, y, sample_weight)
         return TreeModel._pruner(unpruned).path()
 

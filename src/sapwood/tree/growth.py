@@ -143,10 +143,10 @@ class TreeGrower:
         arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
         tree = numbering.renumbered(plan.criterion, arrays, prepared.used)
         if scale != 1:
-            tree.leaf_weights *= scale
+            tree.leaf_weights[:] *= scale
         if self.unit != 1:
-            tree.leaf_values *= self.unit
-            tree.leaf_variances *= self.unit**2
+            tree.leaf_values[:] *= self.unit
+            tree.leaf_variances[:] *= self.unit**2
         if plan.stop:
             tree = information.search_forward(tree, plan.stop, distinct)
         if plan.ccp_alpha:

@@ -23,8 +23,13 @@ def count_rows(columns: Columns) -> int:
     return len(columns) if isinstance(columns, np.ndarray) else len(columns[0])
 
 
+def slice_rows(columns: Columns, rows: slice) -> Columns:
+    return columns[rows] if isinstance(columns, np.ndarray) else [one[rows] for one in columns]
+
+
 def as_matrix(columns: Columns, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """A copy of some rows, as the row-major doubles that routing reads in place."""
+    rows = rows if isinstance(rows, slice) else rows.astype(np.intp, copy=False)
     if isinstance(columns, np.ndarray):
         return np.array(columns[rows], float, order="C")
     return np.stack([column[rows] for column in columns], axis=1, dtype=float)

@@ -1,8 +1,9 @@
 """A fitted tree's arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .._core import summary
 FEATURE = 0xFFFFFF
 MISSING_LEFT, SUBSET, OBLIQUE, REVERSED = (1 << bit for bit in range(24, 28))
 _NAN = np.uint64(0x7FF8 << 48)
+
+A = TypeVar("A")
 
 
 class Term(NamedTuple):
@@ -50,7 +53,20 @@ def payloads(rules: np.ndarray) -> np.ndarray:
     return (rules["threshold"].view(np.uint64) & np.uint64(2**32 - 1)).astype(np.int64)
 
 
-@dataclass(eq=False, repr=False)
+def _derived(find: Callable[[Any], A]) -> "cached_property[A]":
+    """A cached array, or tuple of them. Prediction never reads it, so it cannot be written to."""
+
+    @wraps(find)
+    def read_only(tree: Any) -> A:
+        found: Any = find(tree)
+        for array in found if isinstance(found, tuple) else (found,):
+            array.setflags(write=False)
+        return found
+
+    return cached_property(read_only)
+
+
+@dataclass(eq=False, repr=False, frozen=True)
 class Tree:
     """Nodes in preorder, with statistics for the leaves only; docs/model-format.md has the layout.
 
@@ -70,6 +86,13 @@ class Tree:
     surrogate_start: np.ndarray
 
     n_outputs = 1
+
+    def read_only(self) -> "Tree":
+        """This tree, for handing to a user: a write would leave what was derived from it stale."""
+        for name in self.__dataclass_fields__:
+            if isinstance(array := getattr(self, name), np.ndarray):
+                array.setflags(write=False)
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, tuple(getattr(self, field.name) for field in fields(self))
@@ -101,24 +124,24 @@ class Tree:
     def max_depth(self) -> int:
         return int(self.depth.max())
 
-    @cached_property
+    @_derived
     def is_split(self) -> np.ndarray:
         return self.nodes["skip"] >= 0
 
-    @cached_property
+    @_derived
     def children_left(self) -> np.ndarray:
         return np.where(self.is_split, np.arange(1, self.node_count + 1), -1)
 
-    @cached_property
+    @_derived
     def children_right(self) -> np.ndarray:
         return self.children_left + np.maximum(self.nodes["skip"], 0)
 
-    @cached_property
+    @_derived
     def feature(self) -> np.ndarray:
         """For an oblique split, its first term's."""
         return np.where(self.is_split, (self.nodes["code"] & FEATURE).astype(np.intp), -2)
 
-    @cached_property
+    @_derived
     def threshold(self) -> np.ndarray:
         """NaN for a subset split."""
         threshold = np.where(self.is_split, self.nodes["threshold"], -2.0)
@@ -126,19 +149,19 @@ class Tree:
         threshold[self.is_oblique] = self.terms[payloads(self.nodes[self.is_oblique]) + 1]
         return threshold
 
-    @cached_property
+    @_derived
     def missing_go_to_left(self) -> np.ndarray:
         return self.nodes["code"] & MISSING_LEFT != 0
 
-    @cached_property
+    @_derived
     def is_categorical(self) -> np.ndarray:
         return self.nodes["code"] & SUBSET != 0
 
-    @cached_property
+    @_derived
     def is_oblique(self) -> np.ndarray:
         return self.nodes["code"] & OBLIQUE != 0
 
-    @cached_property
+    @_derived
     def _lineage(self) -> tuple[np.ndarray, np.ndarray]:
         return summary.lineage(self)
 
@@ -150,7 +173,7 @@ class Tree:
     def depth(self) -> np.ndarray:
         return self._lineage[1]
 
-    @cached_property
+    @_derived
     def _sums(self) -> _Sums:
         return _Sums(*summary.add_up(self))
 
@@ -167,12 +190,12 @@ class Tree:
         """Each node's mean or class shares, shaped (nodes, 1, classes) as in scikit-learn."""
         return self._sums.value[:, None, :]
 
-    @cached_property
+    @_derived
     def majority(self) -> np.ndarray:
         """The class that each node predicts."""
         return summary.majorities(self._sums.value)
 
-    @cached_property
+    @_derived
     def impurity(self) -> np.ndarray:
         return self._impurity(self.criterion)
 
