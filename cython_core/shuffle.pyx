@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport numpy as cnp
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from base cimport intp
@@ -44,17 +45,21 @@ cdef inline intp follow(const Tree* tree, const double* row, Path* path) noexcep
     return at
 
 
-cdef inline double loss_of(double predicted, double target, bint classify) noexcept nogil:
-    return predicted != target if classify else (predicted - target) * (predicted - target)
+cdef inline double loss_of(const double* leaf, double target, int power) noexcept nogil:
+    if power == 0:
+        return leaf[<intp>target]
+    cdef double miss = fabs(leaf[0] - target)
+    return miss * miss if power == 2 else miss
 
 
 def shuffled_losses(
-    model, const double[::1] predictions, const double[:, ::1] X, const double[::1] target,
-    const double[::1] weight, const int64_t[:, ::1] donors, bint classify,
+    model, const double[:, ::1] leaves, const double[:, ::1] X, const double[::1] target,
+    const double[::1] weight, const int64_t[:, ::1] donors, int power,
 ):
     """The rise in summed loss per feature and repeat, when row i takes its value from donors[i].
 
-    `predictions` holds each leaf's class number or mean.
+    With a `power` of 1 or 2, `leaves` holds each leaf's prediction, and the loss is that power of
+    the miss. With 0 it holds each leaf's loss for each class, and `target` is a class's number.
     """
     cdef Tree tree = view_tree(model)
     cdef intp i, j, feature, repeat, leaf, width = X.shape[1]
@@ -68,14 +73,14 @@ def shuffled_losses(
             for feature in range(width):
                 row[feature] = X[i, feature]
             leaf = payload_of(&tree.nodes[follow(&tree, &row[0], &path)])
-            before = loss_of(predictions[leaf], target[i], classify)
+            before = loss_of(&leaves[leaf, 0], target[i], power)
             for j in range(path.count):
                 feature = features[j]
                 for repeat in range(donors.shape[1]):
                     row[feature] = X[donors[i, repeat], feature]
                     leaf = payload_of(&tree.nodes[leaf_for(&tree, first[feature], &row[0])])
                     rise[feature, repeat] += weight[i] * (
-                        loss_of(predictions[leaf], target[i], classify) - before
+                        loss_of(&leaves[leaf, 0], target[i], power) - before
                     )
                 row[feature], first[feature] = X[i, feature], -1
     return rise.base

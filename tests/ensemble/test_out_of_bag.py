@@ -99,7 +99,8 @@ def test_out_of_bag_importance_is_taken_tree_by_tree(n_classes, params, weights)
         out, donors = sample.take(rows), _shuffles([7, index], len(rows), 2)
         for feature, repeat in np.ndindex(4, 2):
             for sign, X in ((-1, out.X), (1, shuffled(out.X, feature, donors[:, repeat]))):
-                loss = tree.predict(X) != out.y if n_classes else (tree.predict(X) - out.y) ** 2
+                truth = out.y[:, None] == forest.classes_ if n_classes else out.y[:, None]
+                loss = ((outputs(tree, X) - truth) ** 2).sum(axis=1)
                 expected[feature, repeat] += sign * np.average(loss, weights=out.weight) / unit / 4
     found = sapwood.permutation_importance(
         forest, *sample[:2], sample_weight=sample.weight, n_repeats=2, oob=True, random_state=7
@@ -120,8 +121,11 @@ def test_held_out_importance_is_the_fall_in_score(family, n_classes, eager_threa
         ]
         for feature in range(4)
     ]
+    scoring = "accuracy" if n_classes else None
     one, two = (
-        sapwood.permutation_importance(model, X, y, sample_weight=weight, n_repeats=3, n_jobs=n)
+        sapwood.permutation_importance(
+            model, X, y, scoring=scoring, sample_weight=weight, n_repeats=3, n_jobs=n
+        )
         for n in (1, 2)
     )
     assert_allclose(one.importances, expected, atol=1e-12)
