@@ -64,6 +64,10 @@ cdef class LeafTargets:
         cdef intp start = self.starts[leaf], count = self.starts[leaf + 1] - start
         cdef intp i, member, stop = start
         cdef double total = 0
+        if count == 1:
+            self.ranks[start], self.shares[start] = self.row_ranks[self.rows[start]], 1
+            self.lengths[leaf] = 1
+            return
         for i in range(count):
             self.keys[i] = <uint64_t>self.row_ranks[self.rows[start + i]] << 32 | i
         sort_keys(&self.sorters, &self.keys[0], count)
@@ -122,11 +126,15 @@ cdef class LeafTargets:
         """The least target at which each row's share of weight reaches each rising quantile."""
         cdef intp n_trees = leaves.shape[1], n_wanted = wanted.shape[0], i, q, tree, leaf, count
         cdef double[:, ::1] out = np.empty((leaves.shape[0], n_wanted))
-        for tree in range(n_trees):
-            PyErr_CheckSignals()
-            for i in range(leaves.shape[0]):
-                if not self.lengths[leaves[i, tree]]:
-                    self.describe(leaves[i, tree])
+        cdef uint8_t[::1] reached = np.zeros(self.lengths.shape[0], np.uint8)
+        for i in range(leaves.shape[0]):
+            for tree in range(n_trees):
+                reached[leaves[i, tree]] = 1
+        for leaf in range(reached.shape[0]):  # in the order in which they lie in memory
+            if reached[leaf] and not self.lengths[leaf]:
+                self.describe(leaf)
+                if self.starts[leaf + 1] - self.starts[leaf] > 1000:
+                    PyErr_CheckSignals()
         for i in range(leaves.shape[0] if n_wanted else 0):
             PyErr_CheckSignals()
             count = 0
