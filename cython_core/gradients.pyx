@@ -175,6 +175,25 @@ cdef class Gradients:
             run_tasks(self.board, add_task, <void*>self, self.board.threads)
 
 
+def steps_differ(
+    const double[::1] steps, const double[::1] curvatures, const int32_t[::1] rows, double l2
+):
+    """Whether each leaf's step without the penalty `l2` differs from the next leaf's.
+
+    The difference must be more than comes from rounding each row's Pair by up to 1.
+    """
+    cdef list differs = []
+    cdef double step, error, rounding, last_step = 0, last_error = 0
+    cdef intp leaf
+    for leaf in range(steps.shape[0]):
+        step, rounding = steps[leaf] * (1 + l2 / curvatures[leaf]), rows[leaf] / curvatures[leaf]
+        error = rounding + fabs(step) * min(rounding + 1e-14, 1e-4)
+        if leaf:
+            differs.append(fabs(step - last_step) > error + last_error)
+        last_step, last_error = step, error
+    return differs
+
+
 cdef inline intp first_from(const uint32_t* rows, intp start, intp stop, intp row) noexcept nogil:
     while start < stop:
         if rows[(start + stop) // 2] < row:

@@ -70,6 +70,7 @@ def test_fractional_weights_leave_counts_and_bins_alone():
     assert plain.leaf_rows.sum() == 900
 
 
+@pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 def test_rows_of_no_weight_in_eval_set_are_as_if_absent():
     X, y, *_ = draw(0, 200, 3)
     model, weight = GradientBoostingClassifier(n_estimators=3), np.arange(200) % 2

@@ -83,6 +83,14 @@ def test_a_loss_without_a_best_constant_is_refused(loss):
         GradientBoostingRegressor(loss=loss).fit(*claims(1))
 
 
+def test_a_loss_that_clips_its_scores_does_not_pass_for_solved():
+    X, y, _ = claims(1.5)
+    model = GradientBoostingRegressor(loss=lambda y, raw: tweedie(1.5)(y, raw.clip(-30, 30)))
+    assert model.fit(X, y * 1e9).baseline_[0] == pytest.approx(np.log(1e9))
+    with pytest.raises(ValueError, match="best constant was not found"):
+        model.fit(X, y * 1e30)
+
+
 def test_a_classifier_starts_at_the_best_log_odds():
     def tilted(y, raw):
         cost = np.where(y, 50.0, 1.0)

@@ -26,10 +26,32 @@ def test_the_size_of_outliers_does_not_change_when_to_stop(loss, sign, tol):
     alpha, found = 0.9 if loss == "huber" else 0.6, []
     for outlier in (1e3, 1e7, 1e36):
         y[::100] = sign * outlier
-        model = GradientBoostingRegressor(loss=loss, alpha=alpha, min_samples_leaf=10, tol=tol)
+        model = GradientBoostingRegressor(loss=loss, alpha=alpha, tol=tol)
         found.append(model.set_params(**STOPPING).fit(X, y).predict(X))
         assert_array_equal(found[-1], found[0])
     assert np.median(abs(found[0] - truth)) < 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("loss", "every"), [("absolute_error", 20), ("huber", 20), ("quantile", 80)]
+)
+def test_no_leaf_follows_a_few_outliers(loss, every, seed):
+    X, y, truth = table()
+    y[seed::every] = 1e7
+    model = GradientBoostingRegressor(loss=loss, **STOPPING).set_params(random_state=seed).fit(X, y)
+    errors = abs(model.predict(X) - truth)
+    assert errors.max() < 30
+    assert np.median(errors) < (1.8 if loss == "quantile" else 1)
+
+
+@pytest.mark.parametrize("loss", ROBUST)
+@pytest.mark.parametrize(("n", "rare"), [(12, 5), (100, 8), (3000, 6), (3000, 100)])
+def test_far_targets_that_a_column_explains_are_fitted(loss, n, rare):
+    group = np.arange(n) < rare
+    y = 1e6 * group + np.random.default_rng(0).normal(size=n)
+    model = GradientBoostingRegressor(loss=loss, n_estimators=200).fit(group[:, None], y)
+    assert_allclose(model.predict([[False], [True]]), [0, 1e6], atol=2)
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "log_loss"])

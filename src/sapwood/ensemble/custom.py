@@ -112,6 +112,11 @@ def _newton(means: Callable[[np.ndarray], np.ndarray], start: np.ndarray) -> np.
     return best
 
 
+def _is_usable(means: np.ndarray) -> bool:
+    """Whether the loss's slopes neither overflowed nor all underflowed."""
+    return bool(np.isfinite(means).all() and means.any())
+
+
 def _balance(means: Callable[[float], np.ndarray], guess: float) -> float:
     """The score at which the mean gradient rises through 0.
 
@@ -119,28 +124,25 @@ def _balance(means: Callable[[float], np.ndarray], guess: float) -> float:
     A score at which the loss fails, as when a link overflows, counts as past the answer.
     """
     for score in (guess, 0.0):
-        if np.isfinite(found := means(score)).all():
+        if _is_usable(found := means(score)):
             break
     else:
         raise ValueError(_NOT_FOUND)
-    if not found[2]:
-        return score
     sign, near, far, crossed = np.sign(found[0]), score, np.nan, False
     stride, moves = 0.0, [np.inf, np.inf]
     for _ in range(_MOST_TRIES):
         gradient, hessian, size = found
-        usable = np.isfinite(found).all() and (size > 0 or hessian > 0)
+        usable = _is_usable(found)
         if usable and abs(gradient) <= 1e-12 * size:
             return score
         if usable and np.sign(gradient) == sign:
             near = score
         else:
-            far, crossed = score, bool(usable)
+            far, crossed = score, usable
         after = score - gradient / hessian if usable and hessian > 0 else np.nan
-        if after == score and (crossed or not stride):
-            return score
         if np.isnan(far):
-            stride = 4 * stride or np.fmin(abs(after - score), max(abs(score), 1))
+            first = np.fmin(abs(after - score), max(abs(score), 1))
+            stride = 4 * stride or max(first, 1e-13 * abs(score))
             after = score - sign * stride
         elif abs(far - near) <= 1e-13 * max(abs(near), abs(far), 1e-3 * stride):
             break

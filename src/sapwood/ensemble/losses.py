@@ -1,12 +1,16 @@
 """Boosting's losses: where each starts, and how it sets a leaf. Slopes are in the core."""
 
-from collections.abc import Callable
+import math
 from copy import copy
 from typing import Any
 
 import numpy as np
 
 Gradients = Any  # of sapwood._core.gradients, in either build
+
+_FENCE = 30  # a residual this many times the typical one at the start is an outlier's
+_ENOUGH_OUTLIERS = 30  # so many in one leaf are always followed
+_MOST_OUTLIERS = 0.2  # as a share of the rows; more than that are no outliers
 
 
 def weighted_quantile(values: np.ndarray, weight: np.ndarray | None, share: float) -> float:
@@ -35,8 +39,6 @@ class Loss:
     flat = True  # every hessian is 1
     largest_step = np.inf  # a Newton step is trusted this far
     penalty_unit = 1.0  # a typical row's hessian, where that depends on the target's unit
-    # Sets a leaf from its rows' residuals and weights, where a Newton step cannot.
-    refit: Callable[[np.ndarray, np.ndarray | None], float] | None = None
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         """The best constant: one raw score for each tree of a round."""
@@ -66,13 +68,59 @@ def _rise(floor: np.ndarray, start: float, raw: np.ndarray) -> np.ndarray:
     return np.maximum(raw, floor) - np.maximum(start, floor)
 
 
+def _typical(sizes: np.ndarray, weight: np.ndarray | None) -> float:
+    """The median of the sizes that are not 0, if there are any."""
+    kept = sizes > 0
+    if not kept.any():
+        return 0.0
+    return weighted_quantile(sizes[kept], None if weight is None else weight[kept], 0.5)
+
+
+def _met_by_chance(far: np.ndarray, share: float, n_rows: int) -> bool:
+    """Whether a search over splits could gather a leaf's `far` rows from a random `share`."""
+    count = int(far.sum())
+    if not 0 < count < _ENOUGH_OUTLIERS or share > _MOST_OUTLIERS:
+        return False
+    return bool(math.comb(len(far), count) * share**count > n_rows**-2)
+
+
 class Quantile(Loss):
+    """The pinball loss. A Newton step cannot set its leaves, so `refit` does."""
+
     def __init__(self, share: float, factor: float = 1) -> None:
-        self.share, self.factor = share, factor
-        self.refit = lambda residuals, weight: weighted_quantile(residuals, weight, share)
+        self.share, self.factor, self.fence = share, factor, np.inf
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
-        return np.array([weighted_quantile(target, weight, self.share)])
+        start = weighted_quantile(target, weight, self.share)
+        self.fence = _FENCE * _typical(np.abs(target - start), weight)
+        return np.array([start])
+
+    def _step(self, residuals: np.ndarray, weight: np.ndarray | None) -> float:
+        return weighted_quantile(residuals, weight, self.share)
+
+    def refit(
+        self, residuals: np.ndarray, weight: np.ndarray | None, leaves: list[np.ndarray]
+    ) -> np.ndarray:
+        """The step of each leaf, given as its rows.
+
+        In a small leaf a few outliers can be the quantile. Following them would throw every new
+        row that lands there as far, and no later round would bring the validation loss back.
+        """
+
+        def step(rows: np.ndarray) -> float:
+            return self._step(residuals.take(rows), None if weight is None else weight.take(rows))
+
+        steps = np.array([step(rows) for rows in leaves])
+        if np.abs(steps).max() <= self.fence:
+            return steps
+        for side in (1, -1):
+            outliers = side * residuals > self.fence
+            share = outliers.mean()
+            for leaf in np.flatnonzero(side * steps > self.fence).tolist():
+                far = outliers.take(leaves[leaf])
+                if _met_by_chance(far, share, len(residuals)):
+                    steps[leaf] = 0 if far.all() else step(leaves[leaf][~far])
+        return steps
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
         return self.factor * gradients.derive("pinball", self.share)
@@ -89,18 +137,15 @@ class Huber(Quantile):
     """
 
     def __init__(self, alpha: float) -> None:
-        self.share, self.alpha = 0.5, alpha
+        super().__init__(0.5)
+        self.alpha = alpha
         self.delta = self.first_delta = np.inf
-        self.refit = self._step
 
     def _set_delta(self, residuals: np.ndarray, weight: np.ndarray | None) -> None:
         sizes = np.abs(residuals)
         self.delta = weighted_quantile(sizes, weight, self.alpha)
-        if not self.delta and (missed := sizes > 0).any():
-            # Most rows are fitted exactly, and a delta of 0 would flatten every gradient.
-            kept = None if weight is None else weight[missed]
-            typical = weighted_quantile(sizes[missed], kept, 0.5)
-            self.delta = typical * float(np.average(missed, weights=weight))
+        if not self.delta:  # most rows are fitted exactly, and 0 would flatten every gradient
+            self.delta = _typical(sizes, weight) * float(np.average(sizes > 0, weights=weight))
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         start = super().start(target, weight)

@@ -1,5 +1,7 @@
 """One round of boosting after another, on the grower that every model uses."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .._core import kernels, prune
@@ -13,7 +15,7 @@ from ..tree.plan import Plan
 from ..tree.prediction import make_router, route
 from ..tree.structure import Tree
 from .bins import MAX_BINS, bin_columns, exact_bins_pay
-from .losses import Loss
+from .losses import Loss, Quantile
 
 
 class Scores:
@@ -103,34 +105,25 @@ class Booster:
         if self.training.weight is not None:
             tree = self._join_equal_leaves(tree, self.l2 / curvature)
         steps = tree.leaf_values[:, 0]
-        if loss.refit is None:
-            steps[:] = (steps * descent / curvature).clip(-loss.largest_step, loss.largest_step)
-        else:
+        if isinstance(loss, Quantile):
             residuals, weight = self.training.target - gradients.raw[0], self.training.weight
-            steps[:] = [
-                loss.refit(residuals.take(r), None if weight is None else weight.take(r))
-                for r in self._leaf_members(tree)
-            ]
+            steps[:] = loss.refit(residuals, weight, self._leaf_members(tree))
+        else:
+            steps[:] = (steps * descent / curvature).clip(-loss.largest_step, loss.largest_step)
         steps *= self.rate
         tree.leaf_weights[:] *= curvature
         return tree
 
     def _join_equal_leaves(self, tree: Tree, l2: float) -> Tree:
-        """Undo the splits of pure nodes, which look mixed to the grower when their weights differ.
-
-        Their leaves have one step before the penalty `l2`, but for the rounding of each row's
-        gradient and hessian by up to 1.
-        """
-        steps = tree.leaf_values[:, 0] * (1 + l2 / tree.leaf_weights)
-        rounding = tree.leaf_rows / tree.leaf_weights
-        error = rounding + np.abs(steps) * rounding.clip(1e-14, 1e-4)
-        differs = np.abs(steps[1:] - steps[:-1]) > error[1:] + error[:-1]
-        if differs.all():
+        """Undo the splits of pure nodes, which look mixed to the grower if weights differ."""
+        leaves = tree.leaf_values[:, 0], tree.leaf_weights, tree.leaf_rows
+        differs = kernels("gradients").steps_differ(*leaves, l2)
+        if all(differs):
             return tree
         gain = np.zeros(tree.node_count)
         last_on_left = np.cumsum(~tree.is_split)[tree.children_right[tree.is_split] - 1] - 1
-        gain[tree.is_split] = differs[last_on_left]
-        tree.leaf_values[:, 0] = steps
+        gain[tree.is_split] = np.array(differs)[last_on_left]
+        tree.leaf_values[:, 0] *= 1 + l2 / tree.leaf_weights
         tree = tree.cut(prune.collapse_alphas(tree, gain) > 0)
         tree.leaf_values[:, 0] /= 1 + l2 / tree.leaf_weights
         for rows in self._leaf_members(tree):
@@ -138,4 +131,5 @@ class Booster:
         return tree
 
     def _leaf_members(self, tree: Tree) -> list[np.ndarray]:
-        return np.split(self.core.rows[: self.size], np.cumsum(tree.leaf_rows)[:-1])
+        rows, stops = self.core.rows, np.cumsum(tree.leaf_rows).tolist()
+        return [rows[start:stop] for start, stop in pairwise([0, *stops])]
