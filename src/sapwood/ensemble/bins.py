@@ -65,7 +65,7 @@ class _Packer:
         """The first four fields of Bins. In `categorical` columns, bin 0 counts like any other."""
         sizes = self.taken or [1]
         columns = self.cells[: len(sizes)]
-        whole = np.isin(np.arange(len(sizes)), categorical)
+        whole = np.isin(np.arange(len(sizes)), categorical.astype(np.intp))
         n = columns.shape[1]
         total = sum(
             n if keep else np.count_nonzero(c) for keep, c in zip(whole, columns, strict=True)
