@@ -59,7 +59,7 @@ def test_integers_that_would_merge(dtype):
     with pytest.raises(ValueError, match="'x1' has whole numbers too large"):
         fit(matrix)
     matrix[1::2, 1] = 2**61
-    assert_array_equal(fit(matrix).columns, matrix)
+    assert_array_equal(fit(matrix).columns, matrix.T)
 
 
 @pytest.mark.parametrize("size", [40, 6000])

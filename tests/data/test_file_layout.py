@@ -235,11 +235,12 @@ def test_slow_libraries_are_not_imported(save):
 
 def test_a_row_of_totals_is_not_data(save, repeats):
     rows = "town,sales\n" + "Bern,1.5\nBasel,2\n" * repeats
-    with pytest.warns(DataWarning, match="holds the totals"):
+    with pytest.warns(DataWarning, match="below the table.*'Total,"):
         data = training_data(save(f"{rows}Total,{3.5 * repeats}\n"), "sales", classify=False)
     assert data.target.tolist() == [1.5, 2] * repeats
     assert data.schema.features[0].levels == ("Basel", "Bern")
-    assert training_data(save(rows + "Total,1\n"), "sales", classify=False).target[-1] == 1
+    level = save(rows + "Total,3\nBern,1\nTotal,1\n")  # a label that recurs is a level
+    assert training_data(level, "sales", classify=False).target[-3:].tolist() == [3, 1, 1]
 
 
 def test_the_target_tells_the_header_from_a_title_as_wide_as_the_table(save):

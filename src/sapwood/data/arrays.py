@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .cells import Cells, Coded, Moments, code_objects
+from .cells import Cells, Coded, Moments, code_array, code_objects
 from .limits import MAX_EXACT_INTEGER
 
 
@@ -53,6 +53,9 @@ def array_cells(array: np.ndarray) -> Cells:
         return array
     if kind in "Mm":
         return _moments(array)
+    if kind == "U":
+        values, codes = code_array(array)
+        return Coded(codes, values.tolist())
     return object_cells(code_objects(as_array(array).tolist()))
 
 
@@ -69,7 +72,7 @@ def with_gaps(values: np.ndarray, missing: np.ndarray) -> Cells:
         return values
     if values.dtype.kind == "b":
         return Coded(np.where(missing, -1, values).astype(np.int32), [False, True]).compacted()
-    if values.dtype.kind in "iu" and beyond_float(values[~missing]):
+    if has_huge_integers(values[~missing]):
         return object_cells(code_objects(np.where(missing, np.nan, values.astype(object)).tolist()))
     return np.where(missing, np.nan, values)
 
@@ -80,6 +83,10 @@ def beyond_float(values: np.ndarray) -> bool:
         np.fmax.reduce(values, axis=None) >= MAX_EXACT_INTEGER
         or np.fmin.reduce(values, axis=None).item() <= -MAX_EXACT_INTEGER
     )
+
+
+def has_huge_integers(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iu" and values.itemsize == 8 and beyond_float(values)
 
 
 def _moments(array: np.ndarray) -> Moments:

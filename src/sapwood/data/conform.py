@@ -1,67 +1,84 @@
-"""Reading a column, at prediction, as the type that it had in training."""
+"""Reading a column as a given type: the one guessed in training, or the one that a model has."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from .cells import SECONDS_PER_DAY, Coded, Column, Moments, gaps, native
+from .cells import SECONDS_PER_DAY, Coded, Column, Moments, native
 from .dates import read_moments
 from .feature import Feature
-from .infer import BOOLEANS, filled_text, moment_noun, spread_all, spread_numbers
-from .levels import LevelIndex, as_coded, is_empty, trimmed
+from .levels import LevelIndex, as_coded
 from .notices import counted, listing
-from .numerals import read_numbers, without_na_numbers
+from .numerals import check_one_unit, read_numbers, without_na_numbers
 from .options import GAP_MARKS
 
+BOOLEANS = {"false": 0.0, "true": 1.0}
 _FLAGS = BOOLEANS | {"0": 0.0, "1": 1.0, "0.0": 0.0, "1.0": 1.0, "no": 0.0, "yes": 1.0}
+_NOUNS = {"boolean": "true or false", "datetime": "a date in the expected date_format"}
+
+Results = list[float | None]  # for each distinct text; None where it does not fit
 
 
-def conform_levels(
-    feature: Feature, index: LevelIndex, column: Column
-) -> tuple[np.ndarray, str | None]:
+def conform_levels(feature: Feature, index: LevelIndex, column: Column) -> tuple[np.ndarray, str]:
     """The codes of a category or ordered column, and a description of any unseen levels."""
     coded = as_coded(column)
-    codes = index.codes(coded.values)
-    unseen = None
+    codes, unseen = index.codes(coded.values), ""
     if -1 in codes:
-        new = [
-            (value, count)
-            for value, code, count in zip(coded.values, codes, coded.counts().tolist(), strict=True)
-            if code < 0 and count and value not in GAP_MARKS
-        ]
-        if new:
-            cells = counted(sum(count for _, count in new), "cell")
-            unseen = f"{cells} in {feature.name!r} ({listing([value for value, _ in new], 3)})"
+        found = zip(coded.values, codes, coded.counts().tolist(), strict=True)
+        if new := {value: n for value, code, n in found if code < 0 < n and value not in GAP_MARKS}:
+            unseen = (
+                f"{counted(sum(new.values()), 'cell')} in {feature.name!r} ({listing([*new], 3)})"
+            )
     if feature.kind == "category":
         return coded.spread(codes, -1, np.int32), unseen
-    positions = [np.nan if code < 0 else code for code in codes]
-    return coded.spread(positions, np.nan, np.float64), unseen
+    return coded.spread([np.nan if c < 0 else c for c in codes], np.nan, np.float64), unseen
 
 
 def conform_quantity(feature: Feature, column: Column) -> np.ndarray:
     """The values of a column of any kind that has no levels."""
-    cells = column.cells
-    if feature.kind not in ("number", "boolean"):
-        seconds = _seconds(feature, column)
-        return seconds / SECONDS_PER_DAY if feature.kind == "date" else seconds
-    if isinstance(cells, np.ndarray):
+    cells, kind = column.cells, feature.kind
+    if kind == "date":
+        return conform_quantity(replace(feature, kind="datetime"), column) / SECONDS_PER_DAY
+    if isinstance(cells, np.ndarray) and kind in ("number", "boolean"):
         return native(without_na_numbers(column, cells))
-    text = filled_text(trimmed(column, cells) if isinstance(cells, Coded) else as_coded(column))
-    if feature.kind == "boolean" or all(value.lower() in BOOLEANS for value in text.values):
-        flags = [_FLAGS.get(value.lower()) for value in text.values]
-        return spread_all(column, text, flags, "true or false")
-    numbers, _ = read_numbers(column, text, feature.decimal, feature.unit)
-    return spread_numbers(column, text, numbers)
-
-
-def _seconds(feature: Feature, column: Column) -> np.ndarray:
-    cells, kind = column.cells, "datetime" if feature.kind == "date" else feature.kind
     if isinstance(cells, Moments) and cells.kind == kind:
         return cells.seconds
-    if is_empty(cells):
-        return np.full(len(gaps(cells)), np.nan)
-    coded = as_coded(column)
-    values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in coded.values]
-    text = filled_text(replace(coded, values=values))
-    reading = read_moments(column, text, kind, feature.date_format)
-    return spread_all(column, text, reading.seconds, moment_noun(kind))
+    text = filled_text(as_coded(column))
+    if kind == "number" and are_booleans(text):
+        feature = replace(feature, kind="boolean")
+    elif kind not in ("number", "boolean"):  # a date such as 20240301 may arrive as a float
+        text = text.recoded([value.removesuffix(".0") for value in text.values])
+    return spread(column, text, *read_text(feature, column, text))
+
+
+def filled_text(coded: Coded) -> Coded:
+    """The values as text, with gaps for the marks that mean "missing" outside text columns."""
+    return coded.recoded([None if text in GAP_MARKS else text for text in map(str, coded.values)])
+
+
+def are_booleans(text: Coded) -> bool:
+    return all(value.lower() in BOOLEANS for value in text.values)
+
+
+def read_text(feature: Feature, column: Column, text: Coded) -> tuple[Feature, Results]:
+    """The feature with the spelling that fitted, and the distinct texts read as its kind."""
+    if feature.kind == "boolean":
+        return feature, [_FLAGS.get(value.lower()) for value in text.values]
+    if feature.kind == "number":
+        numbers, decimal = read_numbers(column, text, feature.decimal, feature.unit)
+        return replace(feature, decimal=decimal), numbers
+    seconds, date_format = read_moments(column, text, feature.kind, feature.date_format)
+    return replace(feature, date_format=date_format), seconds
+
+
+def spread(column: Column, text: Coded, feature: Feature, results: Results) -> np.ndarray:
+    """Each row's result, or an error at the first cell that has none."""
+    if None in results:
+        problem = "is not " + _NOUNS.get(feature.kind, f"a {feature.kind}")
+        misfits = [result is None for result in results]
+        raise column.misfit(text, misfits, problem, "Correct it, or list it in na_values")
+    values = text.spread(results, np.nan, np.float64)
+    if feature.kind != "number":
+        return values
+    check_one_unit(column, text, results, feature.unit)
+    return without_na_numbers(column, values)

@@ -2,8 +2,7 @@
 
 import datetime as dt
 import re
-from functools import cache, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
 from .cells import SECONDS_PER_DAY, Coded, Column
 
@@ -47,62 +46,50 @@ _ORDERS = {
     "%b-%y": ("%b %y", "%B %y"),
 }
 
-
-class Reading(NamedTuple):
-    kind: str  # as in `Moments`
-    seconds: list[float | None]  # for each distinct text; None where it does not fit
-    date_format: str | None  # set if the order of day and month had to be settled
-
-
-@cache
-def _pattern(kind: str) -> re.Pattern[str]:
-    return re.compile(_PATTERNS[kind], re.ASCII)
+# The seconds of each distinct text, or None; and the format, if its order had to be settled.
+Reading = tuple[list[float | None], str | None]
 
 
 def moment_kind(text: str, date_format: str | None = None) -> str | None:
     """The kind of moment that `text` looks like, if any."""
     if date_format and _by_format(text, date_format) is not None:
         return "datetime" if re.search("%[dmyYbBjcx]", date_format) else "time"
-    return next((kind for kind in _PATTERNS if _pattern(kind).fullmatch(text)), None)
+    return next((kind for kind in _PATTERNS if re.fullmatch(_PATTERNS[kind], text, re.ASCII)), None)
 
 
 def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = None) -> Reading:
     """Read text in the user's format, else the `stored` one, else the only one that fits."""
     texts = coded.values
-    matches = [_pattern(kind).fullmatch(text) for text in texts]
+    matches = list(map(re.compile(_PATTERNS[kind], re.ASCII).fullmatch, texts))
 
     def reading(date_format: str | None) -> Reading:
         seconds = [_seconds(match, kind, date_format) if match else None for match in matches]
         if date_format and date_format not in _ORDERS:
             exact = [_by_format(text, date_format, kind) for text in texts]
             seconds = [b if a is None else a for a, b in zip(exact, seconds, strict=True)]
-        return Reading(kind, seconds, date_format)
+        return seconds, date_format
 
     if given := column.origin.options.date_format or stored:
         return reading(given)
     clear = reading(None)
-    if kind != "datetime" or None not in clear.seconds:
+    if kind != "datetime" or None not in clear[0]:
         return clear
     orders = list(_ORDERS)
     if not any(match and re.fullmatch(r"\d\d-\d\d-\d\d", match["day"]) for match in matches):
         orders.remove("%y-%m-%d")
-    best, rival, *_ = sorted(map(reading, orders), key=lambda each: each.seconds.count(None))
-    if best.date_format == "%b-%y" and all("01" <= text[-2:] <= "31" for text in texts):
-        rival = Reading(kind, [0.0] * len(texts), "%b-%d")  # each year could be a day
-    if best.seconds == rival.seconds:
-        return best._replace(date_format=None)
-    if best.seconds.count(None) >= rival.seconds.count(None):
-        differ = [a != b for a, b in zip(best.seconds, rival.seconds, strict=True)]
-        choice = f"date_format={best.date_format!r} or date_format={rival.date_format!r}"
-        raise column.misfit(coded, differ, "can be read as two dates", f"Say which with {choice}")
-    return best
+    (best, order), (rival, other), *_ = sorted(map(reading, orders), key=lambda r: r[0].count(None))
+    if order == "%b-%y" and all("01" <= text[-2:] <= "31" for text in texts):
+        rival, other = [0.0] * len(texts), "%b-%d"  # each year could be a day
+    if best != rival and best.count(None) >= rival.count(None):
+        differ = [a != b for a, b in zip(best, rival, strict=True)]
+        remedy = f"Say which with date_format={order!r} or date_format={other!r}"
+        raise column.misfit(coded, differ, "can be read as two dates", remedy)
+    return best, None if best == rival else order
 
 
 def _seconds(match: re.Match[str], kind: str, date_format: str | None) -> float | None:
-    days: int | None = 0
-    if kind == "datetime":
-        days = _days(match["day"], date_format)
-    elif kind == "duration":
+    days = _days(match["day"], date_format) if kind == "datetime" else 0
+    if kind == "duration":
         days = int(match["days"])
     micros = _clock_micros(match) if match["hour"] else 0
     if days is None or micros is None:

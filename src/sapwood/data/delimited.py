@@ -15,12 +15,15 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from .arrays import beyond_float
 from .arrow import arrow_cells
-from .cells import Cells, Coded, Origin, gaps
+from .cells import Cells, Coded, Column, Origin, gaps
 from .dates import moment_kind
-from .layout import Layout
+from .layout import Layout, is_total
+from .levels import as_coded
 from .names import numbered
 from .numerals import PADDED, PLAIN, WHOLE, shown_decimal
 from .options import GAP_MARKS, ReadOptions
@@ -31,7 +34,7 @@ _BLOCK_BYTES = 1 << 22
 _BLOCK_BYTES_PER_COLUMN = 1 << 13  # keeps a wide file's chunks from getting tiny
 _RELEASE_BYTES = 1 << 29  # above this, freed chunks go back to the system at once
 _RETRIES = 2  # columns to give up on one at a time, before giving up on all
-_MANY_COLUMNS = 1_000
+_BATCH_COLUMNS = 2_000  # Arrow needs some 15 kB for each column, however short
 
 
 class DelimitedFile:
@@ -42,18 +45,20 @@ class DelimitedFile:
         self._layout = layout = Layout(self._file, asked, usual_sep)
         self._tidied: Any = None
         self._block = min(max(_BLOCK_BYTES, layout.width * _BLOCK_BYTES_PER_COLUMN), 1 << 28)
-        self._gap_marks = GAP_MARKS.union(options.na_values)
         names = [name or (f"column {i + 1}" if i else "") for i, name in enumerate(layout.header)]
         self.names, repeats = numbered(names)
         decimal = options.decimal_mark or shown_decimal(layout.sample)
         self.origin = Origin(options, True, layout.sep, decimal, self._where, repeats)
+        self._unsure_points = decimal is None and layout.sep != ","  # 1.234 may be over 1,000
 
     def read(self, indices: Sequence[int], as_text: Collection[int] = ()) -> dict[int, Cells]:
         """The cells of the columns at `indices`."""
         layout = self._layout
         n_lines, marks, last = self._file.scan()
+        self._batch = _BATCH_COLUMNS + 20 * n_lines
         end = next(records([last], layout.sep))
-        if layout.loose_quotes or "\0" in marks or len(end.lines) > 1 or layout.is_note(end.cells):
+        odd_end = len(end.lines) > 1 or layout.is_note(end.cells) or is_total(end.cells)
+        if layout.loose_quotes or "\0" in marks or odd_end:
             self._tidy()
         types = {i: None if i in as_text else self._quick_type(i) for i in indices}
         cells = self._read(types)
@@ -70,22 +75,13 @@ class DelimitedFile:
             self._file.held = None
         return cells
 
-    def _filled(self, index: int) -> list[str]:
-        return [text for text in self._layout.sample[index] if text not in self._gap_marks]
-
-    def _points_are_unsure(self) -> bool:
-        """Whether 1.234 might be a thousand and more in this file."""
-        return self.origin.decimal is None and self.origin.sep != ","
-
     def _quick_type(self, index: int) -> Any:
         """The type that Arrow can convert a column to without losing anything, if any."""
-        import pyarrow as pa
-
-        texts, date_format = self._filled(index), self.origin.options.date_format
+        texts, date_format = self._layout.sample[index], self.origin.options.date_format
         if not texts or (date_format and moment_kind(texts[0], date_format)):
             return None
         if all(map(PLAIN[self.origin.decimal or "."].fullmatch, texts)):
-            unsure = self._points_are_unsure() and "." in "".join(texts)
+            unsure = self._unsure_points and "." in "".join(texts)
             return None if unsure or any(map(PADDED.fullmatch, texts)) else pa.float64()
         if all(stamps := [_TIMESTAMP.fullmatch(text) for text in texts]):
             return pa.timestamp("us", "UTC" if stamps[0] and stamps[0][1] else None)
@@ -93,10 +89,10 @@ class DelimitedFile:
 
     def _needs_text(self, index: int, cells: Cells) -> bool:
         """Whether whole numbers may have lost digits, leading zeros or a thousands mark."""
-        texts = self._filled(index)
+        texts = self._layout.sample[index]
         if not isinstance(cells, np.ndarray) or not all(map(WHOLE.fullmatch, texts)):
             return False
-        if beyond_float(cells) or (self._points_are_unsure() and (cells > np.floor(cells)).any()):
+        if beyond_float(cells) or (self._unsure_points and (cells > np.floor(cells)).any()):
             return True
         width, *others = set(map(len, texts))
         if others or not 1 < width < 20:
@@ -105,12 +101,11 @@ class DelimitedFile:
 
     def _read(self, types: dict[int, Any]) -> dict[int, Cells]:
         """The cells. Entries of `types` that do not fit are changed to None, for text."""
-        import pyarrow as pa
-
-        columns, retries = None, 0
-        while columns is None:
+        cells: dict[int, Cells] = {}
+        retries = 0
+        while batch := [index for index in types if index not in cells][: self._batch]:
             try:
-                columns = self._parse(types)
+                columns = self._parse({index: types[index] for index in batch})
             except (pa.ArrowInvalid, UnicodeError) as error:
                 misfit = re.search(r"column #(\d+).*conversion error", str(error))
                 if misfit and types.get(int(misfit[1])):
@@ -120,23 +115,17 @@ class DelimitedFile:
                     self._tidy()
                 else:
                     raise
-        cells = {}
-        for index in types:  # each column's chunks are freed as soon as they are joined
-            column = arrow_cells(columns.pop(index))
-            cells[index] = replace(column, declared=False) if isinstance(column, Coded) else column
+                continue
+            for index in batch:  # each column's chunks are freed as soon as they are joined
+                one = arrow_cells(columns.pop(index))
+                cells[index] = replace(one, declared=False) if isinstance(one, Coded) else one
         if pa.total_allocated_bytes() > _RELEASE_BYTES:
             pa.default_memory_pool().release_unused()
         return cells
 
     def _parse(self, types: dict[int, Any]) -> dict[int, Any]:
-        import pyarrow as pa
-        import pyarrow.csv
-
         layout, tidied, options = self._layout, self._tidied, self.origin.options
         text = pa.dictionary(pa.int32(), pa.string())
-        marks = self._gap_marks
-        if layout.width > _MANY_COLUMNS:  # Arrow builds a table of the marks for each column
-            marks = marks.intersection(cell for column in layout.sample for cell in column)
         bare_gaps = options.bare_na and layout.quotes_text and not layout.loose_quotes
         with self._file.open() if tidied is None else pa.BufferReader(tidied) as stream:
             table = pyarrow.csv.read_csv(
@@ -154,7 +143,7 @@ class DelimitedFile:
                 pyarrow.csv.ConvertOptions(
                     column_types={str(index): kind or text for index, kind in types.items()},
                     include_columns=[str(index) for index in types],
-                    null_values=sorted(marks | {"", "NA"}),
+                    null_values=sorted(GAP_MARKS.union(options.na_values)),
                     strings_can_be_null=bare_gaps,
                     quoted_strings_can_be_null=not bare_gaps,
                     decimal_point=self.origin.decimal or ".",
@@ -187,10 +176,7 @@ def _blank_rows(columns: list[Cells]) -> np.ndarray:
     """The rows that have no value in any of these columns."""
     blank: Any = True
     for cells in columns:
-        if isinstance(cells, Coded):
-            blank &= cells.spread([not text.strip() for text in cells.values], True, bool)
-        else:
-            blank &= gaps(cells)
+        blank &= gaps(as_coded(Column("", cells)) if isinstance(cells, Coded) else cells)
         if not blank.any():
             break
     return blank

@@ -1,8 +1,13 @@
 """Opening a data file of either format."""
 
+import lzma
 import os
+import zipfile
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+
+import pyarrow as pa
 
 from .arrow import arrow_cells, arrow_columns, interval_cells
 from .cells import Cells, Origin
@@ -45,15 +50,11 @@ def open_file(
         raise ValueError(f"{path} is a folder; name a CSV or Parquet file in it.")
     if path.lower().endswith(_SPREADSHEETS):
         raise ValueError(f"{path} is a spreadsheet; save the sheet as CSV.")
-    import lzma
-    import zipfile
-    import zlib
-
-    import pyarrow as pa
-
     damage = (OSError, EOFError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
     try:
-        if _is_parquet(path):
+        with open(path if os.path.isfile(path) else os.devnull, "rb") as file:  # spares a pipe
+            start = file.read(5)
+        if start == b"PAR1\x15" or path.lower().endswith((".parquet", ".pq")):
             yield ParquetFile(path, options, asked)
         else:
             yield DelimitedFile(path, options, asked, usual_sep)
@@ -62,12 +63,3 @@ def open_file(
     except damage as error:
         reason = " ".join(str(error).split())
         raise ValueError(f"{path} is damaged or cut short; save it again ({reason})") from None
-
-
-def _is_parquet(path: str) -> bool:
-    if path.lower().endswith((".parquet", ".pq")):
-        return True
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return file.read(5) == b"PAR1\x15"

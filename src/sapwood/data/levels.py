@@ -16,23 +16,17 @@ from .numerals import PADDED, PLAIN, WHOLE, without_na_numbers
 from .options import GAP_MARKS
 
 
-def trimmed(column: Column, coded: Coded) -> Coded:
-    """Without spaces around text, and with gaps for empty cells and the user's `na_values`."""
-    options = column.origin.options
-    absent = {"", *options.na_values, *options.na_numbers}
-    values = [value.strip() if isinstance(value, str) else value for value in coded.values]
-    return coded.recoded([None if value in absent else value for value in values])
-
-
 def as_coded(column: Column) -> Coded:
-    """A column of any form as trimmed distinct values."""
-    cells = column.cells
+    """A column of any form as trimmed distinct values, without the user's `na_values`."""
+    cells, options = column.cells, column.origin.options
     if isinstance(cells, Coded):
-        return trimmed(column, cells)
+        absent = {"", *options.na_values, *options.na_numbers}
+        values = (value.strip() if isinstance(value, str) else value for value in cells.values)
+        return cells.recoded([None if value in absent else value for value in values])
     if isinstance(cells, np.ndarray):
         return code_numbers(without_na_numbers(column, cells))
-    feature, values = moments_feature(column.name, cells)
-    coded = code_numbers(values)
+    feature, numbers = moments_feature(column.name, cells)
+    coded = code_numbers(numbers)
     return coded.recoded([str(feature.decode(value)) for value in coded.values])
 
 
@@ -72,29 +66,24 @@ def canonical(coded: Coded, untyped: bool) -> Coded:
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
     if any(isinstance(v, str) or (isinstance(v, float) and math.isinf(v)) for v in values):
         values = [None if value is None else str(value) for value in values]
-    coded = coded.recoded(one_spelling(values))
+    coded = coded.recoded(values)
     return coded if coded.ordered else sort_values(coded)
 
 
-def one_spelling(values: list[Any]) -> list[Any]:
-    """Text that occurs both with composed and with decomposed accents, composed.
+def sort_values(coded: Coded) -> Coded:
+    """Sorted, and with one value for text that occurs with composed and decomposed accents.
 
     Other text stays as it is written, since that is what a database will compare it with.
     """
-    composed = list(map(_composed, values))
-    if composed == values:
-        return values
-    counts = Counter(composed)
-    return [new if counts[new] > 1 else old for old, new in zip(values, composed, strict=True)]
+    if (composed := list(map(_composed, coded.values))) != coded.values:
+        counts, pairs = Counter(composed), zip(coded.values, composed, strict=True)
+        coded = coded.recoded([new if counts[new] > 1 else old for old, new in pairs])
+    order = sorted(range(len(coded.values)), key=coded.values.__getitem__)
+    return Coded(coded.spread(np.argsort(order), -1, np.int32), [coded.values[i] for i in order])
 
 
 def _composed(value: Any) -> Any:
     return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
-
-
-def sort_values(coded: Coded) -> Coded:
-    order = sorted(range(len(coded.values)), key=coded.values.__getitem__)
-    return Coded(coded.spread(np.argsort(order), -1, np.int32), [coded.values[i] for i in order])
 
 
 def _typed(texts: list[str]) -> list[Any]:

@@ -1,5 +1,8 @@
 """The largest data that sapwood accepts."""
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 MAX_ROWS = 2**30 - 1
 MAX_COLUMNS = 2**24 - 1
 MAX_CLASSES = 65_535
@@ -44,6 +47,16 @@ def check_expansion(path: str, n_text_bytes: int, n_file_bytes: int) -> None:
             f"{path} expands past the limit of {FREE_TEXT_BYTES >> 20} MiB and {MAX_EXPANSION} "
             "times its size. If it is a real table, decompress it first."
         )
+
+
+def check_integers(name: str, integers: Iterable[int]) -> None:
+    """Refuse distinct whole numbers that float64 cannot tell apart."""
+    for a, b in pairwise(sorted({n for n in integers if MAX_EXACT_INTEGER <= abs(n) < 2**1023})):
+        if float(a) == float(b):
+            raise ValueError(
+                f"Column {name!r} has whole numbers too large to tell apart in float64 ({a} and "
+                f"{b}). Subtract an offset, or name the column in categorical or drop."
+            )
 
 
 def check_levels(name: str, n_levels: int) -> None:

@@ -23,32 +23,22 @@ def is_index(name: str) -> bool:
     return _INDEX_NAME.fullmatch(name) is not None
 
 
-def find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[int]:
     """The position of each wanted name: an exact match, or else the only loose one."""
     exact = {name: index for index, name in enumerate(names)}
-    found = [exact.get(name) for name in wanted]
-    if None in found:
-        taken = set(found)
-        loose: dict[str, list[int]] = {}
-        for index, name in enumerate(names):
-            if index not in taken:
-                loose.setdefault(fold(name), []).append(index)
-        for position, name in enumerate(wanted):
-            if found[position] is None and len(loose.get(fold(name), ())) == 1:
-                found[position] = loose.pop(fold(name))[0]
-    return found
-
-
-def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[int]:
-    """As `find`, but every name must be there."""
-    found = find(wanted, names)
-    if None in found:
-        absent = [name for name, index in zip(wanted, found, strict=True) if index is None]
+    absent = [name for name in wanted if name not in exact]
+    loose: dict[str, list[int]] = {}
+    for name in exact.keys() - set(wanted) if absent else ():
+        loose.setdefault(fold(name), []).append(exact[name])
+    for name in absent:
+        if len(fitting := loose.pop(fold(name), [])) == 1:
+            exact[name] = fitting[0]
+    if absent := [name for name in absent if name not in exact]:
         raise ValueError(
             f"No column {listing(absent)} ({purpose}); the columns are {listing(names, 20)}. "
             "Check the spelling or, if those are not the file's columns, sep and skip_rows."
         )
-    return [index for index in found if index is not None]
+    return [exact[name] for name in wanted]
 
 
 def numbered(names: list[str]) -> tuple[list[str], dict[str, str]]:
@@ -57,8 +47,7 @@ def numbered(names: list[str]) -> tuple[list[str], dict[str, str]]:
     numbers: dict[str, Iterator[int]] = {}
     for name in names:
         if name in numbers:
-            new = next(new for n in numbers[name] if (new := f"{name}.{n}") not in taken)
-            repeats[new] = name
+            repeats[next(new for n in numbers[name] if (new := f"{name}.{n}") not in taken)] = name
         distinct.append(new if name in numbers else name)
         numbers.setdefault(name, count(1))
     if repeats:

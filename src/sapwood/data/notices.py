@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from types import ModuleType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -21,14 +22,10 @@ def notice(message: str, category: type[Warning] = DataWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def conversion_warning() -> type[Warning]:
-    """A DataWarning that scikit-learn, when it is loaded, also takes for its own."""
-    exceptions = sys.modules.get("sklearn.exceptions")
-    return _conversion_warning((exceptions.DataConversionWarning,) if exceptions else ())
-
-
 @cache
-def _conversion_warning(bases: tuple[type, ...]) -> type[Warning]:
+def conversion_warning(exceptions: ModuleType | None) -> type[Warning]:
+    """A DataWarning that scikit-learn, if its `exceptions` are loaded, also takes for its own."""
+    bases = (exceptions.DataConversionWarning,) if exceptions else ()
     return type("DataConversionWarning", (DataWarning, *bases), {})
 
 

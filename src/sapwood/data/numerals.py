@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from .cells import Coded, Column
-from .limits import MAX_EXACT_INTEGER
-from .options import GAP_MARKS
 
 WHOLE = re.compile(r"[-+]?[0-9]+")
 PADDED = re.compile(r"0[0-9]+")  # a code, such as the zip code 02134, rather than a quantity
@@ -21,8 +20,10 @@ PLAIN = {
     for mark in ".,"
 }
 _CURRENCY = "[$€£¥₹]"
-# A capital that touches the digits, as in 12A or 4G, makes a label.
-_WITH_UNIT = re.compile(r"([-+−]?[\d.,]*\d)(?![A-Z]$)\s?(°\s?[CF]?|[^\W\d_][\w/^·]{0,11}\.?)")
+# 12A, 4G and 5th are labels.
+_WITH_UNIT = re.compile(
+    r"([-+−]?[\d.,]*\d)(?!(?:[A-Z]|st|nd|rd|th|[eE]\d+)$)\s?(°\s?[CF]?|[^\W\d_][\w/^·]{0,11}\.?)"
+)
 
 
 @cache
@@ -64,19 +65,15 @@ def are_codes(text: Coded) -> bool:
 
 
 def usual_unit(texts: list[str]) -> str | None:
-    """The unit, such as mm, that follows the number in most of these texts."""
+    """The unit, such as mm, that is commonest, if most of these texts are a number and a unit."""
     units = Counter(match[2] for match in map(_WITH_UNIT.fullmatch, texts) if match)
-    return next((unit for unit, n in units.most_common(1) if 2 * n > max(2, len(texts))), None)
+    return units.most_common(1)[0][0] if 2 * units.total() > max(2, len(texts)) else None
 
 
-def shown_decimal(columns: Iterable[Iterable[str]]) -> str | None:
+def shown_decimal(columns: Iterable[list[str]]) -> str | None:
     """The decimal mark of a file, if some columns fit only that mark and none only the other."""
-    shown = set()
-    for column in columns:
-        texts = [text for text in column if text not in GAP_MARKS]
-        fits = [m for m in ".," if all(parse_number(text, m) is not None for text in texts)]
-        if len(fits) == 1:
-            shown.add(fits[0])
+    fits = ([m for m in ".," if None not in (parse_number(t, m) for t in ts)] for ts in columns)
+    shown = {marks[0] for marks in fits if len(marks) == 1}
     return shown.pop() if len(shown) == 1 else None
 
 
@@ -89,8 +86,7 @@ def read_numbers(
     file; else the one `stored` with the model.
     """
     origin, texts = column.origin, coded.values
-    if unit:
-        texts = [text.removesuffix(unit).rstrip() for text in texts]
+    texts = [text.removesuffix(unit).rstrip() for text in texts] if unit else texts
 
     def reading(mark: str) -> list[float | None]:
         return [parse_number(text, mark, origin.options.thousands) for text in texts]
@@ -113,31 +109,15 @@ def read_numbers(
     return (comma if mark == "," else point), mark
 
 
-def check_one_unit(
-    column: Column, coded: Coded, numbers: list[float | None], unit: str | None
-) -> None:
+def check_one_unit(column: Column, coded: Coded, numbers: list[Any], unit: str | None) -> None:
     """Refuse a column in which only some cells have the `unit` or a %, or currencies differ."""
-    units = set(re.findall(f"%|{_CURRENCY}", "".join(coded.values)))
-    if unit or "%" in units or len(units) > 1:
-        unit = unit or min(units)
+    joined = "".join(coded.values)
+    units = set(re.findall(f"%|{_CURRENCY}", joined))
+    if unit := min(units) if "%" in units or len(units) > 1 else unit:
         odd = [bool(n) and unit not in text for text, n in zip(coded.values, numbers, strict=True)]
-        if any(odd):
+        if any(odd) and unit in joined:
             problem = f"lacks the {unit} that other cells have"
             raise column.misfit(coded, odd, problem, "Write the whole column in one unit")
-
-
-def check_integers(name: str, integers: Iterable[int]) -> None:
-    """Refuse distinct whole numbers that float64 cannot tell apart."""
-    seen: dict[float, int] = {}
-    for integer in integers:
-        if MAX_EXACT_INTEGER <= abs(integer) < 2**1023:
-            other = seen.setdefault(float(integer), integer)
-            if other != integer:
-                raise ValueError(
-                    f"Column {name!r} has whole numbers too large to tell apart in float64 "
-                    f"({other} and {integer}). Subtract an offset, or name the column in "
-                    "categorical or drop."
-                )
 
 
 def without_na_numbers(column: Column, values: np.ndarray) -> np.ndarray:

@@ -81,6 +81,7 @@ class ReadOptions:
         return [float(text) for text in self.na_values if re.fullmatch(r"-?\d+\.?\d*", text)]
 
 
+KEPT_OPTIONS = ("sep", "encoding", "na_values", "header", "bare_na")  # by a model
 TEXT_OPTIONS = {each.name: each.type for each in fields(ReadOptions) if each.name != "bare_na"}
 
 

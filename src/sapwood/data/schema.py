@@ -1,5 +1,6 @@
 """What a model remembers about its training columns, and reading new data the same way."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .cells import NATIVE, Column, Columns, Origin, native
+from .cells import NATIVE, Column, Columns, native
 from .conform import conform_levels, conform_quantity
 from .feature import Feature
 from .levels import LevelIndex, is_empty
 from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .notices import listing, notice
-from .options import ReadOptions
-from .table import Table, as_source, as_table, is_path, read_for_model
+from .options import KEPT_OPTIONS, ReadOptions
+from .table import Table, as_source, as_table, load
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ class Schema:
     def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
         """`X` opened. Of a file, only the features and `extra` are read, with any `options`."""
         needed = [*(self.names[index] for index in self.used), *extra] if self.named else []
-        if not is_path(X):
+        if not isinstance(X, str | os.PathLike):
             return as_source(X, needed or extra)
         as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
-        return read_for_model(X, needed, as_text if needed else (), self.options, **options)
+        given = replace(self.options, sep=None).updated(**options)
+        return load(X, given, needed, as_text if needed else (), (), bool(needed), self.options.sep)
 
     def encode_source(
         self, source: Table | np.ndarray, owner: str, ignore: Sequence[int] = ()
@@ -62,7 +64,9 @@ class Schema:
                 self._note_empty(source.T, np.isnan(source[0]).nonzero()[0].tolist())
             return native(source)
         table = as_table(source)
-        origin = self._origin(table)
+        origin = table.origin
+        if na_values := self.options.na_values:
+            origin = replace(origin, options=origin.options.updated(na_values=na_values))
         # How numbers were spelled in training says little about a file of another dialect.
         same_dialect = origin.sep in (None, self.options.sep)
         plain = not origin.options.na_numbers
@@ -108,13 +112,6 @@ class Schema:
     def _level_indexes(self) -> dict[str, LevelIndex]:
         return {f.name: LevelIndex(f.levels) for f in self.features if f.levels}
 
-    def _origin(self, table: Table) -> Origin:
-        origin = table.origin
-        if not self.options.na_values:
-            return origin
-        na_values = (*origin.options.na_values, *self.options.na_values)
-        return replace(origin, options=replace(origin.options, na_values=na_values))
-
     def _match(self, table: Table, owner: str, ignore: Sequence[int]) -> Sequence[int]:
         if self.named and table.named:
             return require([self.names[i] for i in self.used], table.names, f"needed by {owner}")
@@ -137,11 +134,8 @@ class Schema:
             "features": [feature.to_dict() for feature in self.features],
             "named": self.named,
             "target": self.target,
-            "sep": self.options.sep,
-            "encoding": self.options.encoding,
+            **{name: getattr(self.options, name) for name in KEPT_OPTIONS},
             "na_values": list(self.options.na_values),
-            "header": self.options.header,
-            "bare_na": self.options.bare_na,
         }
 
     @classmethod
@@ -149,9 +143,9 @@ class Schema:
         """The inverse of `to_dict`. Anything that it could not have written is a ValueError."""
         try:
             na_values = entries["na_values"]
-            options = ReadOptions(entries["sep"], entries["encoding"], na_values=tuple(na_values))
-            header, bare_na = entries.get("header", True), entries.get("bare_na") is True
-            options = replace(options, header=header, bare_na=bare_na)
+            entries = {"header": True, "bare_na": False} | entries  # which format 1 lacks
+            options = ReadOptions(**{name: entries[name] for name in KEPT_OPTIONS})
+            options = replace(options, na_values=tuple(na_values))
             features = tuple(map(Feature.from_dict, entries["features"]))
             schema = cls(features, entries["named"], entries["target"], options)
             if not (

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from .arrays import array_cells, as_matrix
 from .cells import IN_MEMORY, Cells, Column, Origin, gaps, take
-from .files import open_file
 from .frames import as_frame
 from .levels import as_coded
 from .names import numbered, require
@@ -17,6 +16,7 @@ from .notices import counted, listing
 from .options import TEXT_OPTIONS, ReadOptions, as_tuple
 
 
+@dataclass(eq=False, repr=False)
 class Table:
     """Columns read once, for many fits and predictions. Made by `read_table`.
 
@@ -24,27 +24,17 @@ class Table:
     by the model at prediction.
     """
 
-    def __init__(
-        self,
-        names: Sequence[str],
-        n_rows: int,
-        cells: Callable[[int], Cells],
-        origin: Origin = IN_MEMORY,
-        *,
-        named: bool = True,
-        categorical: Iterable[int] = (),
-    ) -> None:
-        self.names = list(names)
-        self.named = named
-        self.origin = origin
-        self.cells = cells
-        self.categorical = frozenset(categorical)
-        self.memo: dict[Any, Any] = {}  # typed columns, by the features and rows asked for
-        self.reused = True  # if not, a fit keeps nothing here and may use up its sorted lists
-        self._n_rows = n_rows
+    names: list[str]
+    n_rows: int
+    cells: Callable[[int], Cells]
+    origin: Origin = IN_MEMORY
+    named: bool = True
+    categorical: frozenset[str] = frozenset()
+    reused: bool = True  # if not, a fit keeps nothing in `memo` and may use up its sorted lists
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)  # typed columns
 
     def __len__(self) -> int:
-        return self._n_rows
+        return self.n_rows
 
     def __repr__(self) -> str:
         size = f"{counted(len(self), 'row')} × {counted(len(self.names), 'column')}"
@@ -54,25 +44,13 @@ class Table:
         return Column(self.names[index], self.cells(index), self.origin)
 
     def of_rows(self, rows: np.ndarray) -> "Table":
-        return Table(
-            self.names,
-            len(rows),
-            lambda index: take(self.cells(index), rows),
-            self.origin.of_rows(rows),
-            named=self.named,
-            categorical=self.categorical,
-        )
+        origin = self.origin.of_rows(rows)
+        return Table(self.names, len(rows), lambda i: take(self.cells(i), rows), origin, self.named)
 
     def without(self, index: int) -> "Table":
         """The other columns."""
-        return Table(
-            self.names[:index] + self.names[index + 1 :],
-            len(self),
-            lambda other: self.cells(other + (other >= index)),
-            self.origin,
-            named=self.named,
-            categorical=(other - (other > index) for other in self.categorical - {index}),
-        )
+        names = self.names[:index] + self.names[index + 1 :]
+        return replace(self, names=names, cells=lambda other: self.cells(other + (other >= index)))
 
     def position(self, name: str, purpose: str) -> int:
         """Where the column is that `name` means."""
@@ -115,10 +93,10 @@ def read_table(
     arguments = locals()
     options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})
     categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
-    return _load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
+    return load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
 
 
-def _load(
+def load(
     path: str | os.PathLike[str],
     options: ReadOptions,
     asked: Sequence[str],
@@ -127,16 +105,15 @@ def _load(
     only_asked: bool = False,
     usual_sep: str | None = None,
 ) -> Table:
+    from .files import open_file  # which imports Arrow
+
     path = os.path.expanduser(os.fsdecode(path))
     with open_file(path, options, asked, usual_sep) as file:
+        dropped = set(require(drop, file.names, "drop"))
+        indices = [index for index in range(len(file.names)) if index not in dropped]
         if only_asked:
-            indices = require(asked, file.names, "needed by the model")
-            text = {index for name, index in zip(asked, indices, strict=True) if name in as_text}
-            indices = sorted(set(indices))
-        else:
-            dropped = set(require(drop, file.names, "drop"))
-            text = set(require(as_text, file.names, "categorical"))
-            indices = [index for index in range(len(file.names)) if index not in dropped]
+            indices = sorted(set(require(asked, file.names, "needed by the model")))
+        text = set(require(as_text, file.names, "categorical"))
         if not indices:
             raise ValueError(f"No column of {path} is left to read; check drop.")
         cells = file.read(indices, text)
@@ -146,44 +123,26 @@ def _load(
     # A separator at the end of each line makes a column with neither name nor values.
     unnamed = [i for i in indices if file.names[i] in ("", f"column {i + 1}") and not only_asked]
     void = {i for i in unnamed if not as_coded(Column("", cells[i])).values}
-    indices = [index for index in indices if index not in void]
-    return Table(
-        [file.names[index] for index in indices],
-        n_rows,
-        [cells[index] for index in indices].__getitem__,
-        file.origin,
-        categorical=(position for position, index in enumerate(indices) if index in text),
-    )
-
-
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
-
-
-def read_for_model(
-    path: Any, needed: Sequence[str], as_text: Sequence[str], stored: ReadOptions, **given: Any
-) -> Table:
-    """Only the `needed` columns of a file (all, if none), read as in training or as `given`."""
-    options = replace(stored, sep=None).updated(**given)
-    return _load(path, options, needed, as_text, only_asked=bool(needed), usual_sep=stored.sep)
+    kept = {file.names[index]: cells[index] for index in indices if index not in void}
+    categorical = frozenset(file.names[index] for index in text)
+    return Table([*kept], n_rows, [*kept.values()].__getitem__, file.origin, True, categorical)
 
 
 def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
     """Any accepted input as a table, except that a matrix of numbers stays what it is."""
     if isinstance(data, Table):
         return data
-    if is_path(data):
-        return _load(data, ReadOptions(), asked)
+    if isinstance(data, str | os.PathLike):
+        return load(data, ReadOptions(), asked)
     if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:
         labels, n_rows, cells = frame
         named = any(isinstance(label, str) for label in labels)
-        names, repeats = numbered(
-            list(map(str, labels)) if named else positional_names(len(labels))
-        )
+        names = list(map(str, labels)) if named else positional_names(len(labels))
+        names, repeats = numbered(names)
         return Table(names, n_rows, cells, Origin(repeats=repeats), named=named)
     matrix = as_matrix(data)
     if fields := matrix.dtype.names:
-        return Table(fields, len(matrix), lambda index: array_cells(matrix[fields[index]]))
+        return Table([*fields], len(matrix), lambda index: array_cells(matrix[fields[index]]))
     return matrix if matrix.dtype.kind in "biuf" else as_table(matrix)
 
 

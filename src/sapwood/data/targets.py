@@ -1,18 +1,18 @@
 """The vectors beside the features: targets, weights and groups."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .arrays import array_cells, as_array, object_cells
-from .cells import CellError, Coded, Column, Moments, code_array, code_objects, gaps
-from .conform import conform_quantity
+from .arrays import array_cells, as_array, beyond_float
+from .cells import CellError, Coded, Column, Moments, code_array, gaps
+from .conform import BOOLEANS, are_booleans, conform_quantity, filled_text
 from .feature import Feature
 from .frames import is_series, series_cells
-from .infer import BOOLEANS, filled_text
-from .levels import LevelIndex, as_coded, canonical, code_numbers, one_spelling, sort_values
-from .limits import MAX_EXACT_INTEGER, MAX_TARGET, check_classes
+from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
+from .limits import MAX_TARGET, check_classes
 from .notices import conversion_warning, counted, listing, notice, quoted
 from .numerals import PLAIN, are_codes, is_number, usual_unit, without_na_numbers
 from .options import GAP_MARKS
@@ -28,28 +28,19 @@ def as_vector(data: Any, name: str, n_rows: int) -> tuple[Column, np.dtype | Non
             notice(
                 "A column-vector y was passed when a 1d array was expected. "
                 "Change its shape to (n_samples,), for example with ravel().",
-                conversion_warning(),
+                conversion_warning(sys.modules.get("sklearn.exceptions")),
             )
             array = array[:, 0]
         if name == "sample_weight" and array.ndim == 0:
             array = np.full(n_rows, array)
         if array.ndim != 1:
             raise ValueError(f"{name} should be a 1d array, got one of shape {array.shape}.")
-        column, dtype, length = Column(name, _vector_cells(array)), array.dtype, len(array)
+        column, dtype, length = Column(name, array_cells(array)), array.dtype, len(array)
     if length != n_rows:
         raise ValueError(
             f"Found inconsistent numbers of samples: X has {n_rows:,} and {name} has {length:,}."
         )
     return column, dtype
-
-
-def _vector_cells(array: np.ndarray) -> np.ndarray | Coded | Moments:
-    if array.dtype.kind == "U":
-        values, codes = code_array(array)
-        return Coded(codes, values.tolist())
-    if array.dtype.kind == "O":
-        return object_cells(code_objects(array.tolist()))
-    return array_cells(array)
 
 
 def with_blank_gaps(column: Column, classify: bool) -> Column:
@@ -74,16 +65,13 @@ def _is_not_word(text: str) -> bool:
 
 
 def _refuse_gaps(column: Column) -> None:
-    cells = column.cells
-    if isinstance(cells, np.ndarray) and cells.dtype.kind != "f":
-        return
-    if (missing := gaps(cells)).any():
+    if (missing := gaps(column.cells)).any():
         raise column.error(int(missing.argmax()), "the value is NaN or missing", "Remove the row")
 
 
 def _floats(column: Column) -> np.ndarray:
-    texts = filled_text(column.cells).values if isinstance(column.cells, Coded) else []
-    feature = Feature(column.name, unit=usual_unit([text.strip() for text in texts]))
+    texts = filled_text(as_coded(column)).values if isinstance(column.cells, Coded) else []
+    feature = Feature(column.name, unit=usual_unit(texts))
     return np.ascontiguousarray(conform_quantity(feature, column), dtype=np.float64)
 
 
@@ -104,9 +92,7 @@ def weights(column: Column) -> np.ndarray:
     values = _floats(column)
     if len(values) and not 0 <= values.min() <= values.max() < np.inf:
         row = int((~(values >= 0) | np.isinf(values)).argmax())
-        raise column.error(
-            row, f"the weight is {values[row]}", "It must be finite and not negative"
-        )
+        raise column.error(row, f"the weight is {values[row]}", "Make it finite and not negative")
     if not values.any():
         raise ValueError("Every sample weight is zero; at least one must be positive.")
     return values
@@ -124,7 +110,7 @@ def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:
     cells = column.cells
     if isinstance(cells, np.ndarray):
         values, codes = code_array(cells)
-        if column.origin.untyped and _whole(values).all() and abs(values).max() < MAX_EXACT_INTEGER:
+        if column.origin.untyped and not fractional(values).any() and not beyond_float(values):
             values = values.astype(np.int64)  # a file's numbers are all read as floats
         return values, codes
     coded = cells if isinstance(cells, Coded) else as_coded(column)
@@ -135,37 +121,34 @@ def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:
     is_text = {isinstance(value, str) for value in coded.values}
     if len(is_text) > 1:
         raise ValueError("Unknown label type: the target mixes text and numbers. Use one of them.")
-    coded = sort_values(coded.recoded(one_spelling(coded.values)))
+    coded = sort_values(coded)
     return np.array(coded.values, dtype=object if True in is_text else None), coded.codes
 
 
 def _typed_labels(column: Column, coded: Coded) -> Coded:
-    texts = coded.values
-    if len(texts) <= 6 and all(text.lower() in BOOLEANS for text in texts):
-        return coded.recoded([text.lower() == "true" for text in texts])
+    if are_booleans(coded):
+        return coded.recoded([text.lower() == "true" for text in coded.values])
     coded = canonical(coded, untyped=True)
     texts = [value for value in coded.values if isinstance(value, str)]
     # Numbers in another spelling are a quantity; a few such as 01 or 5% are labels as written.
     spelled = len(texts) > 20 or all(map(PLAIN[","].fullmatch, texts))
     if texts and spelled and all(map(_is_not_word, texts)) and not are_codes(coded):
-        values = code_numbers(_floats(replace(column, cells=coded)))
-        return canonical(values, untyped=False)
+        return canonical(code_numbers(_floats(replace(column, cells=coded))), untyped=False)
     return coded
 
 
-def _whole(values: np.ndarray) -> np.ndarray:
-    return np.isfinite(values) & (values == np.floor(values))
-
-
-def is_continuous(classes: np.ndarray) -> bool:
-    return classes.dtype.kind == "f" and not _whole(classes).all()
+def fractional(classes: np.ndarray) -> np.ndarray:
+    """Which labels are floats that are not whole numbers."""
+    if classes.dtype.kind != "f":
+        return np.zeros(len(classes), bool)
+    return np.isinf(classes) | (classes != np.floor(classes))
 
 
 def class_target(column: Column, dtype: np.dtype | None) -> tuple[np.ndarray, np.ndarray]:
     """As `labels`, refusing what cannot be classes. `dtype` is that of the user's array."""
     classes, codes = labels(column)
-    if is_continuous(classes):
-        row = int((~_whole(classes))[codes].argmax())
+    if fractional(classes).any():
+        row = int(fractional(classes)[codes].argmax())
         raise ValueError(
             f"Unknown label type: continuous. The target has {quoted(classes[codes[row]].item())} "
             f"at {column.origin.where(row)}. Use regression, or give the classes as text."

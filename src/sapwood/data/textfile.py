@@ -2,13 +2,16 @@
 
 import importlib.util
 import io
+import lzma
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from .limits import check_expansion
 from .options import ReadOptions
@@ -21,12 +24,23 @@ csv.field_size_limit(2**31 - 1)
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _CHUNK_BYTES = 1 << 18
+_HEAD_LINES = 200
 
 
 class Record(NamedTuple):
     line: int  # where it starts, from 1
     cells: list[str]
     lines: list[str]  # as written
+
+    def has_stray_quote(self, sep: str, width: int) -> bool:
+        """Whether a quote is never closed, or only by another stray one, whole rows later."""
+        try:
+            next(csv.reader(self.lines, delimiter=sep, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return True
+        lines = [line.strip("\r\n").split(sep) for line in self.lines if line.strip()]
+        rows = sum(len(cells) == width > 1 for cells in lines)
+        return rows > 0.8 * len(lines) and ('"' in lines[0] or rows * (width - 1) >= 10)
 
 
 class TextFile:
@@ -41,8 +55,6 @@ class TextFile:
         return ValueError(f"{self.path}, line {line}: {problem}")
 
     def open(self) -> Any:
-        import pyarrow as pa
-
         if self.held is None:
             regular = os.path.isfile(self.path)
             if regular and self._suffix not in (*_CODECS, ".xz", ".zip"):
@@ -57,11 +69,6 @@ class TextFile:
         return pa.BufferReader(self.held)
 
     def _decompressed(self, file: Any) -> Any:
-        import lzma
-        import zipfile
-
-        import pyarrow as pa
-
         if self._suffix == ".zip":
             archive = zipfile.ZipFile(file)
             names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
@@ -85,23 +92,33 @@ class TextFile:
         start = max(tail.rfind(mark, 0, end) for mark in "\r\n") + 1
         return breaks + 1 - tail.count("\n", end), marks, tail[start:end]
 
-    def lines(self) -> Generator[str, None, None]:
+    def head(self) -> list[str]:
+        """The first lines; fewer if they are long."""
+        lines, size = self.lines(), 0
+        head = list(islice(lines, self.options.skip_rows or 0))
+        for count, line in enumerate(islice(lines, _HEAD_LINES)):
+            if count > 4 and count * size > 1 << 23:
+                break
+            head.append(line)
+            size += len(line)
+        return head
+
+    def lines(self) -> Iterator[str]:
         codec = "utf-8-sig" if self.options.codec == "utf-8" else self.options.codec
         number = 1
         with io.TextIOWrapper(self.open(), codec, "surrogateescape", newline="") as text:
             try:
                 for line in text:
-                    if "\0" in line:
-                        raise UnicodeError("it has a NUL, as damaged files do")
-                    line.encode()  # which fails on the bytes that were escaped
+                    if b"\0" in line.encode():  # which fails on the bytes that were escaped
+                        raise UnicodeError
                     yield line
                     number += 1
-            except UnicodeError as error:
-                sign = f" ({error})" if type(error) is UnicodeError else ""
+            except UnicodeError:
                 raise self.error(
                     number,
-                    f"this is not {self.options.codec.upper()} text{sign}. Save it as CSV in "
-                    "UTF-8, or name its encoding, such as encoding='cp1252' or encoding='utf-16'.",
+                    f"this is not {self.options.codec.upper()} text, or has the NULs of a damaged "
+                    "file. Save it again as CSV in UTF-8, or name its encoding, such as "
+                    "encoding='cp1252' or encoding='utf-16'.",
                 ) from None
 
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from . import targets
-from .arrays import beyond_float
+from .arrays import beyond_float, has_huge_integers
 from .cells import CellError, Coded, Column, Columns, gaps, native, take
 from .feature import Feature
-from .infer import Typed, check_integer_array, infer, is_identifier, is_named_id, note_spellings
+from .infer import Typed, infer, is_identifier, is_named_id, note_spellings
+from .levels import is_empty
 from .limits import check_shape
 from .names import is_index
 from .notices import counted, notice
-from .options import ReadOptions, as_tuple
+from .options import KEPT_OPTIONS, ReadOptions, as_tuple
 from .schema import Schema
 from .table import Table, as_source, as_table, positional_names
-from .totals import ends_in_totals
 
 _FEW_CLASSES = 10
 _AS_CATEGORY = "If a column is text, name it in categorical."
@@ -60,26 +60,19 @@ class _Arguments:
         self.used: list[int] = []  # columns of the table that are therefore not features
         self.rows: np.ndarray | None = None  # None when every row is kept
         self.dtype: np.dtype | None = None
-        if isinstance(source, Table) and ends_in_totals(source):
-            notice("Left out the last row, which holds the totals of the others.")
-            self.rows = np.arange(len(source) - 1)
         if isinstance(y, str):
             column = targets.with_blank_gaps(self._named(y, "the target"), classify)
-            self._leave_out_gaps(column)
             name: Any = column.name
+            if (missing := gaps(column.cells)).all():
+                raise ValueError(f"The target {name!r} has no values; choose another column.")
+            if missing.any():
+                notice(f"Left out {counted(missing.sum(), 'row')} with no value for {name!r}.")
+                self.rows = np.flatnonzero(~missing)
         else:
             column, self.dtype = targets.as_vector(y, "y", len(source))
             name = getattr(y, "name", None)
         self.target = self.kept(column)
         self.target_name = name if isinstance(name, str) and name else None
-
-    def _leave_out_gaps(self, target: Column) -> None:
-        missing = gaps(self.kept(target).cells)
-        if missing.all():
-            raise ValueError(f"The target {target.name!r} has no values; choose another column.")
-        if missing.any():
-            notice(f"Left out {counted(missing.sum(), 'row')} with no value for {target.name!r}.")
-            self.rows = np.flatnonzero(~missing)
 
     def _named(self, name: str, purpose: str) -> Column:
         table = as_table(self.source)
@@ -87,10 +80,8 @@ class _Arguments:
         column = table.column(self.used[-1])
         for twin, original in table.origin.repeats.items():
             if original == column.name and twin in table.names:
-                raise ValueError(
-                    f"Two columns are named {original!r} ({purpose}). Rename one, or give one of "
-                    f"them to drop; the second is called {twin!r}."
-                )
+                remedy = f"Rename one, or name it in drop; the second is called {twin!r}."
+                raise ValueError(f"Two columns are named {original!r} ({purpose}). {remedy}")
         return column
 
     def kept(self, column: Column) -> Column:
@@ -126,7 +117,7 @@ def training_data(
         if arguments.rows is not None and classes.dtype.kind == "f" and not beyond_float(classes):
             classes = classes.astype(np.int64)  # only the gaps made them floats
         if classes.dtype == object and arguments.used:
-            note_spellings(Feature(arguments.target.name, "category", tuple(classes)))
+            note_spellings(arguments.target.name, classes.tolist())
     else:
         classes, target = None, targets.regression_target(arguments.target)
     weight = arguments.weight(sample_weight)
@@ -136,18 +127,14 @@ def training_data(
     categorical = _categorical(categorical_features, source, n_columns)
     columns: Columns
     cache: dict[Any, Any] = {}
-    if isinstance(source, np.ndarray) and not categorical:
-        if source.dtype.kind in "iu" and source.itemsize == 8 and beyond_float(source):
-            for name, values in zip(positional_names(n_columns), source.T, strict=True):
-                check_integer_array(name, values)
+    if isinstance(source, np.ndarray) and not categorical and not has_huge_integers(source):
         schema = _matrix_schema(n_columns, source.dtype.kind == "b", arguments.target_name)
         columns = native(source)
     else:
         table, by_dtype = as_table(source), categorical_features is not None
         features, columns, cache = _typed_columns(table, arguments, categorical, by_dtype)
-        given = table.origin.options
-        options = ReadOptions(table.origin.sep, given.encoding, na_values=given.na_values)
-        options = replace(options, header=given.header)
+        given = replace(table.origin.options, sep=table.origin.sep)
+        options = ReadOptions(**{name: getattr(given, name) for name in KEPT_OPTIONS})
         schema = Schema(features, table.named, arguments.target_name, options)
     return TrainingData(
         schema, columns, target, classes, weight, groups, len(target), cache, arguments.rows
@@ -181,9 +168,7 @@ def suggests_classes(table: Table, target: str) -> bool:
     index = table.position(target, "the target")
     column = targets.with_blank_gaps(table.column(index), classify=True)
     cells = take(column.cells, np.flatnonzero(~gaps(column.cells)))
-    if index in table.categorical or gaps(cells).size == 0:
-        return True
-    if isinstance(cells, Coded) and cells.declared:
+    if column.name in table.categorical or getattr(cells, "declared", False) or is_empty(cells):
         return True
     # Among many numbers, a stray word is a fault in a quantity and not one more class.
     many = isinstance(cells, Coded) and len(cells.values) > _FEW_CLASSES
@@ -193,7 +178,7 @@ def suggests_classes(table: Table, target: str) -> bool:
     if classes.dtype.kind in "Ob":
         return True
     few = len(classes) <= min(_FEW_CLASSES, max(2, len(codes) // 2))
-    return few and not targets.is_continuous(classes)
+    return few and not targets.fractional(classes).any()
 
 
 def _names_among(y: Any, *others: Any) -> list[str]:
@@ -233,7 +218,6 @@ def _typed_columns(
     table: Table, arguments: _Arguments, categorical: frozenset[int], by_dtype: bool
 ) -> tuple[tuple[Feature, ...], list[np.ndarray], dict[Any, Any]]:
     rows = None if arguments.rows is None else arguments.rows.tobytes()
-    categorical |= table.categorical
     key = (frozenset(arguments.used), categorical, rows, by_dtype)
     memo = table.memo if table.reused or key in table.memo else {}
     if key not in memo:
@@ -242,7 +226,8 @@ def _typed_columns(
         for index, name in enumerate(table.names):
             try:
                 if index not in arguments.used:
-                    found = _infer_one(table, arguments, index, index in categorical, by_dtype)
+                    chosen = index in categorical or name in table.categorical
+                    found = _infer_one(table, arguments, index, chosen, by_dtype)
                     typed.append(found or (Feature(name, left_out=True), blank))
             except CellError as error:
                 errors.append(error.args)
@@ -276,5 +261,5 @@ def _infer_one(
         notice(f"Left out column {feature.name!r}, {cause}.")
         return None
     if feature.kind == "category":
-        note_spellings(feature)
+        note_spellings(feature.name, feature.levels)
     return feature, values
