@@ -170,9 +170,10 @@ def test_prediction_uses_the_stored_types(save, repeats, opened):
         (["True", "False"], [False, True]),
     ],
 )
-def test_labels_of_a_file(column_file, cells, classes):
+def test_labels_of_a_file(column_file, cells, classes, recwarn):
     found = training_data(column_file(cells), "x", classify=True).classes.tolist()
     assert repr(found) == repr(classes)
+    assert ["class 'NA'" in str(each.message) for each in recwarn] == [True] * ("NA" in cells)
 
 
 @pytest.mark.parametrize(

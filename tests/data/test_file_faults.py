@@ -63,6 +63,11 @@ def test_codes_of_one_width_are_codes_wherever_the_zeros_are(holding, order):
     assert values(fit(holding(x=cells))) == cells
 
 
+def test_codes_of_several_widths_stay_apart(save):
+    cells = ["01", "011", "0111", "11", "111"] * 4
+    assert values(fit(save(lines("x,y", *(f"{cell},0" for cell in cells))))) == cells
+
+
 @pytest.mark.parametrize(
     "levels",
     [["0", "1", "2", "3+"], ["2", "3", "4", "5more"], ["1 year", "2 years", "3 years", "4 years"]],
@@ -85,7 +90,7 @@ def test_words_among_measurements_are_one_error_at_any_share(holding, percent):
         assert np.isnan(data.columns[0]).sum() == 10 * percent
 
 
-@pytest.mark.parametrize("unit", [" mm", "kg", " °C", " km/h", " µg/L", " m2"])
+@pytest.mark.parametrize("unit", [" mm", "kg", " °C", " km/h", " µg/L", " m2", " sq ft"])
 def test_one_unit_in_every_cell(holding, unit, tmp_path):
     numbers = [row / 2 - 3 for row in range(30)]
     cells = [f"{number}{unit}" for number in numbers]
@@ -102,7 +107,8 @@ def test_one_unit_in_every_cell(holding, unit, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["%b %Y", "%b-%Y", "%B %Y", "%b%Y", "%Y %b", "%m/%Y", "%Y/%m", "%b-%y"]
+    "spelling",
+    ["%b %Y", "%b-%Y", "%B %Y", "%b%Y", "%Y %b", "%m/%Y", "%Y/%m", "%b-%y", "%b '%y", "%YM%m"],
 )
 def test_months(holding, spelling):
     months = [dt.date(1995 + row // 12, row % 12 + 1, 1) for row in range(120)]
@@ -137,6 +143,12 @@ def test_bare_na_among_quoted_text_is_missing(save, repeats, end):
     saved = data.schema.to_dict()
     del saved["bare_na"], saved["header"]
     assert Schema.from_dict(saved).encode(path)[0][-4:].tolist() == [0, 1, 1, 0]
+
+
+def test_a_late_bare_na_where_every_column_is_text(save):
+    with pytest.warns(DataWarning, match="Left out"):
+        data = fit(save(lines('"","x","y"', *(f'"{i}","a","b"' for i in range(300)), '"0","a",NA')))
+    assert data.classes.tolist() == ["b"]
 
 
 def test_composed_and_decomposed_accents_are_one_level(holding):
@@ -252,6 +264,7 @@ def test_repeated_names_are_numbered(save):
         "\n\nSum lent: 5000\nSum lost: 0\n",
         "Source: a survey, 2024\n",
         "(2 rows)",
+        "Source: a survey, Bern, 2024\n",
         ",,\nPreliminary,,\n",
         "* Estimated,,\nSee the appendix,,\n",
         "\nMade by the office, in Bern, in May\n",
@@ -274,7 +287,10 @@ def test_a_last_row_cut_short_is_not_a_note(save, repeats, last):
 
 @pytest.mark.parametrize("cells", ["{},1", "a{},b"])
 def test_an_unnamed_last_column_that_starts_empty(save, cells):
-    rows = [f"{cells.format(row % 3)},{'' if row < 5 else 'note'}" for row in range(105)]
+    rows = [
+        f"{cells.format(row % 3 if cells[0] == '{' else row)},{'' if row < 5 else 'note'}"
+        for row in range(105)
+    ]
     table = read_table(save(lines("x,y,", *rows)))
     assert (table.names, len(table)) == (["x", "y", "column 3"], 105)
 

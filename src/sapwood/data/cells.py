@@ -30,10 +30,7 @@ class Coded:
 
     def spread(self, results: Any, gap: Any, dtype: Any) -> np.ndarray:
         """For each row, the result that belongs to its value."""
-        lookup = np.empty(len(self.values) + 1, dtype)
-        lookup[:-1] = results
-        lookup[-1] = gap
-        return lookup.take(self.codes)
+        return np.append(np.asarray(results, dtype), np.array(gap, dtype)).take(self.codes)
 
     def counts(self) -> np.ndarray:
         """How many rows hold each value."""

@@ -17,7 +17,7 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
 _YEAR = r"(?:1[6-9]|20)\d\d"
 _DAY = (
     r"\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d{4}\.\d\d?\.\d\d?|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-    rf"|{_YEAR}(?:[-/](?:0[1-9]|1[0-2])|[- ]?(?:{_MONTH}|Q[1-4]))|{_MONTH}-\d\d"
+    rf"|{_YEAR}(?:[-/M](?:0[1-9]|1[0-2])|[- ]?(?:{_MONTH}|Q[1-4]))|{_MONTH}(?:-| ?'| )\d\d"
     rf"|(?:(?:0?[1-9]|1[0-2])[-/]|(?:{_MONTH}|Q[1-4]),?[- /]?){_YEAR}"
     r"|(?:[A-Za-z]{3,9},? )?"
     r"(?:\d\d?\.?[- /]?[A-Za-z]{3,9}\.?,?[- /]?|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ])\d\d(?:\d\d)?"
@@ -29,15 +29,13 @@ _PATTERNS = {
 }
 
 # Formats for a day whose punctuation has been replaced by spaces. A month means its first day.
+_MONTH_FORMATS = ("%b %Y", "%B %Y", "%Y %b", "%Y %B")
 _NUMERIC_FORMATS = ("%Y %m %d", "%Y %m", "%m %Y")
-_NAMED_FORMATS = (
-    *("%b %Y", "%B %Y", "%Y %b", "%Y %B"),
-    *(
-        f"{weekday}{order} {year}"
-        for weekday in ("", "%a ", "%A ")
-        for order in ("%d %b", "%b %d", "%d %B", "%B %d")
-        for year in ("%Y", "%y")
-    ),
+_NAMED_FORMATS = tuple(
+    f"{weekday}{order} {year}"
+    for weekday in ("", "%a ", "%A ")
+    for order in ("%d %b", "%b %d", "%d %B", "%B %d")
+    for year in ("%Y", "%y")
 )
 _ORDERS = {
     "%d/%m/%Y": ("%d %m %Y", "%d %m %y"),
@@ -78,8 +76,8 @@ def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = N
     if not any(match and re.fullmatch(r"\d\d-\d\d-\d\d", match["day"]) for match in matches):
         orders.remove("%y-%m-%d")
     (best, order), (rival, other), *_ = sorted(map(reading, orders), key=lambda r: r[0].count(None))
-    if order == "%b-%y" and all("01" <= text[-2:] <= "31" for text in texts):
-        rival, other = [0.0] * len(texts), "%b-%d"  # each year could be a day
+    if order == "%b-%y" and all("01" <= text[-2:] <= "31" and "'" not in text for text in texts):
+        rival, other = [0.0] * len(texts), f"%b{texts[0][-3:-2]}%d"  # each year could be a day
     if best != rival and best.count(None) >= rival.count(None):
         differ = [a != b for a, b in zip(best, rival, strict=True)]
         remedy = f"Say which with date_format={order!r} or date_format={other!r}"
@@ -114,10 +112,10 @@ def _clock_micros(match: re.Match[str]) -> int | None:
 def _days(text: str, date_format: str | None) -> int | None:
     """Days since 1970. A `date_format` lends its order to any punctuation."""
     text = re.sub("Q([1-4])", lambda quarter: f" {3 * int(quarter[1]) - 2} ", text)
-    spaced = " ".join(re.findall(r"\d+|[A-Za-z]+", text)).replace("Sept ", "Sep ")
+    spaced = " ".join(re.findall(r"\d+|[A-Za-z]{2,}", text)).replace("Sept ", "Sep ")
     own = " ".join(re.findall("%[dmyY]", date_format or ""))
     formats = _ORDERS.get(date_format or "", (own,) if len(own) == len("%d %m %Y") else ())
-    clear = _NAMED_FORMATS if re.search("[A-Za-z]", text) else _NUMERIC_FORMATS
+    clear = _MONTH_FORMATS + _NAMED_FORMATS if re.search("[A-Za-z]", spaced) else _NUMERIC_FORMATS
     for each in (*formats, *clear):
         if (seconds := _by_format(spaced, each)) is not None:
             return int(seconds // SECONDS_PER_DAY)

@@ -7,7 +7,6 @@ one row to a line, it is checked line by line, and Arrow reads a tidied copy.
 """
 
 import io
-import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -71,7 +70,7 @@ class DelimitedFile:
         if doubtful := [i for i in indices if types[i] and self._needs_text(i, cells[i])]:
             cells |= self._read(dict.fromkeys(doubtful))
         self._tidied = None
-        if os.path.isfile(self._file.path):
+        if self._file.regular:
             self._file.held = None
         return cells
 

@@ -125,10 +125,10 @@ def _are_strays(feature: Feature, text: Coded, results: Results) -> bool:
     """Whether the cells that could not be read are faults, rather than the column's nature."""
     counts = text.counts()
     words = counts[[result is None for result in results]]
-    if len(results) - len(words) <= _FEW_LEVELS:
+    if (n_read := len(results) - len(words)) <= _FEW_LEVELS:
         # Among a few values that repeat, as in 0, 1, 2, 3+, a word that repeats is one more.
-        repeating = words.max() > 1 and counts.sum() >= 2 * len(results)
-        return not (repeating or feature.unit) and 2 * len(words) <= len(results)
+        repeating = words.max() > 1 and counts.sum() - words.sum() >= 2 * n_read
+        return not (repeating or feature.unit) and len(words) <= n_read
     if len(words) <= max(5, len(results) // 10) or 10 * words.sum() <= counts.sum():
         return True
     notice(f"Column {feature.name!r} mixes numbers or dates with words; it is used as categorical.")

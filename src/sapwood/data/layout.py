@@ -51,13 +51,13 @@ class Layout:
         full = [cells for cells in rows if len(cells) == width and any(cells[width > 1 :])]
         gaps = GAP_MARKS.union(options.na_values)
         self.sample = [[row[i] for row in full if row[i] not in gaps] for i in range(width)]
-        text, sep = "".join(line for record in table for line in record.lines), re.escape(self.sep)
+        text, sep = "".join(line for row in table[1:] for line in row.lines), re.escape(self.sep)
         # Arrow would keep as text a quote that comes after spaces.
         self.loose_quotes = re.search(f'(?m)(^|{sep}) +"', text) is not None
         # R and others quote all text, and not numbers. A bare NA is then not a word.
         bare = re.findall(f"[^{sep}\r\n]+", re.sub('"[^"]*"', "", text))
         words = (cell for cell in bare if cell[0].isalpha() and cell not in gaps)
-        only_text = '"' in text and (bool(bare) or not re.search(r'"[-\d.]+"', text))
+        only_text = '"' in text and (bool(bare) or not re.search(rf'{sep}"(-?\d*\.\d+)?"', text))
         self.quotes_text = only_text and all(re.match("(?i)(true|false|inf)$", w) for w in words)
 
     def _split(self, lines: list[str], sep: str) -> tuple[tuple[int, ...], str, int, list[Record]]:
@@ -85,12 +85,12 @@ class Layout:
         extent = _usual_width(map(_extent, rows))
         merits = [(len(self._found(cells)), _extent(cells) >= extent) for cells in rows]
         start = merits.index(max(merits))
-        while start and self._is_data(rows[start], rows[start + 1 :]):
+        while start and self._is_data(rows[start], rows[start + 1 :], share=0):
             start -= 1  # the header has fewer names than the rows have values
         return start
 
-    def _is_data(self, row: list[str], below: list[list[str]]) -> bool:
-        """Whether a row is like those below it, and so is not their header."""
+    def _is_data(self, row: list[str], below: list[list[str]], share: float = 0.5) -> bool:
+        """Whether a row is like those below: in its types or, if all is text, a `share` of it."""
         below = [cells for cells in below if len(cells) == len(row)]
         if len(found := self._found(row)) > 1 or not below:
             return False
@@ -105,12 +105,14 @@ class Layout:
                     return False
         if typed:
             return all(recurs) or not _are_labels(row) or _are_labels(below[0])
-        return 2 * sum(recurs) > len(row)
+        return sum(recurs) > share * len(row)
 
     def is_note(self, cells: list[str], after_blank: bool = True) -> bool:
         """Whether a last row is set apart in two ways: by its shape, its words or a blank row."""
         signs = after_blank + (len(cells) != self.width or not any(cells[1:]))
-        if not signs or self.width == 1 or not cells or (first := cells[0].strip()) in GAP_MARKS:
+        first = "".join(cells[:1]).strip()
+        signs += first.lower().startswith(("source:", "sources:", "note:", "notes:"))
+        if not signs or self.width == 1 or first in GAP_MARKS:
             return False
         column = [cell for cell in self.sample[0] if cell != first]
         prose = _PROSE.search(first) and not any(map(_PROSE.search, column))

@@ -23,7 +23,7 @@ def is_index(name: str) -> bool:
     return _INDEX_NAME.fullmatch(name) is not None
 
 
-def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[int]:
+def find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """The position of each wanted name: an exact match, or else the only loose one."""
     exact = {name: index for index, name in enumerate(names)}
     absent = [name for name in wanted if name not in exact]
@@ -33,12 +33,18 @@ def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[i
     for name in absent:
         if len(fitting := loose.pop(fold(name), [])) == 1:
             exact[name] = fitting[0]
-    if absent := [name for name in absent if name not in exact]:
+    return [exact.get(name) for name in wanted]
+
+
+def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[int]:
+    """As `find`, but every name must be there."""
+    found = find(wanted, names)
+    if absent := [name for name, index in zip(wanted, found, strict=True) if index is None]:
         raise ValueError(
             f"No column {listing(absent)} ({purpose}); the columns are {listing(names, 20)}. "
             "Check the spelling or, if those are not the file's columns, sep and skip_rows."
         )
-    return [exact[name] for name in wanted]
+    return [index for index in found if index is not None]
 
 
 def numbered(names: list[str]) -> tuple[list[str], dict[str, str]]:

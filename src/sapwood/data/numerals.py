@@ -22,7 +22,8 @@ PLAIN = {
 _CURRENCY = "[$€£¥₹]"
 # 12A, 4G and 5th are labels.
 _WITH_UNIT = re.compile(
-    r"([-+−]?[\d.,]*\d)(?!(?:[A-Z]|st|nd|rd|th|[eE]\d+)$)\s?(°\s?[CF]?|[^\W\d_][\w/^·]{0,11}\.?)"
+    r"([-+−]?\d[\d.,]*(?:\s\d{3}[\d.,]*)*)(?!(?:[A-Z]|st|nd|rd|th|[eE]\d)$)\s?"
+    r"(°\s?[CF]?|(?:sq|cu|fl)\.? \w+\.?|[^\W\d_]{1,12}(?:\^?[23]|/\w+|\.)?)"
 )
 
 
@@ -56,12 +57,16 @@ def is_number(text: str, thousands: str | None = None) -> bool:
 
 
 def are_codes(text: Coded) -> bool:
-    """Whether digits are padded with zeros to one width. A single 07 is a slip of the hand."""
+    """Whether digits are padded with zeros to one width, or often start with one.
+
+    A single short cell such as 07 is a slip of the hand.
+    """
     padded = [PADDED.fullmatch(value) is not None for value in text.values]
     if not any(padded) or set(".,") & set("".join(text.values)):
         return False
-    widths = {len(value) for value in text.values if value.isdigit()}
-    return len(widths) == 1 and (widths != {2} or text.counts()[padded].sum() > 1)
+    width, *others = {len(value) for value in text.values if value.isdigit()}
+    n_padded = text.counts()[padded].sum()
+    return bool(n_padded > max(1, len(text.codes) / 5) if others else n_padded > 1 or width > 4)
 
 
 def usual_unit(texts: list[str]) -> str | None:

@@ -49,6 +49,7 @@ class TextFile:
     def __init__(self, path: str, options: ReadOptions) -> None:
         self.path, self.options = path, options
         self.held: bytearray | None = None  # the text of a pipe or of a compressed file
+        self.regular = os.path.isfile(path)  # and so can be opened again
         self._suffix = os.path.splitext(path)[1].lower()
 
     def error(self, line: int, problem: str) -> ValueError:
@@ -56,14 +57,13 @@ class TextFile:
 
     def open(self) -> Any:
         if self.held is None:
-            regular = os.path.isfile(self.path)
-            if regular and self._suffix not in (*_CODECS, ".xz", ".zip"):
+            if self.regular and self._suffix not in (*_CODECS, ".xz", ".zip"):
                 return pa.OSFile(self.path)
             text = bytearray()
             with open(self.path, "rb") as file, self._decompressed(file) as stream:
                 while chunk := stream.read(_CHUNK_BYTES):
                     text += chunk
-                    if regular:
+                    if self.regular:
                         check_expansion(self.path, len(text), os.path.getsize(self.path))
             self.held = text
         return pa.BufferReader(self.held)

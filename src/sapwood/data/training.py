@@ -118,6 +118,8 @@ def training_data(
             classes = classes.astype(np.int64)  # only the gaps made them floats
         if classes.dtype == object and arguments.used:
             note_spellings(arguments.target.name, classes.tolist())
+            if "NA" in classes and arguments.target.origin.sep:
+                notice("The target has the class 'NA'. If it means missing, list it in na_values.")
     else:
         classes, target = None, targets.regression_target(arguments.target)
     weight = arguments.weight(sample_weight)
