@@ -141,6 +141,8 @@ def test_identifiers_and_indexes_are_left_out(save):
 
 
 def test_letter_case_of_levels(save):
+    with pytest.warns(DataWarning, match=r"kept apart: 'Co', 'Co\.'"):
+        fit(save("x,y\nCo,0\nCo.,1\n"))
     with pytest.warns(DataWarning, match="kept apart: 'Aa', 'aa'"):
         schema = fit(save("x,y\nAa,0\naa,1\nO'Hare,1\n")).schema
     with pytest.warns(DataWarning, match=r"2 cells in 'x' \('AA'\)") as caught:

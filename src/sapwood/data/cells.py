@@ -30,7 +30,9 @@ class Coded:
 
     def spread(self, results: Any, gap: Any, dtype: Any) -> np.ndarray:
         """For each row, the result that belongs to its value."""
-        return np.append(np.asarray(results, dtype), np.array(gap, dtype)).take(self.codes)
+        lookup = np.empty(len(self.values) + 1, dtype)
+        lookup[:-1], lookup[-1] = results, gap
+        return lookup.take(self.codes)
 
     def counts(self) -> np.ndarray:
         """How many rows hold each value."""

@@ -70,7 +70,7 @@ def is_identifier(feature: Feature, codes: np.ndarray) -> bool:
 
 def note_spellings(name: str, levels: list[str] | tuple[str, ...]) -> None:
     """Point out levels that differ only in case, spacing or typography."""
-    folded = {level: fold(str(level)) for level in levels}
+    folded = {level: fold(str(level)).rstrip(".") for level in levels}
     counts = Counter(folded.values())
     if alike := sorted((key, level) for level, key in folded.items() if counts[key] > 1):
         notice(

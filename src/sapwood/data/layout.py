@@ -25,8 +25,9 @@ class Layout:
         options, lines = file.options, file.head()
         present = [sep for sep in SEPARATORS if sep != usual_sep and any(sep in s for s in lines)]
         if not present and all(any(map(is_number, line.split()[1:])) for line in lines[1:]):
-            present = [" "]  # and they do not just part the words of a single column
-        tried = [self._split(lines, sep) for sep in options.sep or [*present, usual_sep or ","]]
+            present = [" ", ","]  # spaces that do not just part the words of a single column
+        seps = options.sep or "".join(present) + (usual_sep or "") or ","
+        tried = (self._split(lines, sep) for sep in seps)
         _, self.sep, titles, table = max(tried, key=lambda each: each[0])
         first, rows = table[0], [record.cells for record in table[options.header :]]
         self.skip = first.line - 1 + options.header * len(first.lines)  # lines above the rows

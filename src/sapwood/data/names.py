@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 
 from .notices import listing, notice
@@ -49,13 +49,12 @@ def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[i
 
 def numbered(names: list[str]) -> tuple[list[str], dict[str, str]]:
     """Names made distinct as pandas does it (x, x.1, x.2), and the original of each new one."""
-    taken, repeats, distinct = set(names), {}, []
-    numbers: dict[str, Iterator[int]] = {}
+    if len(taken := set(names)) == len(names):
+        return names, {}
+    numbers, distinct = {name: count() for name in taken}, []
     for name in names:
-        if name in numbers:
-            repeats[next(new for n in numbers[name] if (new := f"{name}.{n}") not in taken)] = name
-        distinct.append(new if name in numbers else name)
-        numbers.setdefault(name, count(1))
-    if repeats:
-        notice(f"Columns that repeat a name are numbered: {listing(list(repeats))}.")
+        spellings = (f"{name}.{n}" if n else name for n in numbers[name])
+        distinct.append(next(new for new in spellings if new == name or new not in taken))
+    repeats = {new: name for new, name in zip(distinct, names, strict=True) if new != name}
+    notice(f"Columns that repeat a name are numbered: {listing(list(repeats))}.")
     return distinct, repeats

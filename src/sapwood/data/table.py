@@ -139,7 +139,7 @@ def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
         named = any(isinstance(label, str) for label in labels)
         names = list(map(str, labels)) if named else positional_names(len(labels))
         names, repeats = numbered(names)
-        return Table(names, n_rows, cells, Origin(repeats=repeats), named=named)
+        return Table(names, n_rows, cells, Origin(repeats=repeats) if repeats else IN_MEMORY, named)
     matrix = as_matrix(data)
     if fields := matrix.dtype.names:
         return Table([*fields], len(matrix), lambda index: array_cells(matrix[fields[index]]))
