@@ -7,8 +7,10 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from base cimport intp, sort_keys
 from criteria cimport class_impurity, no_offer
+from level_penalty cimport charged_share
 from levels cimport (
-    ROWS, SUMS, WEIGHT, Tally, add_line, clear_line, clear_tally, consider, line_of, tally_levels,
+    ROWS, SUMS, WEIGHT, Sums, Tally, add_line, add_sums, class_deviation, clear_line, clear_sums,
+    clear_tally, consider, dot, line_of, norm_of, sums_of, tally_levels,
 )
 from state cimport MAX_SUBSET_LEVELS, Job, Offer, Totals, Work, Worker
 from subsets cimport try_subsets
@@ -18,32 +20,25 @@ cdef inline void find_component(
     const Totals* totals, const Tally* tally, double* direction, double* following
 ) noexcept nogil:
     """The first principal component of the levels' class shares, by power iteration."""
-    cdef intp j, k, _, n = totals.n_present
+    cdef intp j, k, _, first = 0, n = totals.n_present
     cdef double along, norm, change, centre, farthest = -1
-    cdef const double* cells
+    cdef double whole_norm = norm_of(totals.counts, n)
     for j in range(tally.count):  # start from the level that contributes most
-        cells, norm = line_of(tally, j), 0
-        for k in range(n):
-            following[k] = cells[SUMS + k] / cells[WEIGHT] - totals.counts[k] / totals.weight
-            norm += cells[WEIGHT] * following[k] * following[k]
+        norm = class_deviation(totals, whole_norm, tally, j) / line_of(tally, j)[WEIGHT]
         if norm > farthest * (1 + 1e-9):
-            farthest = norm
-            for k in range(n):
-                direction[k] = following[k]
+            first, farthest = j, norm
+    for k in range(n):
+        direction[k] = -totals.counts[k] / totals.weight
+    add_sums(sums_of(tally, first), 1 / line_of(tally, first)[WEIGHT], direction)
     for _ in range(12):
-        centre = norm = change = 0
+        centre = change = 0
         for k in range(n):
             centre += direction[k] * totals.counts[k] / totals.weight
             following[k] = 0
         for j in range(tally.count):
-            cells, along = line_of(tally, j), 0
-            for k in range(n):
-                along += direction[k] * cells[SUMS + k]
-            along = along / cells[WEIGHT] - centre
-            for k in range(n):
-                following[k] += along * cells[SUMS + k]
-        for k in range(n):
-            norm += following[k] * following[k]
+            along = dot(sums_of(tally, j), direction) / line_of(tally, j)[WEIGHT] - centre
+            add_sums(sums_of(tally, j), along, following)
+        norm = norm_of(following, n)
         if not norm > 0:
             return
         norm = 1 / sqrt(norm)
@@ -75,9 +70,7 @@ cdef inline void order_levels(
         for k in range(totals.n_present):
             centre += direction[k] * totals.counts[k] / totals.weight
     for j in range(tally.count):
-        cells, score = line_of(tally, j), 0
-        for k in range(tally.stride - SUMS):
-            score += direction[k] * cells[SUMS + k]
+        cells, score = line_of(tally, j), dot(sums_of(tally, j), direction)
         scores[j] = (score - centre * cells[WEIGHT]) / (cells[WEIGHT] + smoothing)
         largest = max(largest, fabs(scores[j]))
     # On a grid of 2**-36 of the largest, means that differ only by rounding are equal.
@@ -99,8 +92,7 @@ cdef inline Offer scan_levels(
     cdef double rows = 0, weight = 0
     cdef double* part = worker.part
     cdef intp j
-    for j in range(tally.stride - SUMS):
-        part[j] = 0
+    clear_sums(totals, part)
     for j in range(tally.count - 1):
         add_line(tally, j, 1, &rows, &weight, part)
         consider(job, totals, &best, &bar, j + 1, rows, weight, part)
@@ -134,6 +126,7 @@ cdef inline Totals set_aside_missing(
 cdef inline double ceiling(const Job* job, const Totals* totals, const Tally* tally) noexcept nogil:
     """The gain of giving each level a leaf of its own, which no subset can exceed."""
     cdef double gain = 0, d
+    cdef Sums sums
     cdef const double* cells
     cdef intp j
     if job.settings.l2 > 0:
@@ -144,27 +137,15 @@ cdef inline double ceiling(const Job* job, const Totals* totals, const Tally* ta
             d = cells[SUMS] - cells[WEIGHT] * (totals.sum / totals.weight)
             gain += d * d / cells[WEIGHT]
         else:
-            gain -= class_impurity(job, cells + SUMS, totals.n_present, cells[WEIGHT])
+            sums = sums_of(tally, j)
+            gain -= class_impurity(job, sums.values, sums.count, cells[WEIGHT])
     return gain if totals.by_moments else gain + totals.impurity
-
-
-cdef inline double level_price(const Job* job, const Totals* totals, intp count) noexcept nogil:
-    """What an ensemble charges for the freedom to sort levels, which lets a subset fit noise.
-
-    Each level past two pays `level_penalty` times the node's noise variance. That falls to once as
-    the levels near one per row, when such a split still wins where nothing else beats noise.
-    """
-    if not job.settings.level_penalty:
-        return 0
-    cdef double room = 1 - count / <double>totals.n
-    cdef double each = 1 + (job.settings.level_penalty - 1) * room * room
-    return (count - 2) * each * totals.impurity / totals.n
 
 
 cdef inline Offer offer_subset(
     const Job* job, Worker* worker, const Work* work, Tally* tally, double bar
 ) noexcept nogil:
-    """The best subset whose gain, less the price of its levels, reaches `bar`."""
+    """The best subset whose gain, less the share that its levels are charged, reaches `bar`."""
     cdef Totals totals = work.totals
     cdef Offer best
     cdef double share
@@ -173,18 +154,21 @@ cdef inline Offer offer_subset(
         totals = set_aside_missing(job, worker, work, tally)
     if tally.count < 2 or not totals.weight > 0:
         return no_offer()
-    cdef double price = level_price(job, &totals, tally.count)
-    if ceiling(job, &totals, tally) + 1e3 * totals.tolerance < bar + price:
+    cdef double charged = charged_share(job, &work.totals, &totals, tally)
+    if not charged < 1:
+        return no_offer()
+    bar /= 1 - charged
+    if ceiling(job, &totals, tally) + 1e3 * totals.tolerance < bar:
         return no_offer()
     # Ordering finds the best subset of two classes only while no leaf size rules that one out.
     if job.n_classes > 2 and tally.count <= MAX_SUBSET_LEVELS and (
         totals.n_present > 2 or job.settings.min_leaf > 1 or job.settings.min_weight > 0
     ):
-        best = try_subsets(job, worker, &totals, tally, bar + price)
+        best = try_subsets(job, worker, &totals, tally, bar)
     else:
         order_levels(job, worker, &totals, tally)
-        best = scan_levels(job, worker, &totals, tally, bar + price)
-    best.gain -= price
+        best = scan_levels(job, worker, &totals, tally, bar)
+    best.gain, best.charged = best.gain * (1 - charged), charged
     if job.settings.gain_ratio:
         for j in range(tally.count):
             share = line_of(tally, j)[WEIGHT] / totals.weight
@@ -199,6 +183,7 @@ cdef inline Offer offer_levels(
     cdef Tally tally = tally_levels(job, worker, work, feature)
     cdef Offer offer = offer_subset(job, worker, work, &tally, bar)
     clear_tally(&tally)
+    worker.effort += tally.count * work.totals.n_present
     if offer.gain > -INFINITY:
         worker.held, worker.touched = worker.touched, worker.held
         worker.n_held, worker.held_feature = tally.count, feature

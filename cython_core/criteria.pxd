@@ -12,7 +12,7 @@ from state cimport ENTROPY, GINI, Job, Offer, Totals
 
 
 cdef inline Offer no_offer() noexcept nogil:
-    return Offer(-INFINITY, 0, 0, 0, 0, 0, False)
+    return Offer(-INFINITY, 0, 0, 0, 0, 0, 0, False)
 
 
 cdef inline double xlogx(const Job* job, double x) noexcept nogil:

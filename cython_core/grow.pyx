@@ -14,6 +14,7 @@ from columns cimport view_columns
 from direction cimport SAMPLE, VECTORS
 from divide cimport new_work
 from harvest cimport Crop, harvest
+from levels cimport SPARSE_STRIDE, SUMS
 from nodes cimport Node, Surrogate
 from schedule cimport Schedule, grow_tree
 from state cimport (
@@ -124,6 +125,7 @@ cdef class Grower:
     cdef equip(self, Worker* worker, int thread, intp lines):
         cdef Job* job = &self.job
         cdef intp i, n = job.n_rows + PADDING, width = job.n_features, classes = job.n_classes + 2
+        cdef intp cells
         worker.thread = thread
         worker.arena.keep = <void*>self.keep
         worker.arena.first = new_block(&worker.arena, 1 << 15)
@@ -141,7 +143,11 @@ cdef class Grower:
         worker.form = <double*>self.take(classes * sizeof(double))
         worker.terms = <double*>self.take(classes * sizeof(double))
         worker.counts = <double*>self.take(classes * sizeof(double))
-        worker.table = <double*>self.take(lines * (classes + 1) * sizeof(double), True)
+        cells = max(min(lines * (SUMS + classes), job.settings.dense_cells), lines * SPARSE_STRIDE)
+        worker.table = <double*>self.take(cells * sizeof(double), True)
+        if cells < lines * (SUMS + classes):
+            worker.listed_labels = <uint16_t*>self.take(n * sizeof(uint16_t))
+            worker.listed_weights = <double*>self.take(n * sizeof(double))
         worker.touched = <int32_t*>self.take(lines * sizeof(int32_t))
         worker.held = <int32_t*>self.take(lines * sizeof(int32_t))
         worker.sides = <uint8_t*>self.take(lines + job.n_bins)
@@ -194,7 +200,7 @@ cdef class Grower:
             worker = &job.workers[i]
             worker.arena.current, worker.arena.used, worker.unused = worker.arena.first, 64, NULL
             worker.n_splits = worker.n_levels = worker.n_terms = worker.n_standins = 0
-            worker.rows_done = worker.n_unread = 0
+            worker.rows_done = worker.n_unread = worker.n_subsets = 0
         cdef Sprout* sprout = <Sprout*>allocate(&job.workers.arena, sizeof(Sprout))
         cdef Work* root = new_work(job, job.workers)
         root.sprout, root.start, root.depth, root.seed, root.totals.n = sprout, 0, 0, seed, n
@@ -210,9 +216,10 @@ cdef class Grower:
 
     cdef dict collect(self, Sprout* root):
         cdef Job* job = &self.job
-        cdef intp thread, leaves = 1, n_levels = 0, n_terms = 0, n_standins = 0
+        cdef intp thread, leaves = 1, n_subsets = 0, n_levels = 0, n_terms = 0, n_standins = 0
         for thread in range(job.board.threads):
             leaves += job.workers[thread].n_splits
+            n_subsets += job.workers[thread].n_subsets
             n_levels += job.workers[thread].n_levels
             n_terms += job.workers[thread].n_terms
             n_standins += job.workers[thread].n_standins
@@ -228,6 +235,7 @@ cdef class Grower:
             "terms": np.empty(n_terms),
             "surrogates": np.empty(n_standins, SURROGATE),
             "surrogate_start": np.empty(2 * leaves if n_standins else 0, np.int32),
+            "charges": np.empty(n_subsets),
         }
         cdef Crop crop = Crop(
             <Node*>cnp.PyArray_DATA(arrays["nodes"]),
@@ -239,7 +247,8 @@ cdef class Grower:
             <double*>cnp.PyArray_DATA(arrays["terms"]),
             <Surrogate*>cnp.PyArray_DATA(arrays["surrogates"]),
             <int32_t*>cnp.PyArray_DATA(arrays["surrogate_start"]),
-            0, 0, 0, 0, 0, 0,
+            <double*>cnp.PyArray_DATA(arrays["charges"]),
+            0, 0, 0, 0, 0, 0, 0,
         )
         if not n_standins:
             crop.surrogate_start = NULL
@@ -247,7 +256,8 @@ cdef class Grower:
             harvest(job, &crop, root)
         # Rules were also made for splits that lost to an oblique one or were never carried out.
         for name, size in (
-            ("levels", crop.n_levels), ("terms", crop.n_terms), ("surrogates", crop.n_surrogates)
+            ("levels", crop.n_levels), ("terms", crop.n_terms), ("surrogates", crop.n_surrogates),
+            ("charges", crop.n_subsets),
         ):
             if size < len(arrays[name]):
                 arrays[name] = arrays[name][:size].copy()

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from base cimport intp
 from mark cimport held_address
 from nodes cimport OBLIQUE, SUBSET, Node, Surrogate, levels_size, pack_payload, terms_size
-from state cimport Job, Sprout, Standin, weight_at
+from state cimport Job, Sprout, Standin, Subset, weight_at
 
 cdef struct Crop:
     Node* nodes
@@ -18,7 +18,8 @@ cdef struct Crop:
     double* terms
     Surrogate* surrogates
     int32_t* surrogate_start
-    intp n_nodes, n_leaves, n_levels, n_terms, n_surrogates, n_slots
+    double* charges
+    intp n_nodes, n_leaves, n_subsets, n_levels, n_terms, n_surrogates, n_slots
 
 
 cdef inline Node gather_rule(Crop* crop, Node rule, const void* table) noexcept nogil:
@@ -36,7 +37,12 @@ cdef inline Node gather_rule(Crop* crop, Node rule, const void* table) noexcept 
 
 cdef inline void gather_branch(Crop* crop, const Sprout* sprout) noexcept nogil:
     cdef const Standin* standin = sprout.growth.branch.standins
-    crop.nodes[crop.n_nodes] = gather_rule(crop, sprout.rule, held_address(&sprout.rule))
+    cdef const void* table = held_address(&sprout.rule)
+    if sprout.rule.code & SUBSET:
+        crop.charges[crop.n_subsets] = (<Subset*>table).charged
+        crop.n_subsets += 1
+        table = (<Subset*>table).levels
+    crop.nodes[crop.n_nodes] = gather_rule(crop, sprout.rule, table)
     while standin != NULL:
         crop.surrogates[crop.n_surrogates] = Surrogate(
             gather_rule(crop, standin.rule, standin.table), standin.agreement, standin.adjusted

@@ -13,7 +13,7 @@ from levels cimport Tally, store_subset
 from nodes cimport (
     FEATURE, GOES_LEFT, GOES_RIGHT, MISSING_LEFT, SUBSET, UNDECIDED, Node, subset_side,
 )
-from state cimport UNREAD, Bin, BinRange, Job, Unread, Work, Worker
+from state cimport UNREAD, Bin, BinRange, Job, Subset, Unread, Work, Worker, allocate
 from tally cimport bin_threshold, missing_in_bins
 
 
@@ -150,11 +150,14 @@ cdef inline int mark_subset(
     cdef double slack = 2 * work.totals.tolerance + 1e-14 * abs(work.best.gain)
     if worker.held_feature != feature:  # another offer came after it, or another thread made it
         work.best = offer_levels(job, worker, work, feature, work.best.gain - slack)
-    cdef Tally tally = Tally(NULL, worker.held, worker.n_held, 0)
+    cdef Tally tally = Tally(NULL, worker.held, worker.n_held, 0, NULL, NULL)
     sides[0] = UNDECIDED
     for i in range(tally.count):
         sides[tally.lines[i]] = i < work.best.position
     cdef int32_t* levels = store_subset(job, worker, &tally, sides)
+    cdef Subset* subset = <Subset*>allocate(&worker.arena, sizeof(Subset))
+    subset[0] = Subset(levels, work.best.charged)
+    worker.n_subsets += 1
     if job.bin_columns != NULL and job.bin_ranges[feature].column >= 0:
         mark_by_bin(job, work, job.bin_ranges[feature].column, sides)
     else:
@@ -162,7 +165,7 @@ cdef inline int mark_subset(
             side[i] = sides[codes[rows[i]] + 1]
     cdef int missing = sides[0] if job.fill == NULL else subset_side(levels, job.fill[feature])
     set_rule(
-        work, feature | SUBSET, hold_address(levels),
+        work, feature | SUBSET, hold_address(subset),
         left_is_heavier(&work.best) if missing == UNDECIDED else missing == GOES_LEFT,
     )
     return 0

@@ -75,7 +75,7 @@ def splits_worth_keeping(model, const double[::1] loss, const double[::1] price)
 
 
 cdef class Knapsack:
-    """The subtree of least risk for each number of leaves up to `most`."""
+    """The subtree of least risk plus price of splits, for each number of leaves up to `most`."""
 
     cdef Tree tree
     cdef object model
@@ -83,7 +83,10 @@ cdef class Knapsack:
     cdef int32_t[::1] size, to_left
     cdef double[::1] least
 
-    def __init__(self, model, const double[::1] risk, const int64_t[::1] depth, intp most):
+    def __init__(
+        self, model, const double[::1] risk, const double[::1] price, const int64_t[::1] depth,
+        intp most,
+    ):
         cdef Tree tree = view_tree(model)
         cdef intp at, right, total = 0
         self.tree, self.model = tree, model
@@ -99,26 +102,28 @@ cdef class Knapsack:
         for at in range(tree.n_nodes - 1, -1, -1):
             self.least[self.start[at]] = risk[at]
             if self.size[at] > 1:
-                self.combine(at, 1e-12 * risk[at])
+                self.combine(at, price[at])
 
-    cdef int combine(self, intp at, double tolerance) except -1:
+    cdef int combine(self, intp at, double price) except -1:
         """Place p of a node's table is for p + 1 leaves. Ties give the left child more."""
         cdef intp i, j, left = at + 1, right = at + 1 + self.tree.nodes[at].skip
         cdef const double* ones = &self.least[self.start[left]]
         cdef const double* others = &self.least[self.start[right]]
         cdef double* least = &self.least[self.start[at]] + 1
         cdef int32_t* to_left = &self.to_left[self.start[at]] + 1
+        cdef double total
         for i in range(min(self.size[left], self.size[at] - 1) - 1, -1, -1):
             for j in range(min(self.size[right], self.size[at] - 1 - i)):
-                if ones[i] + others[j] + tolerance < least[i + j]:
-                    least[i + j], to_left[i + j] = ones[i] + others[j], <int32_t>(i + 1)
+                total = ones[i] + price + others[j]
+                if total * (1 + 1e-12) < least[i + j]:
+                    least[i + j], to_left[i + j] = total, <int32_t>(i + 1)
             if i & 255 == 255:
                 PyErr_CheckSignals()
         return 0
 
     @property
     def risks(self):
-        """The least risk with 1, 2, 3 ... leaves."""
+        """The least risk plus price with 1, 2, 3 ... leaves."""
         return np.array(self.least[self.start[0]:])
 
     def splits(self, intp leaves):

@@ -13,14 +13,21 @@ def spawn_seed(uint64_t seed, uint64_t position):
     return next_random(&state)
 
 
-def draw_bag(uint64_t seed, intp n, intp size):
-    """How often each of n rows comes up in `size` <= n draws, and the rows that do."""
+def draw_bag(uint64_t seed, intp n, intp size, const double[::1] odds):
+    """How often each of n rows comes up in `size` draws, and the rows that do.
+
+    `odds`, unless empty, holds each row's chance beside that of the likeliest row.
+    No row may expect more than a few draws.
+    """
     cdef uint8_t[::1] counts = np.zeros(n, np.uint8)
     cdef uint32_t[::1] rows = np.empty(n + 1, np.uint32)
     cdef intp _, i, kept = 0
     with nogil:
         for _ in range(size):
-            counts[random_below(&seed, n)] += 1
+            i = random_below(&seed, n)
+            while odds.shape[0] and (next_random(&seed) >> 11) * 2.0**-53 >= odds[i]:
+                i = random_below(&seed, n)
+            counts[i] += 1
         for i in range(n):
             rows[kept] = <uint32_t>i
             kept += counts[i] > 0

@@ -187,7 +187,7 @@ cdef inline intp hold_round(
         for turn in range(job.board.threads):
             job.workers[turn].bar = -INFINITY
         run_tasks(job.board, offer_task, round, count[0])
-    elif round.work.totals.n > 100000:
+    elif round.work.totals.n * max(round.work.totals.n_present - 1, 1) > 100000:
         for turn in range(count[0]):
             offer_task(round, turn, worker.thread)
     else:

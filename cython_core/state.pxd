@@ -58,8 +58,13 @@ cdef struct Offer:
     double sum
     double rest       # the weight of the left side
     double spread     # for gain ratio: the entropy of a categorical feature's level sizes
+    double charged    # the share of a subset's gain that its levels cost; `gain` is the rest
     intp position
     bint missing_left
+
+cdef struct Subset:
+    int32_t* levels
+    double charged
 
 cdef struct Standin:  # a surrogate, in a list from the best down
     Node rule
@@ -118,7 +123,7 @@ cdef struct Worker:
     int thread
     Arena arena
     Work* unused
-    intp n_splits, n_levels, n_terms, n_standins  # at least what it has added to the tree
+    intp n_splits, n_subsets, n_levels, n_terms, n_standins  # at least what it added to the tree
     intp effort       # cells visited since the last check_in
     intp rows_done
     double bar        # the best exact gain that this worker has found in the current node
@@ -137,7 +142,9 @@ cdef struct Worker:
     double* form
     double* terms
     double* counts
-    double* table     # per level: rows, weight, then a sum or class weights. Zero between uses.
+    double* table     # per level: see levels.pxd. Zero between uses.
+    uint16_t* listed_labels  # per slot, for a sparse tally
+    double* listed_weights
     int32_t* touched
     int32_t* held     # the lines of its latest subset offer, as that offer ordered them
     intp n_held, held_feature
@@ -165,7 +172,8 @@ cdef struct Settings:
     double min_weight
     double min_gain
     double l2
-    double level_penalty    # noise variances that each level of a subset split must pay
+    double level_penalty    # see level_penalty.pxd
+    intp dense_cells        # the largest tally of levels by classes that is not sparse
     double level_smoothing  # rows' worth of weight that pulls a level towards the node
     intp condensed_rows     # from this size a node's moves outgrow the cache
     intp shared_cells       # nodes of fewer cells are not worth a second thread

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 
 from base cimport intp, lowest_bit, sort_keys
 from criteria cimport fill_form, no_offer
-from levels cimport SUMS, WEIGHT, Tally, add_line, consider, line_of
+from levels cimport WEIGHT, Tally, add_line, add_sums, clear_sums, consider, dot, line_of, sums_of
 from state cimport MISCLASSIFICATION, Job, Offer, Totals, Worker
 
 
@@ -19,30 +19,28 @@ cdef inline void bound_subsets(
     """
     cdef double* form = worker.form
     cdef double* scaled = worker.terms
-    cdef const double* cells
-    cdef double product, centre
+    cdef double product, centre, weight
     cdef intp i, j, k, subset, size
     fill_form(job, totals, form)
     squares[0] = weights[0] = cross[0] = 0
     for j in range(tally.count - 1):
-        cells, centre = line_of(tally, j), 0
+        weight, centre = line_of(tally, j)[WEIGHT], 0
         for k in range(totals.n_present):
-            scaled[k] = form[k] * (
-                cells[SUMS + k] - cells[WEIGHT] / totals.weight * totals.counts[k]
-            )
+            scaled[k] = -weight / totals.weight * totals.counts[k]
+        add_sums(sums_of(tally, j), 1, scaled)
+        for k in range(totals.n_present):
+            scaled[k] *= form[k]
             centre += scaled[k] * totals.counts[k] / totals.weight
         for i in range(j + 1):
-            cells, size = line_of(tally, i), 1 << i
-            product = -centre * cells[WEIGHT]
-            for k in range(totals.n_present):
-                product += scaled[k] * cells[SUMS + k]
+            size = 1 << i
+            product = dot(sums_of(tally, i), scaled) - centre * line_of(tally, i)[WEIGHT]
             if i < j:
                 for subset in range(size):
                     cross[size + subset] = cross[subset] + 2 * product
             else:
                 for subset in range(size):
                     squares[size + subset] = squares[subset] + cross[subset] + product
-                    weights[size + subset] = weights[subset] + cells[WEIGHT]
+                    weights[size + subset] = weights[subset] + weight
 
 
 cdef inline Offer try_subsets(
@@ -58,8 +56,7 @@ cdef inline Offer try_subsets(
     sort_keys(&job.sorters, <uint32_t*>tally.lines, tally.count)
     if bounded:
         bound_subsets(job, worker, totals, tally, squares, weights, weights + n_subsets)
-    for j in range(tally.stride - SUMS):
-        part[j] = 0
+    clear_sums(totals, part)
     reach = (bar - 1e3 * totals.tolerance) / whole
     for subset in range(1, n_subsets):
         if bounded and squares[subset] < reach * weights[subset] * (whole - weights[subset]):

@@ -32,6 +32,7 @@ def fast_paths(monkeypatch, eager_threads):
             for n_jobs, shared_cells in ((1, 1), (2, 1), (3, 1), (2, 300)):
                 monkeypatch.setattr(tuning, "shared_cells", shared_cells)
                 monkeypatch.setattr(tuning, "condensed_rows", 1 if n_jobs == 3 else 1000)
+                monkeypatch.setattr(tuning, "dense_cells", 1 if n_jobs == 2 else 1000)
                 yield n_jobs
 
     return fast_paths

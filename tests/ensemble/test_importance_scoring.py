@@ -108,9 +108,8 @@ def test_a_class_that_the_model_lacks():
     X, y, _ = table(2)
     forest = make("RandomForest", True).fit(X, y)
     other = np.full(len(y), "other")
-    for oob in (False, True):
-        found = permutation_importance(forest, X, other, scoring="accuracy", oob=oob)
-        assert_array_equal(found.importances, 0)
+    found = permutation_importance(forest, X, other, scoring="accuracy")
+    assert_array_equal(found.importances, 0)
     with pytest.raises(ValueError, match="a class that the model lacks"):
         permutation_importance(forest, X, other, scoring="roc_auc")
 

@@ -63,7 +63,8 @@ def test_a_forest_does_as_well_on_text_as_on_its_codes(extra):
     text, codes = (
         forest.fit(form(X), y).score(form(X_test), y_test) for form in (lambda X: X, coded)
     )
-    assert text > codes - 0.003
+    # As codes, tail numbers are a column of noise, which happens to temper an overgrown forest.
+    assert text > codes - (0.008 if extra else 0)
 
 
 @pytest.mark.parametrize("name", ["dense", "friedman", "cover", "flights", (), ("tailnum",)])

@@ -107,26 +107,38 @@ class Audit:
             return rows[~np.isnan(self.X[rows, feature])]
         return rows
 
+    def charged(self, node, feature):
+        if feature not in self.categorical:
+            return 0
+        rows = self.rows[node]
+        residuals = splits.residuals(self.y[rows], self.weight[rows], self.n_classes)
+        used = np.isin(rows, self._searched(rows, feature))
+        penalty = 2 if self.model.level_penalty == "auto" else self.model.level_penalty
+        return splits.charged_share(self.X[rows[used], feature], residuals[used], penalty)
+
     def candidates(self, node):
         rows, found = self.rows[node], []
         deepest = self.tree.depth[node] == self.model.max_depth
         if deepest or len(rows) < self.min_split or len(set(self.y[rows].tolist())) == 1:
             return found
         for feature in range(self.X.shape[1]):
-            if len(used := self._searched(rows, feature)):
+            used = self._searched(rows, feature)
+            if len(used) and (kept := 1 - self.charged(node, feature)) > 0:
                 column = feature, self.X[used, feature], self._sums(used)
                 limits = self.model.criterion, self.min_leaf, self.min_weight
-                found += splits.candidates(*column, feature in self.categorical, *limits)
+                allowed = splits.candidates(*column, feature in self.categorical, *limits)
+                found += [split._replace(gain=split.gain * kept) for split in allowed]
         return found
 
     def gain(self, node):
-        """Of the split that the tree made."""
+        """Of the split that the tree made, less the charge for its levels."""
         rows = self._searched(self.rows[node], self.tree.feature[node])
         left = goes_left(self.tree, node, self.X[rows])
         for side in (rows[left], rows[~left]):
             assert len(side) >= self.min_leaf
             assert self.weight[side].sum() >= self.min_weight * (1 - CLEARLY)
-        return self._cost(rows) - self._cost(rows[left]) - self._cost(rows[~left])
+        gain = self._cost(rows) - self._cost(rows[left]) - self._cost(rows[~left])
+        return gain * (1 - self.charged(node, self.tree.feature[node]))
 
     def check_statistics(self):
         tree, expected = self.tree, []
@@ -140,6 +152,9 @@ class Audit:
         assert_array_equal(tree.n_node_samples, [len(rows) for rows in self.rows])
         got = np.column_stack([tree.weighted_n_node_samples, tree.impurity, tree.value[:, 0]])
         assert_allclose(got, expected, rtol=1e-9, atol=1e-11)
+        subsets = np.flatnonzero(tree.is_categorical)
+        charged = [self.charged(node, tree.feature[node]) for node in subsets]
+        assert_allclose(tree.charges, charged, atol=1e-9)
 
     def _by_ratio(self, found, rounding):
         """The offer with the best gain ratio among those of at least average gain."""

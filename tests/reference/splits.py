@@ -86,6 +86,29 @@ def _subset_sides(by_level, criterion, limited):
     return scores <= ranked[:-1][np.diff(ranked) > 1e-6 * np.abs(ranked).max(), None]
 
 
+def residuals(y, weight, n_classes):
+    """Each row's weight times its distance from the node's mean or class shares."""
+    values = np.eye(n_classes)[y] if n_classes else (y - np.median(y))[:, None]
+    return (values - np.average(values, axis=0, weights=weight)) * weight[:, None]
+
+
+def charged_share(x, residuals, level_penalty):
+    """The share of a subset split's gain that its levels cost; 1 or more rules it out."""
+    x = np.nan_to_num(x, nan=-1)
+    levels = [x == level for level in np.unique(x)]
+    between, noise = -(residuals.sum(axis=0) ** 2).sum() / len(x), 0
+    for rows in levels:
+        square = (residuals[rows].sum(axis=0) ** 2).sum()
+        spread = (
+            residuals[rows].var(axis=0, ddof=1).sum() * rows.sum() if rows.sum() > 1 else square
+        )
+        between += square / rows.sum()
+        noise += spread / rows.sum()
+    noisy = noise / between if noise < between else 1
+    share = level_penalty * noisy**2 * max(len(levels) - 2, 0) / len(levels)
+    return min(share, 0.99) if len(levels) <= max(10, len(x) / 30) else share
+
+
 def candidates(feature, x, sums, categorical, criterion, min_rows, min_weight):
     """The allowed splits on one column, by rising threshold. Gaps may go to either side."""
     rows = np.ones(len(x))

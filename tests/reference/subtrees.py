@@ -25,11 +25,26 @@ def leaf_risk(tree, risk="impurity"):
     return node_risks(tree, risk)[~tree.is_split].sum()
 
 
+def total_charge(tree, risk="impurity", leaves=None):
+    """What the splits above `leaves` were charged for their levels."""
+    risks, total = node_risks(tree, risk), 0
+    splits = np.flatnonzero(tree.is_categorical)
+    above = set(splits) if leaves is None else set()
+    for node in leaves or ():
+        while (node := tree.parent[node]) >= 0:
+            above.add(node)
+    for node, share in zip(splits, tree.charges, strict=True):
+        gain = risks[node] - risks[tree.children_left[node]] - risks[tree.children_right[node]]
+        total += share * gain * (node in above)
+    return total
+
+
 def least_risks(tree, risk):
-    """The least risk of a subtree with 1, 2, … leaves."""
+    """The least risk plus charge of a subtree with 1, 2, … leaves."""
     risks, least = node_risks(tree, risk), np.full(tree.n_leaves, np.inf)
     for leaves in all_subtrees(tree):
-        least[len(leaves) - 1] = min(least[len(leaves) - 1], risks[leaves].sum())
+        total = risks[leaves].sum() + total_charge(tree, risk, leaves)
+        least[len(leaves) - 1] = min(least[len(leaves) - 1], total)
     return least
 
 

@@ -25,6 +25,7 @@ MODELS = {
     "GradientBoostingClassifier": {"n_estimators": 3},
     "GradientBoostingRegressor": {"n_estimators": 4, "loss": "poisson", "n_iter_no_change": 2},
 }
+ADDED_IN_FORMAT_2 = {"RandomForestClassifier": {"class_weight": {"Chinstrap": 30}}}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 
@@ -58,11 +59,30 @@ def test_a_released_file_behaves_as_when_it_was_saved(name, version):
         np.testing.assert_allclose(found[key], values, rtol=1e-12, err_msg=key)
 
 
+def test_a_tree_of_format_1_refits_as_it_was_grown():
+    model = sapwood.load(FIXTURES / "format1-DecisionTreeRegressorCV.sapwood")
+    before = model.predict(PENGUINS)
+    assert model.level_penalty == 0
+    np.testing.assert_array_equal(model.fit(PENGUINS, "body_mass_g").predict(PENGUINS), before)
+
+
+@pytest.mark.filterwarnings("ignore:.*in every bag")
+def test_a_forest_of_format_1_takes_a_warm_start_that_cannot_leak():
+    model = sapwood.load(FIXTURES / "format1-RandomForestClassifier.sapwood")
+    bag = model.set_params(warm_start=True, n_estimators=5).estimators_samples_[2]
+    with pytest.raises(ValueError, match="order of its rows"):
+        model.fit(PENGUINS, "species")
+    model.set_params(oob_score=False).fit(PENGUINS, "species")
+    np.testing.assert_array_equal(model.estimators_samples_[2], bag)
+    assert len(model.estimators_) == 5
+
+
 if __name__ == "__main__":
     with open(FIXTURES / f"format{FORMAT_VERSION}.json", "x") as record:
         behaviours = {}
         for name, params in MODELS.items():
             target = "species" if "Classifier" in name else "body_mass_g"
+            params = params | ADDED_IN_FORMAT_2.get(name, {})
             model = getattr(sapwood, name)(random_state=0, **params).fit(PENGUINS, target)
             sapwood.save(model, FIXTURES / f"format{FORMAT_VERSION}-{name}.sapwood")
             behaviours[name] = behaviour(model)

@@ -96,7 +96,7 @@ def test_training_rows_may_repeat():
     sample = mixed(0, 60, 0)
     train = np.random.default_rng(0).integers(0, 60, (3, 60))
     folds = [(rows, np.setdiff1d(range(60), rows)) for rows in train]
-    params = {"scoring": "squared_error", "max_depth": 3}
+    params = {"scoring": "squared_error", "max_depth": 3, "level_penalty": 0}
     assert_results(sample.fit(cv=folds, **params), cross_validate(sample, folds, **params))
 
 
@@ -226,3 +226,16 @@ def test_a_constant_target(y, search):
 def test_bad_parameters(params, message):
     with pytest.raises(ValueError, match=message):
         mixed(0, 20, 2).fit(**{"cv": 3} | params)
+
+
+@pytest.mark.parametrize("search", ["alpha", "leaves"])
+@pytest.mark.parametrize("huge", [1e8, 1e13])
+def test_a_huge_target_does_not_hide_the_steps_beside_it(search, huge):
+    rng = np.random.default_rng(0)
+    x, coded = rng.normal(size=400), np.arange(400) < 30
+    X, y = np.column_stack([x, coded]), np.where(coded, huge, 10 * x + rng.normal(size=400))
+    folds = [(np.arange(400) % 5 != k, np.arange(400) % 5 == k) for k in range(5)]
+    model = DecisionTreeRegressorCV(cv=folds, search=search).fit(X, y)
+    usual = DecisionTreeRegressorCV(cv=folds, search=search).fit(X, np.minimum(y, 1000))
+    assert model.n_leaves_ == usual.n_leaves_ > 10
+    assert_allclose(model.cv_results_["cv_loss"][2:], usual.cv_results_["cv_loss"][2:])

@@ -66,11 +66,13 @@ def test_gaps(verify, criterion, n_classes, missing, weights):
 
 @pytest.mark.parametrize(("criterion", "n_classes"), TASKS[:-1])
 @pytest.mark.parametrize("levels", [3, 11, 12, 13, 70])
-def test_categories(verify, criterion, n_classes, levels):
+@pytest.mark.parametrize("level_penalty", ["auto", 0, 0.7])
+def test_categories(verify, criterion, n_classes, levels, level_penalty):
     seed = seed_of(criterion, n_classes, levels)
     weights = list(WEIGHTS)[seed % len(WEIGHTS)]
     sample = draw(seed, 150, n_classes, (), (levels, 4), 0.1 * (levels != 12), weights)
-    verify(sample, criterion=criterion, max_depth=4)
+    missing = MISSING[seed % 2 if level_penalty == 0.7 else 0]
+    verify(sample, criterion=criterion, max_depth=4, level_penalty=level_penalty, missing=missing)
 
 
 @pytest.mark.parametrize(("criterion", "n_classes"), [*TASKS[:3], *TASKS[4:7]])
@@ -185,6 +187,7 @@ def test_many_rows_are_routed_alike_on_any_thread_count(eager_threads):
         {"max_depth": 9},
         {"min_samples_leaf": 30},
         {"missing": "surrogate"},
+        {"level_penalty": 0},
     ],
     ids=str,
 )

@@ -233,6 +233,7 @@ class TestInvariance:
     def test_weights_as_repeats(self, sample, params):
         sample.weight[::9] = 0
         params["max_surrogates"] = 0  # whose need for two rows each way does not count weight
+        params["level_penalty"] = 0  # to which one heavy row is less evidence than several
         repeated = sample._replace(weight=None).take(
             np.arange(200).repeat(sample.weight.astype(int))
         )

@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference.audit import Audit, assert_identical, assert_routes_by_its_rules, assert_same_splits
-from reference.subtrees import all_subtrees, exact_path, leaf_risk, least_risks, losses, size_at
+from reference.subtrees import (
+    all_subtrees,
+    exact_path,
+    leaf_risk,
+    least_risks,
+    losses,
+    size_at,
+    total_charge,
+)
 from reference.tables import WEIGHTS, mixed
 
 from sapwood import DecisionTreeRegressor
@@ -28,7 +36,9 @@ def test_path(small):
     sample, params = small
     model = sample.fit(**params)
     path = model.pruning_path()
-    got = np.column_stack([path.ccp_alphas, path.impurities, path.n_leaves])
+    subtrees = [model.prune(alpha=alpha).tree_ for alpha in path.ccp_alphas]
+    charges = [total_charge(subtree, model.ccp_risk) for subtree in subtrees]
+    got = np.column_stack([path.ccp_alphas, path.impurities + charges, path.n_leaves])
     assert_allclose(got, exact_path(least_risks(model.tree_, model.ccp_risk)), atol=1e-12)
 
 
@@ -39,7 +49,8 @@ def test_every_leaf_count(small):
     for size, risk in enumerate(least_risks(model.tree_, model.ccp_risk), 1):
         pruned = model.prune(n_leaves=size)
         assert pruned.get_n_leaves() == size
-        assert leaf_risk(pruned.tree_, model.ccp_risk) == pytest.approx(risk, abs=1e-12)
+        charge = total_charge(pruned.tree_, model.ccp_risk)
+        assert leaf_risk(pruned.tree_, model.ccp_risk) + charge == pytest.approx(risk, abs=1e-12)
         Audit(pruned, sample.X, sample.y, sample.weight).check_statistics()
         assert_routes_by_its_rules(pruned, sample.X)
     assert_identical(before, model.tree_)

@@ -40,6 +40,7 @@ class Case:
             min_samples_leaf=controls["minbucket"],
             max_depth=controls["maxdepth"],
             min_impurity_decrease=1e-12,  # rpart makes no split of zero gain
+            level_penalty=0,
             missing="surrogate",
             ccp_risk="error" if self.classifies else "impurity",
             categorical_features=known["categorical"],

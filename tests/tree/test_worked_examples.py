@@ -98,8 +98,8 @@ def test_gain_ratio_resists_a_column_of_many_levels(seed):
     y = rng.integers(0, 2, 400)
     hints = [y ^ (rng.random(400) < wrong) for wrong in (0.45, 0.45, 0.45, 0.3)]
     sample = Sample(np.column_stack([*hints, rng.integers(0, 150, 400)]), y, None, [4])
-    assert sample.fit(criterion="entropy").tree_.feature[0] == 4
-    assert sample.fit(criterion="gain_ratio").tree_.feature[0] == 3
+    assert sample.fit(criterion="entropy", level_penalty=0).tree_.feature[0] == 4
+    assert sample.fit(criterion="gain_ratio", level_penalty=0).tree_.feature[0] == 3
 
 
 def test_a_perfect_categorical_surrogate_is_kept():

@@ -57,6 +57,7 @@ _HELP = {
     "min_impurity_decrease": "The least gain of a split.",
     "max_leaf_nodes": "Grow best-first, up to this many leaves.",
     "max_features": "Features tried at a split: a count, a share, sqrt, log2 or none for all.",
+    "level_penalty": "What a category pays for fitting noise: auto, a number, or 0 as in CART.",
     "criterion": "gini, entropy, misclassification or gain_ratio; squared_error.",
     "splitter": "best or oblique.",
     "missing": "separate, surrogate or impute.",
@@ -83,7 +84,7 @@ _HELP = {
     "max_bins": "Bins for each column, or none for exact splits.",
     "n_iter_no_change": "Stop after this many rounds without gain, or none.",
     "validation_fraction": "The share of rows held out for stopping early.",
-    "tol": "The least relative gain that counts.",
+    "tol": "The least gain that counts, as a share of the gain so far.",
     "alpha": "The quantile of the huber and quantile losses.",
 }
 

@@ -1,5 +1,6 @@
 """The bags of a forest, and growing a tree on each."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,9 +9,17 @@ import numpy as np
 
 from .._core.crew import Crew
 from .._core.sample import draw_bag, spawn_seed
+from ..data import Columns
 from ..tree.growth import Problem, TreeGrower
+from ..tree.prediction import as_matrix, count_rows
 from ..tree.structure import Tree
-from ..tree.weights import Weighting, resolve_factors, simplify, weigh_classes
+from ..tree.weights import Weighting, resolve_factors, simplify
+
+MOST_DRAWS = 8  # that a row may expect; past this, each of its draws counts several times
+# A row that expects more than two draws might never be out of bag by chance, so it is kept out of
+# one bag in twenty.
+_HEAVY, _TURNS = 2, 20
+_CELLS_AT_A_TIME = 2**17
 
 
 class Bags(NamedTuple):
@@ -18,20 +27,78 @@ class Bags(NamedTuple):
 
     seed: int
     n_rows: int
-    size: int  # of a bag; 0 without bootstrap
+    size: int  # the draws for a bag; 0 without bootstrap
     weightless: np.ndarray  # rows that are never drawn
+    odds: np.ndarray  # of each other row, beside the likeliest; empty if all are equal
+    repeats: np.ndarray  # per row: how many draws one counts as; empty if there are no odds
+    heavy: np.ndarray  # places in `odds` of the rows that are kept out in turn
+    checksum: int | None  # of the training rows, if known
+
+    @classmethod
+    def plan(
+        cls, seed: int, n_rows: int, size: int, weight: np.ndarray | None, checksum: int
+    ) -> "Bags":
+        """Bags of about `size` rows, in which a row comes up in proportion to its weight."""
+        weightless = np.flatnonzero([] if weight is None else weight == 0)
+        odds, repeats, heavy = np.empty(0), np.empty(0), np.empty(0, np.int64)
+        if size and weight is not None:
+            counted = weight > 0
+            shares = weight[counted] / weight.max()
+            if shares.min() < 1 or size > len(shares):
+                expected = shares * (size / shares.sum())
+                repeats = np.ones(n_rows)
+                repeats[counted] = np.maximum(np.ceil(expected / MOST_DRAWS - 1e-9), 1)
+                odds, heavy = expected / repeats[counted], np.flatnonzero(expected > _HEAVY)
+                size, odds = max(1, round(odds.sum())), odds / odds.max()
+        return cls(seed, n_rows, size, weightless, odds, repeats, heavy, checksum)
+
+    def draws_like(self, other: "Bags") -> bool:
+        """Whether `other` draws the same rows, as often, but for its seed."""
+        return (
+            (self.checksum, self.size) == (other.checksum, other.size)
+            and self.odds.shape == other.odds.shape
+            and np.allclose(self.odds, other.odds, 1e-9, 0)
+        )
 
     def draw(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        """How often each row is in that tree's bag, and the rows that are."""
+        """How often each row is drawn for that tree, and the rows that are."""
         population = self.n_rows - len(self.weightless)
         if self.size:
-            counts, rows = draw_bag(spawn_seed(self.seed, 2 * index), population, self.size)
+            seed = spawn_seed(self.seed, 2 * index)
+            counts, rows = draw_bag(seed, population, self.size, self.odds)
+            kept_out = self.heavy[index % _TURNS :: _TURNS]
+            if len(kept_out) and np.count_nonzero(counts[kept_out]) < len(rows):
+                counts[kept_out] = 0
+                rows = np.flatnonzero(counts).astype(np.uint32)
         else:
             counts, rows = np.ones(population, np.uint8), np.arange(population, dtype=np.uint32)
         if len(self.weightless):
             counts = np.insert(counts, self.weightless - np.arange(len(self.weightless)), 0)
             rows = np.flatnonzero(counts).astype(np.uint32)
         return counts, rows
+
+    def sample(self, index: int) -> np.ndarray:
+        """The rows in that tree's bag, each as often as it counts there."""
+        counts = self.draw(index)[0].astype(np.intp)
+        if len(self.repeats):
+            counts *= self.repeats.astype(np.intp)
+        rows = np.repeat(np.arange(self.n_rows, dtype=np.int32), counts)
+        rows.flags.writeable = False
+        return rows
+
+    def weight_of_a_draw(self, weight: np.ndarray | None) -> np.ndarray | None:
+        """What is left of the rows' weights when the draw has had its share."""
+        return self.repeats if len(self.repeats) else weight
+
+
+def checksum_rows(columns: Columns, target: np.ndarray) -> int:
+    """A number that changes with any cell, and with the order of the rows."""
+    checksum = zlib.crc32(np.ascontiguousarray(target, float).data)
+    step = max(1, _CELLS_AT_A_TIME // as_matrix(columns, slice(1)).size)
+    for start in range(0, count_rows(columns), step):
+        cells = as_matrix(columns, slice(start, start + step))
+        checksum = zlib.crc32(np.ascontiguousarray(cells, float).data, checksum)
+    return checksum
 
 
 class Grown(NamedTuple):
@@ -48,21 +115,21 @@ class BagGrower:
     bags: Bags
 
     def __call__(self, crew: Crew) -> Callable[[int], Grown]:
-        grower, weight = TreeGrower(self.problem, crew), self.problem.weight()
+        grower = TreeGrower(self.problem, crew)
+        weight = self.bags.weight_of_a_draw(self.problem.weight())
         return lambda index: self._grow(grower, weight, index)
 
     def _grow(self, grower: TreeGrower, weight: np.ndarray | None, index: int) -> Grown:
         problem = self.problem
         counts, rows = self.bags.draw(index)
-        if isinstance(problem.class_weight, str) and problem.class_weight == "balanced_subsample":
-            factors = resolve_factors("balanced", problem.target, counts)
-            weight = weigh_classes(factors, problem.target, problem.sample_weight)
-        if weight is not None:
-            weight = counts * weight
+        times = counts.astype(float)
         if weight is None and self.bags.size > len(rows):
-            weighting = Weighting(rows, counts.astype(float), 1.0, self.bags.size, whole=True)
+            weighting = Weighting(rows, times, 1.0, self.bags.size, whole=True)
         else:
-            weighting = simplify(weight, rows, len(counts))
+            times = times if weight is None else times * weight
+            if self.bags.size and str(problem.class_weight) == "balanced_subsample":
+                times *= resolve_factors("balanced", problem.target, times).take(problem.target)
+            weighting = simplify(times, rows, len(counts))
         tree = grower.grow(weighting, spawn_seed(self.bags.seed, 2 * index + 1))
         if problem.n_classes:
             return Grown(tree, None, None)

@@ -27,8 +27,7 @@ from .rounds import Booster, Scores
 B = TypeVar("B", bound="Boosting")
 
 MAX_ROWS = 2**27 - 1  # a row count and a sum of hessians share 64 bits
-# A subset split pays for its levels, and a rare level is ordered as if nearer the average.
-LEVEL_PENALTY = 1.0
+# A rare level is ordered as if it had this many more rows, all average.
 LEVEL_SMOOTHING = 10.0
 
 
@@ -73,13 +72,7 @@ class Boosting(ShapeParameters, Model):
         if data.n_rows > MAX_ROWS:
             raise ValueError(f"X has {data.n_rows:,} rows; boosting takes up to {MAX_ROWS:,}.")
         n_features, loss = len(data.schema.used), self._make_loss(data)
-        plan = shape_plan(
-            self,
-            n_features,
-            shuffle=True,
-            level_penalty=LEVEL_PENALTY,
-            level_smoothing=LEVEL_SMOOTHING,
-        )
+        plan = shape_plan(self, n_features, shuffle=True, level_smoothing=LEVEL_SMOOTHING)
         draws = subsample < 1 or plan.max_features < n_features or self.n_iter_no_change
         seed = checks.seed(self.random_state) if draws or self.random_state is not None else 0
         data, held_out = self._divide_rows(data, eval_set, seed)

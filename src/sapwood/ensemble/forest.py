@@ -1,6 +1,7 @@
 """Bagging and random forests."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
@@ -18,14 +19,11 @@ from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor, Tre
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
 from ..tree.prediction import Router, make_router
-from .bagging import BagGrower, Bags, Grown
+from .bagging import BagGrower, Bags, Grown, checksum_rows
 from .oob import predict_out_of_bag
 from .quantiles import Members, predict_quantiles
 
 F = TypeVar("F", bound="Forest")
-
-# Searching subsets lets a feature of many levels fit noise, and so crowd out better features.
-LEVEL_PENALTY = 2.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -59,7 +57,7 @@ class Forest(GrowthParameters, Model):
         cells = data.n_rows * len(data.schema.features)
         with Crew(count_threads(self.n_jobs, cells)) as crew:
             problem = self._pose(data, crew)
-        bags = self._plan_bags(problem)
+        bags = self._plan_bags(problem, checksum_rows(data.columns, data.target))
         trees = []
         if checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
             bags, trees = self._resume(data, bags, count), self._trees
@@ -73,7 +71,7 @@ class Forest(GrowthParameters, Model):
         if problem.prepared.fill is not None:
             self.fill_values_ = numbering.fill_values(problem.prepared)
         if not self._classifies:
-            vars(self)["_members"] = _join_members(members, grown, data)
+            vars(self)["_members"] = _join_members(members, grown, data, bags)
         if self.oob_score:
             self._score_out_of_bag(data, bags, threads)
         return self
@@ -82,8 +80,6 @@ class Forest(GrowthParameters, Model):
         problem = Problem.pose(self, data, crew).imputed(None, crew)
         prepared, plan = problem.prepared, replace(problem.plan, shuffle=True)
         n_features = len(prepared.n_levels)
-        if self.bootstrap or plan.max_features < n_features:
-            plan = replace(plan, level_penalty=LEVEL_PENALTY)
         on_demand = n_features > tuning.carry_ratio * plan.max_features
         if on_demand and plan.missing != "surrogate":  # surrogates need every feature's list
             return replace(
@@ -91,21 +87,20 @@ class Forest(GrowthParameters, Model):
             )
         return replace(problem, plan=plan)
 
-    def _plan_bags(self, problem: Problem) -> Bags:
+    def _plan_bags(self, problem: Problem, checksum: int) -> Bags:
         weight, n = problem.weight(), problem.prepared.n_rows
-        weightless = np.flatnonzero([] if weight is None else weight == 0)
-        size = population = n - len(weightless)
+        size = population = n if weight is None else int(np.count_nonzero(weight))
         if not checks.flag("bootstrap", self.bootstrap):
             if self.max_samples is not None:
                 raise ValueError("max_samples needs bootstrap=True.")
             size = 0
         elif checks.is_whole(self.max_samples):
-            size = checks.whole("max_samples", self.max_samples, 1, population)
+            size = checks.whole("max_samples", self.max_samples, 1, n)
         elif self.max_samples is not None:
             size = max(1, round(size * checks.number("max_samples", self.max_samples, 0, 1, "(]")))
         if not population:
             raise ValueError("class_weight leaves every row with zero weight.")
-        return Bags(checks.seed(self.random_state), n, size, weightless)
+        return Bags.plan(checks.seed(self.random_state), n, size, weight, checksum)
 
     def _resume(self, data: TrainingData, bags: Bags, count: int) -> Bags:
         """The bags of the trees that are kept, which the new ones continue."""
@@ -115,14 +110,23 @@ class Forest(GrowthParameters, Model):
                 f"With warm_start, n_estimators={count} must be at least the "
                 f"{len(self._trees)} trees already grown."
             )
+        if old.checksum is None and self.oob_score and self._classifies:
+            raise ValueError(
+                "This forest's file does not record the order of its rows, which oob_score with "
+                "warm_start must check. Fit it again."
+            )
         if not (
-            data.schema.features == self.schema_.features
-            and (old.n_rows, old.size) == (bags.n_rows, bags.size)
+            (old.checksum is None or old.draws_like(bags))
+            and data.schema.features == self.schema_.features
+            and old.n_rows == bags.n_rows
             and np.array_equal(old.weightless, bags.weightless)
             and np.array_equal(self._classes, data.classes)  # type: ignore[arg-type]
             and (members is None or np.array_equal(members.targets, data.target))
         ):
-            raise ValueError("warm_start needs the same data and bag size as the earlier fit.")
+            raise ValueError(
+                "warm_start needs the same data, in the same order, with the same weights and "
+                "bag size as the earlier fit."
+            )
         return old
 
     def _score_out_of_bag(self, data: TrainingData, bags: Bags, threads: int) -> None:
@@ -153,31 +157,42 @@ class Forest(GrowthParameters, Model):
     @property
     def estimators_(self) -> list[TreeModel]:
         """Each tree as a fitted model of its own."""
-        self._require_fit()
+        return self._for_each_tree("estimators", self._estimator)
+
+    def _estimator(self, index: int) -> TreeModel:
         kind = DecisionTreeClassifier if self._classifies else DecisionTreeRegressor
-        params = {parameter.name: getattr(self, parameter.name) for parameter in fields(kind)}
-        models: list[TreeModel] = [kind(**params) for _ in self._trees]
-        for model, tree in zip(models, self._trees, strict=True):
-            model._adopt(self.schema_, self._classes, [tree.scratch()])
-            vars(model).update({key: vars(self)[key] for key in model._stored if key in vars(self)})
-        return models
+        model = kind(
+            **{parameter.name: getattr(self, parameter.name) for parameter in fields(kind)}
+        )
+        model._adopt(self.schema_, self._classes, [self._trees[index].scratch()])
+        vars(model).update({key: vars(self)[key] for key in model._stored if key in vars(self)})
+        return model
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
-        """The rows in each tree's bag, each as often as it was drawn."""
+        """The rows in each tree's bag, each as often as it counts there."""
+        return self._for_each_tree("samples", lambda index: vars(self)["_bags"].sample(index))
+
+    def _for_each_tree(self, name: str, make: Callable[[int], Any]) -> list[Any]:
+        """Kept until the forest changes, so that indexing it in a loop does not make it again."""
         self._require_fit()
-        bags = vars(self)["_bags"]
-        return [np.repeat(np.arange(bags.n_rows), bags.draw(i)[0]) for i in range(len(self._trees))]
+        notes = self._router.notes
+        if name not in notes:
+            notes[name] = [make(index) for index in range(len(self._trees))]
+        return list(notes[name])
 
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row ends in, in each tree."""
         return self._leaves(self._encode(X))
 
 
-def _join_members(earlier: Members | None, grown: list[Grown], data: TrainingData) -> Members:
+def _join_members(
+    earlier: Members | None, grown: list[Grown], data: TrainingData, bags: Bags
+) -> Members:
     parts: list[Any] = [earlier[:2]] if earlier else []
     rows, draws = zip(*parts, *(one[1:] for one in grown), strict=True)
-    weights = np.empty(0) if data.weight is None else data.weight.copy()
+    weights = bags.weight_of_a_draw(data.weight)
+    weights = np.empty(0) if weights is None else weights.copy()
     return Members(np.concatenate(rows), np.concatenate(draws), data.target.copy(), weights)
 
 

@@ -16,7 +16,7 @@ from ..model import Model
 from ..parallel import count_threads, ordered_map
 from ..tree.prediction import as_matrix
 from ..tree.pruning import Results
-from .bagging import Bags
+from .bagging import Bags, checksum_rows
 from .scoring import RowLoss, Scorer, resolve_scoring
 
 
@@ -178,6 +178,8 @@ def _out_of_bag(trial: _Trial, repeats: int, seed: int, threads: int) -> np.ndar
         raise ValueError(
             f"oob=True needs the forest's {bags.n_rows:,} training rows; got {len(data.target):,}."
         )
+    if bags.checksum not in (None, checksum_rows(data.columns, data.target)):
+        raise ValueError("oob=True needs the forest's training rows, in their order.")
     weight = np.ones(bags.n_rows) if data.weight is None else data.weight.copy()
     weight[bags.weightless] = 0
     target = data.target.astype(float)

@@ -14,6 +14,7 @@ from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from ..tree.folds import DEFAULT_FOLDS
 from ..tree.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..writing import replacing
+from . import migration
 from .container import Reader, Writer
 from .soundness import check_model
 from .values import decode, decode_classes, encode, encode_classes
@@ -87,6 +88,8 @@ def load(path: "str | os.PathLike[str]") -> Any:
 def _rebuild(reader: Reader) -> Model:
     header = reader.header
     params = {key: decode(entry, reader) for key, entry in header["parameters"].items()}
+    if reader.version == 1:
+        params = migration.parameters(header["model"], params)
     model = _MODELS[header["model"]]().set_params(**params)
     classes = decode_classes(header["classes"]) if model._classifies else None
     model._adopt(Schema.from_dict(header["schema"]), classes, decode(header["trees"], reader))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.summary import NODE, SURROGATE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"SAPWOOD\n"
 _START = struct.Struct("<8sQQ")  # magic, format version, length of the header
 _TYPES = {"node": NODE, "surrogate": SURROGATE} | {
@@ -52,7 +52,7 @@ class Reader:
         if not start.startswith(_MAGIC) or len(start) < _START.size:
             raise ValueError("it is not a sapwood model file")
         _, version, length = _START.unpack(start)
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise ValueError(
                 f"it has format version {version}, and this sapwood reads up to {FORMAT_VERSION}. "
                 "Upgrade sapwood"
@@ -65,6 +65,7 @@ class Reader:
         checksum = zlib.crc32(body[:-4].data, zlib.crc32(start)).to_bytes(4, "little")
         if body[-4:].tobytes() != checksum or length % 8:
             raise ValueError("it is cut short or damaged")
+        self.version = version
         self.header = json.loads(body[:length].tobytes())
         self.data = body[length:-4]
 

@@ -7,13 +7,13 @@ import numpy as np
 from .._core.summary import NODE, SURROGATE
 from .._core.validate import is_sound
 from ..data.limits import MAX_ROWS
-from ..ensemble.bagging import Bags
+from ..ensemble.bagging import MOST_DRAWS, Bags
 from ..ensemble.boosting import Boosting
 from ..ensemble.forest import Forest
 from ..ensemble.quantiles import Members
 from ..model import Model
 from ..tree.sized import SizedTreeModel
-from ..tree.structure import Tree
+from ..tree.structure import SUBSET, Tree
 
 
 def _require(condition: Any, what: str) -> None:
@@ -48,6 +48,8 @@ def _check_tree(tree: Any, model: Model) -> None:
         and _is_array(tree.terms, float)
         and _is_array(tree.surrogates, SURROGATE)
         and _is_array(tree.surrogate_start, np.int32, 2 * leaves * bool(len(tree.surrogate_start)))
+        and _is_array(tree.charges, float, int(np.count_nonzero(tree.nodes["code"] & SUBSET)))
+        and ((tree.charges >= 0) & (tree.charges < 1)).all()
         and tree.leaf_rows.min() > 0
         and is_sound(tree, model.schema_.n_levels),
         "tree",
@@ -61,7 +63,14 @@ def _check_forest(state: dict[str, Any], model: Model) -> None:
         and all(type(number) is int and number >= 0 for number in bags[:3])
         and _is_array(bags.weightless, np.int64)
         and (np.diff(bags.weightless, prepend=-1, append=bags.n_rows) > 0).all()
-        and max(bags.size, 1) <= bags.n_rows - len(bags.weightless) <= MAX_ROWS,
+        and 1 <= (population := bags.n_rows - len(bags.weightless)) <= MAX_ROWS
+        and _is_array(bags.odds, float, population * bool(len(bags.odds)))
+        and _is_array(bags.repeats, float, bags.n_rows * bool(len(bags.odds)))
+        and _is_array(bags.heavy, np.int64)
+        and ((bags.heavy >= 0) & (bags.heavy < len(bags.odds))).all()
+        and ((bags.odds >= 0) & (bags.odds <= 1)).all()
+        and ((bags.repeats >= 1) & (bags.repeats <= bags.n_rows)).all()
+        and bags.size <= (2 * MOST_DRAWS * bags.odds.sum() if len(bags.odds) else population),
         "record of the bags",
     )
     if model._classifies:

@@ -1,7 +1,7 @@
 """A model's parameters and fitted attributes as JSON entries, and back."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from ..ensemble.bagging import Bags
 from ..ensemble.quantiles import Members
 from ..tree.structure import Tree
+from . import migration
 from .container import Reader, Writer
 
 _RECORDS: dict[str, Any] = {"bags": Bags, "members": Members, "tree": Tree}
+_FIELDS = {kind: list(signature(record).parameters) for kind, record in _RECORDS.items()}
 
 
 def encode(value: Any, writer: Writer) -> Any:
@@ -22,10 +24,9 @@ def encode(value: Any, writer: Writer) -> Any:
         return value
     if isinstance(value, np.ndarray):
         return {"array": writer.add(value)}
-    if isinstance(value, Tree):
-        return {"tree": [encode(getattr(value, field.name), writer) for field in fields(Tree)]}
-    if isinstance(value, Bags | Members):
-        return {type(value).__name__.lower(): [encode(item, writer) for item in value]}
+    if isinstance(value, Tree | Bags | Members):
+        kind = type(value).__name__.lower()
+        return {kind: {name: encode(getattr(value, name), writer) for name in _FIELDS[kind]}}
     if isinstance(value, Mapping):
         return {"map": [[encode(item, writer) for item in pair] for pair in value.items()]}
     if isinstance(value, list | tuple):
@@ -41,8 +42,11 @@ def decode(entry: Any, reader: Reader) -> Any:
     ((kind, content),) = entry.items()
     if kind == "array":
         return reader.array(content)
-    items = decode(list(content), reader)
-    return dict(items) if kind == "map" else _RECORDS[kind](*items)
+    if kind == "map":
+        return dict(decode(list(content), reader))
+    if reader.version == 1:
+        return _RECORDS[kind](**migration.record(kind, decode(list(content), reader)))
+    return _RECORDS[kind](**{name: decode(item, reader) for name, item in content.items()})
 
 
 def encode_classes(classes: np.ndarray) -> dict[str, Any]:

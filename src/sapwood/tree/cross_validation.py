@@ -32,8 +32,11 @@ def alpha_for(pruner: Pruner, n_leaves: np.ndarray | int) -> np.ndarray:
 
 def list_sizes(pruner: Pruner, search: str, max_leaves: int | None) -> Sizes:
     if search == "leaves":
-        risks = pruner.knapsack(max_leaves or 100).risks
-        n_leaves = np.arange(1, len(risks) + 1)
+        knapsack = pruner.knapsack(max_leaves or 100)
+        n_leaves = np.arange(1, len(knapsack.risks) + 1)
+        risks = np.array(
+            [pruner.risk[pruner.leaves_below(knapsack.splits(n))].sum() for n in n_leaves.tolist()]
+        )
         return Sizes(n_leaves, alpha_for(pruner, n_leaves), risks, None)
     path = pruner.path()
     alphas, n_leaves, risks = path.ccp_alphas[::-1], path.n_leaves[::-1], path.impurities[::-1]
@@ -81,9 +84,9 @@ class FoldScorer:
             sums[:3] = pruner.leaf_sums(losses, sizes.tested_at)
         else:
             knapsack = pruner.knapsack(len(sizes.n_leaves))
-            drops = np.array([tree.drop_at_splits(loss) for loss in losses])
             for place, n_leaves in enumerate(sizes.n_leaves):
-                sums[:3, place] = losses[:, 0] - drops[:, knapsack.splits(n_leaves)].sum(axis=1)
+                leaves = pruner.leaves_below(knapsack.splits(n_leaves))
+                sums[:3, place] = losses[:, leaves].sum(axis=1)
         return np.maximum(sums, 0)
 
 
@@ -109,7 +112,7 @@ def summarise(
 def choose(results: dict[str, np.ndarray], rule: str) -> int:
     """The row of the smallest tree that has the least loss, or is within one standard error."""
     loss = results["cv_loss"]
-    rounding = 1e-12 * loss[0]
+    rounding = 1e-12 * loss.min()
     best = np.argmax(loss <= loss.min() + rounding)
     slack = results["cv_se"][best] if rule == "1se" else 0
     return int(np.argmax(loss <= loss[best] + slack + rounding))

@@ -50,9 +50,10 @@ class Problem:
         """With missing="impute", the problem with its gaps filled from `rows`."""
         if self.plan.missing != "impute":
             return self
-        seen = slice(None) if rows is None else rows
         weight = np.zeros(self.prepared.n_rows)
-        weight[seen] = 1 if self.sample_weight is None else self.sample_weight[seen]
+        weight.put(np.arange(len(weight)) if rows is None else rows, 1)
+        if self.sample_weight is not None:
+            weight *= self.sample_weight
         return replace(self, prepared=self.prepared.imputed(weight, crew))
 
 
@@ -69,6 +70,7 @@ def core_settings(plan: Plan) -> dict[str, Any]:
         "max_leaves": plan.max_leaves,
         "max_features": plan.max_features,
         "level_penalty": plan.level_penalty,
+        "dense_cells": tuning.dense_cells,
         "level_smoothing": plan.level_smoothing,
         "condensed_rows": tuning.condensed_rows,
         "shared_cells": tuning.shared_cells,

@@ -59,7 +59,8 @@ def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
     n, risk, prices = tree.n_node_samples[0], tree.risk(), _prices(tree, "mdl", distinct)
     variance = _floored(risk[0] * n / max(n - 1, 1), risk[0])
     while True:
-        splits = choose(tree, n * risk / (2 * variance), prices)
+        nll = n * risk / (2 * variance)
+        splits = choose(tree, nll, prices + tree.level_charges(nll))
         leaves = summary.reachable(tree, splits.view(np.uint8)) & ~splits
         following = _floored(risk[leaves].sum() * n / max(n - leaves.sum(), 1), risk[0])
         if not following < variance * (1 - 1e-9):
@@ -73,7 +74,7 @@ def _size(tree: Tree, criterion: str, distinct: np.ndarray, choose: Chooser) -> 
         nll = n * tree.risk() / (2 * _noise_variance(tree, choose, distinct))
     else:
         nll = n * tree.risk("entropy") * math.log(2)
-    return tree.cut(choose(tree, nll, _prices(tree, criterion, distinct)))
+    return tree.cut(choose(tree, nll, _prices(tree, criterion, distinct) + tree.level_charges(nll)))
 
 
 def _splits_that_pay(tree: Tree, nll: np.ndarray, prices: np.ndarray) -> np.ndarray:

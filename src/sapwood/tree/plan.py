@@ -9,6 +9,7 @@ from .. import checks
 CLASS_CRITERIA = ("gini", "entropy", "log_loss", "misclassification", "gain_ratio")
 INFORMATION_CRITERIA = ("aic", "bic", "mdl")
 _UNLIMITED = 2**40
+_AUTO_LEVEL_PENALTY = 2.0  # see cython_core/level_penalty.pxd
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -23,6 +24,7 @@ class ShapeParameters:
     max_leaf_nodes: int | None = None
     max_features: int | float | str | None = None
     categorical_features: Any = "auto"
+    level_penalty: float | str = "auto"
     random_state: Any = None
     n_jobs: int | None = None
     verbose: bool = False
@@ -58,6 +60,7 @@ class Plan:
     min_decrease: float
     max_leaves: int  # 0: no limit
     max_features: int
+    level_penalty: float
     criterion: str = "newton"
     gain_ratio: bool = False
     oblique: bool = False
@@ -67,8 +70,7 @@ class Plan:
     ccp_alpha: float = 0.0
     ccp_risk: str = "impurity"
     shuffle: bool = False  # ties between features go by the seed
-    level_penalty: float = 0.0  # see Settings in cython_core/state.pxd
-    level_smoothing: float = 0.0
+    level_smoothing: float = 0.0  # see Settings in cython_core/state.pxd
 
 
 def _count_features(value: Any, n_features: int) -> int:
@@ -80,6 +82,14 @@ def _count_features(value: Any, n_features: int) -> int:
     if checks.is_whole(value):
         return min(checks.whole("max_features", value, 1), n_features)
     return max(1, int(checks.number("max_features", value, 0, 1, "(]") * n_features + 1e-9))
+
+
+def _level_penalty(value: Any) -> float:
+    if not isinstance(value, str):
+        return checks.number("level_penalty", value, 0, math.inf, "[)")
+    if value != "auto":
+        raise checks.refuse("level_penalty", value, "'auto' or a number from 0 up")
+    return _AUTO_LEVEL_PENALTY
 
 
 def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
@@ -94,6 +104,7 @@ def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
         min_decrease=checks.number("min_impurity_decrease", given.min_impurity_decrease, 0),
         max_leaves=0 if leaves is None else checks.whole("max_leaf_nodes", leaves, 2),
         max_features=_count_features(given.max_features, n_features),
+        level_penalty=_level_penalty(given.level_penalty),
         **rest,
     )
 

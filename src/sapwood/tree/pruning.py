@@ -22,7 +22,10 @@ class Results(dict[str, Any]):
 
 
 class Pruner:
-    """The subtrees of one tree under one risk, "impurity" or "error"."""
+    """The subtrees of one tree under one risk, "impurity" or "error".
+
+    They are compared by that risk plus what their subset splits were charged for their levels.
+    """
 
     def __init__(self, tree: Tree, risk: str) -> None:
         self.tree = tree
@@ -33,11 +36,15 @@ class Pruner:
         return self.tree.gains(self.risk)
 
     @cached_property
+    def charge(self) -> np.ndarray:
+        return self.tree.level_charges(self.risk)
+
+    @cached_property
     def _links(self) -> tuple[np.ndarray, np.ndarray]:
         """The splits from the weakest up, and the α that prunes each. Tied ones get the lowest."""
         splits = np.flatnonzero(self.tree.is_split)
-        alphas = prune.collapse_alphas(self.tree, self.gain)[splits]
-        order = np.argsort(alphas)
+        alphas = prune.collapse_alphas(self.tree, self.gain - self.charge)[splits]
+        order = np.argsort(alphas, kind="stable")
         alphas = alphas[order]
         alphas[1:][alphas[1:] <= alphas[:-1] * (1 + _TIED)] = 0
         return splits[order], np.maximum.accumulate(alphas)
@@ -69,13 +76,21 @@ class Pruner:
 
     def leaf_sums(self, amounts: np.ndarray, alphas: np.ndarray) -> np.ndarray:
         """Each row of per-node amounts, summed over the leaves of the subtree at each α."""
-        splits = self._links[0][::-1]
-        kept = len(splits) - self._count_pruned(alphas)
-        changes = (np.append(row[0], -self.tree.drop_at_splits(row)[splits]) for row in amounts)
-        return np.array([np.cumsum(change)[kept] for change in changes])
+        splits, pruned, tree = self._links[0], self._count_pruned(alphas), self.tree
+        # From the leaves up, so that a huge amount near the root cannot drown the small ones.
+        changes = (
+            np.append(row[~tree.is_split].sum(), tree.drop_at_splits(row)[splits])
+            for row in amounts
+        )
+        return np.array([np.cumsum(change)[pruned] for change in changes])
+
+    def leaves_below(self, splits: np.ndarray) -> np.ndarray:
+        """The leaves of the subtree that has those splits."""
+        children = np.concatenate([[0], splits + 1, self.tree.children_right[splits]])
+        return np.setdiff1d(children, splits, assume_unique=True)
 
     def knapsack(self, most: int) -> prune.Knapsack:
-        return prune.Knapsack(self.tree, self.risk, self.tree.depth, most)
+        return prune.Knapsack(self.tree, self.risk, self.charge, self.tree.depth, most)
 
     def with_leaves(self, n_leaves: int) -> Tree:
         return self.keeping(self.knapsack(n_leaves).splits(n_leaves))

@@ -84,6 +84,7 @@ class Tree:
     terms: np.ndarray
     surrogates: np.ndarray
     surrogate_start: np.ndarray
+    charges: np.ndarray
 
     n_outputs = 1
 
@@ -220,6 +221,13 @@ class Tree:
         gain[gain <= 1e-12 * risk] = 0
         return gain
 
+    def level_charges(self, risk: np.ndarray) -> np.ndarray:
+        """The part of each split's fall in a risk that `level_penalty` puts down to noise."""
+        charges = np.zeros(self.node_count)
+        if self.charges.any():
+            charges[self.is_categorical] = self.charges * self.gains(risk)[self.is_categorical]
+        return charges
+
     def feature_gains(self) -> np.ndarray:
         """The impurity that each feature removes. An oblique split's terms share it equally."""
         gain = self.gains(self.risk())
@@ -269,10 +277,10 @@ class Tree:
         nodes["code"][~inner] = 0
         nodes["threshold"][~inner] = (np.arange(len(leaves), dtype=np.uint64) | _NAN).view(float)
         surrogates, start = self.surrogates, self.surrogate_start
+        stays = np.zeros(self.node_count, bool)
+        stays[kept[inner]] = True
         if len(start):
             counts = np.diff(start)
-            stays = np.zeros(self.node_count, bool)
-            stays[kept[inner]] = True
             surrogates = surrogates[np.repeat(stays, counts)]
             start = np.append(0, np.cumsum((counts * stays)[kept])).astype(np.int32)
         sums = self._sums
@@ -285,6 +293,7 @@ class Tree:
             leaf_variances=sums.variance[leaves] if self.is_regression else sums.variance,
             surrogates=surrogates,
             surrogate_start=start,
+            charges=self.charges[stays[self.is_categorical]],
         )
 
 

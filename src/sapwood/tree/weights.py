@@ -69,8 +69,10 @@ def resolve_factors(
     """Each class's weight. Balancing counts only `rows`, each as often as `counts` says."""
     if not isinstance(factors, str):
         return factors
-    seen = slice(None) if rows is None else rows
-    totals = np.bincount(target[seen], None if counts is None else counts[seen], target.max() + 1)
+    n_classes = target.max() + 1
+    if rows is not None:
+        target, counts = target.take(rows), None if counts is None else counts.take(rows)
+    totals = np.bincount(target, counts, n_classes)
     mean = totals.sum() / max(np.count_nonzero(totals), 1)
     return np.divide(mean, totals, out=np.ones(len(totals)), where=totals > 0)
 
