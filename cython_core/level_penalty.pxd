@@ -1,15 +1,15 @@
 # What a subset split is charged for the freedom to sort its levels, which lets it fit noise.
 #
 # Level means differ through signal and through sampling noise, and the spread of the rows within
-# each level tells how much is noise. Of L levels whose differences are a share x noise, a split
-# loses the share
+# each level tells how much is noise. Of L levels whose differences are a share x noise, with a
+# share f of the rows alone in their level, a split loses the share
 #
-#     level_penalty · x² · (L - 2) / L
+#     level_penalty · x · (f + (1 - f) · x) · (L - 2) / L
 #
 # of its gain. That is the same for every subset, so the best subset is still the best. The default
 # of 2 leaves nothing of pure noise, which gains nothing on new rows and adds as much error as it
-# seemed to remove. The square spares a column with clear signal, which is best used high in the
-# tree, while its levels have the most rows.
+# seemed to remove. The second factor spares a column with clear signal, which is best used high in
+# the tree, but not for the share f of new rows whose level the node will not know.
 
 from base cimport intp
 from levels cimport ROWS, SQUARES, SUMS, WEIGHT, Tally, class_deviation, line_of, norm_of
@@ -32,7 +32,7 @@ cdef inline double charged_share(
     """
     if not job.settings.level_penalty or tally.count <= 2:
         return 0
-    cdef double between = 0, noise = 0, norm = 0, square, variance
+    cdef double between = 0, noise = 0, lone = 0, norm = 0, square, variance
     cdef double mean = node.sum / node.weight
     cdef bint newton = job.settings.criterion == NEWTON
     cdef const double* cells
@@ -54,10 +54,12 @@ cdef inline double charged_share(
             variance = square
         between += square / cells[ROWS]
         noise += variance / cells[ROWS]
+        lone += cells[ROWS] == 1
     if totals.n < node.n:
         between -= offset_square(node, totals) / totals.n
     cdef double share = noise / between if noise < between else 1
-    share *= share * job.settings.level_penalty * (tally.count - 2) / tally.count
+    share *= share + (1 - share) * lone / totals.n
+    share *= job.settings.level_penalty * (tally.count - 2) / tally.count
     if tally.count <= FEW_LEVELS or tally.count * WELL_FILLED <= totals.n:
         return min(share, 0.99)
     return share

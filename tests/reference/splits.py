@@ -105,7 +105,10 @@ def charged_share(x, residuals, level_penalty):
         between += square / rows.sum()
         noise += spread / rows.sum()
     noisy = noise / between if noise < between else 1
-    share = level_penalty * noisy**2 * max(len(levels) - 2, 0) / len(levels)
+    lone = sum(rows.sum() == 1 for rows in levels) / len(x)
+    share = (
+        level_penalty * noisy * (lone + (1 - lone) * noisy) * max(len(levels) - 2, 0) / len(levels)
+    )
     return min(share, 0.99) if len(levels) <= max(10, len(x) / 30) else share
 
 
