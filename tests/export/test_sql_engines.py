@@ -219,6 +219,32 @@ def test_timestamps_in_any_session_zone(engine, session, step, half, zone, kind)
     engine.check(model)
 
 
+@on("duckdb", "postgres")
+@pytest.mark.parametrize("session", ["America/New_York", "UTC"])
+@pytest.mark.parametrize("step", ["1h", "24h", "500ms"])
+@pytest.mark.parametrize(("zone", "kind"), [("UTC", "TIMESTAMPTZ"), (None, "TIMESTAMP")])
+def test_timestamps_as_levels_in_any_session_zone(engine, session, step, zone, kind):
+    X = moments(step, 10, zone)
+    engine.load(X, v=kind).execute(f"SET TIME ZONE '{session}'")
+    engine.check(leaf_for_each_level(X["v"][:8]))
+
+
+@on(*ENGINES)
+@pytest.mark.parametrize("step", ["1h", "24h", "500ms"])
+def test_levels_that_spell_moments_in_columns_of_any_type(engine, step):
+    stamps = moments(step, 8)["v"].to_pylist()
+    values = [one.date() for one in stamps] if step == "24h" else stamps
+    for levels in (values, list(map(str, values))):
+        engine.load(pa.table({"v": [*levels, None]})).check(leaf_for_each_level(levels[:6]))
+
+
+@on("sqlite")
+@pytest.mark.parametrize("step", ["1h", "333333us"])
+def test_sqlite_finds_levels_among_timestamps_with_an_offset(engine, step):
+    X = moments(step, 10, "America/New_York")
+    engine.load(X).check(leaf_for_each_level(X["v"][:8]), ["sqlite"])
+
+
 @on("duckdb")
 @pytest.mark.parametrize("unit", ["s", "ms"])
 @pytest.mark.parametrize("step", [1, 2, 3])

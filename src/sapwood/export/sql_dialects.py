@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -69,6 +70,15 @@ class Standard:
         """Text that is compared character by character, whatever the column's collation."""
         return text
 
+    def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
+        """For levels that spell moments in UTC: what to compare, and with what for each level.
+
+        The first pair is for a date or a timestamp, and the second for a column of text. As text,
+        a timestamp with a zone has an offset, and so matches none.
+        """
+        moments = map(dt.datetime.fromisoformat, levels)
+        return {column: [f"{one}+00:00" for one in moments], self.text(column): list(levels)}
+
     def after_time(self, column: str, last: dt.time) -> str:
         return f"{column} > '{last.isoformat('microseconds')}'"
 
@@ -100,12 +110,20 @@ class Sqlite(Standard):
     def number(self, value: str) -> str:
         return value
 
-    def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
-        """DATETIME applies an offset, but would round the decimals, so they go round it."""
+    def _in_utc(self, column: str) -> tuple[str, str]:
+        """A timestamp to the second, and its decimals, which DATETIME would round."""
         tail = f"SUBSTR({column}, 20)"
-        in_utc = f"DATETIME(SUBSTR({column}, 1, 19) || LTRIM({tail}, '.0123456789'))"
+        whole = f"DATETIME(SUBSTR({column}, 1, 19) || LTRIM({tail}, '.0123456789'))"
+        return whole, f"CAST({tail} AS REAL) * ({tail} LIKE '.%')"
+
+    def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
+        subject = "{} || PRINTF('.%06d', ROUND(1e6 * {}))".format(*self._in_utc(column))
+        moments = map(dt.datetime.fromisoformat, levels)
+        return {subject: [one.isoformat(" ", "microseconds") for one in moments]}
+
+    def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
         bar = f"'{last.isoformat(' ', 'seconds')}', {double((last.microsecond + 0.5) / 1e6)}"
-        return f"({in_utc}, CAST({tail} AS REAL) * ({tail} LIKE '.%')) > ({bar})"
+        return f"({', '.join(self._in_utc(column))}) > ({bar})"
 
 
 class DuckDb(Standard):
@@ -160,6 +178,9 @@ class MySql(Standard):
 
     def bytewise(self, text: str) -> str:
         return f"{text} COLLATE utf8mb4_bin"
+
+    def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
+        return {column: list(levels)}
 
     def after_time(self, column: str, last: dt.time) -> str:
         return f"{column} > TIME '{last}'"

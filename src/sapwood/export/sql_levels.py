@@ -1,5 +1,6 @@
 """Finding a category's levels in a database column, as `predict` finds them in a table."""
 
+import datetime as dt
 import re
 import unicodedata
 from collections import Counter
@@ -24,7 +25,10 @@ class LevelTests:
         if not isinstance(levels[0], str):
             whole = all(isinstance(level, int) for level in levels)
             self.subjects = {column if whole else dialect.as_double(column): _numbers(levels)}
-        elif all(map(_FIGURES.fullmatch, levels)):  # the column may hold numbers or dates
+        elif all(map(_is_moment, levels)):
+            pairs = dialect.moment_levels(column, levels).items()
+            self.subjects = {subject: [[one] for one in values] for subject, values in pairs}
+        elif all(map(_FIGURES.fullmatch, levels)):  # the column may hold numbers or times
             self.subjects = {column: [[level] for level in levels]}
         else:
             text = dialect.text(column)
@@ -38,6 +42,15 @@ class LevelTests:
             if listed := [self.dialect.literal(one) for code in ordered for one in spellings[code]]:
                 tests.append(f"{subject} IN ({', '.join(listed)})")
         return " OR ".join(tests) or "FALSE"
+
+
+def _is_moment(level: str) -> bool:
+    """Whether it is spelled as a date or a timestamp is when its column is made categorical."""
+    try:
+        moment = dt.datetime.fromisoformat(level)
+    except ValueError:
+        return False
+    return moment.tzinfo is None and level in (str(moment), str(moment.date()))
 
 
 def _numbers(levels: Sequence[Any]) -> list[list[Any]]:
