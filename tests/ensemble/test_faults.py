@@ -82,6 +82,34 @@ def test_a_memory_cap_gives_memory_errors_until_the_fit_is_right(model):
 
 
 @on_linux
+@pytest.mark.parametrize(
+    "model",
+    [
+        "DecisionTreeClassifierCV(cv=2, missing='impute')",
+        "RandomForestClassifier(3, missing='impute', oob_score=True)",
+        "GradientBoostingClassifier(n_estimators=3, n_iter_no_change=2)",
+    ],
+)
+def test_no_memory_cap_kills_a_fit_with_gaps_and_weights(model):
+    script = """
+        X, y = table(13_000)
+        X[X > 1.5], weight = np.nan, np.arange(len(y)) % 4 / 3
+        model.set_params(n_jobs=2, max_depth=3, class_weight="balanced")
+        model.fit(X[:99], y[:99], weight[:99])
+        for room in [*range(0, 4 << 20, 1 << 18), 1 << 30]:
+            if not (child := os.fork()):
+                resource.setrlimit(resource.RLIMIT_AS, (bytes_in_use(0) + room,) * 2)
+                try:
+                    model.fit(X, y, weight)
+                except MemoryError:
+                    os._exit(7)
+                os._exit(0)
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert set(run(model, script)) == {"0", "7"}
+
+
+@on_linux
 @pytest.mark.parametrize("model", MODELS)
 def test_a_fit_after_fork(model):
     script = """

@@ -28,10 +28,10 @@ def refitted(
     for fold in folds:
         weight = np.zeros(len(table))
         weight[places] = 1 if data.weight is None else data.weight
-        weight[places[fold.test]] = 0
+        weight[places.take(fold.test)] = 0
         tree = resize(model.__sklearn_clone__().fit(table, target, weight))
-        outputs.append(tree._outputs(data.of_rows(fold.test).columns))
-    held = data.of_rows(np.concatenate([fold.test for fold in folds]))
+        outputs.append(tree._outputs(data.of_rows(fold.test.astype(np.intp)).columns))
+    held = data.of_rows(np.concatenate([fold.test for fold in folds], dtype=np.intp))
     return measure(np.concatenate(outputs), held.target, held.weight, model._classifies)
 
 

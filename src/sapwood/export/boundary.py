@@ -125,7 +125,7 @@ def _paint_classes(ax: Any, outputs: np.ndarray, target: Any, wording: Wording) 
     legend = ax.legend(handles=handles, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     for text, code in zip(legend.get_texts(), codes, strict=True):
         text.set(text=shorten(wording.classes[code], 26), fontsize="small", **canvas.plain())
-    return image, "white" if target is None else palette[target]
+    return image, "white" if target is None else palette.take(target, axis=0)
 
 
 def _paint_quantity(ax: Any, outputs: np.ndarray, target: Any, wording: Wording) -> tuple[Any, Any]:
