@@ -39,6 +39,11 @@ class Model(Estimator):
     def _classes(self) -> np.ndarray | None:
         return self.classes_ if self._classifies else None
 
+    @property
+    def _leaf_factors(self) -> np.ndarray | None:
+        """The class weights that are in the leaves' weights."""
+        return self.class_weight_ if self._classifies else None
+
     def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingData:
         return training_data(
             X,
@@ -144,13 +149,18 @@ def shares(amounts: Any) -> np.ndarray:
 
 
 def score_outputs(
-    outputs: np.ndarray, target: np.ndarray, weight: np.ndarray | None, classify: bool
+    outputs: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray | None,
+    classify: bool,
+    rows: np.ndarray | slice = slice(None),
 ) -> float:
-    """Accuracy, or R²."""
+    """Accuracy, or R², over `rows`."""
+    target, weight = target[rows], None if weight is None else weight[rows]
     if classify:
-        return float(np.average(summary.majorities(outputs) == target, weights=weight))
+        return float(np.average(summary.majorities(outputs)[rows] == target, weights=weight))
     unit = np.abs(target - target[0]).max() or 1.0
-    missed = np.average(((target - outputs[:, 0]) / unit) ** 2, weights=weight)
+    missed = np.average(((target - outputs[rows, 0]) / unit) ** 2, weights=weight)
     shifted = (target - target[0]) / unit
     spread = np.average((shifted - np.average(shifted, weights=weight)) ** 2, weights=weight)
     return float(1 - missed / spread if spread else missed == 0)

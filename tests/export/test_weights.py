@@ -71,6 +71,19 @@ def test_a_forests_tree():
     assert facts(model, tree=0)[0] == "100 rows, 28% bad, weighted 66%"
 
 
+def test_draws_are_not_taken_for_class_weights():
+    """Two rows of a and one of b, at two draws a class, look like one of a doubled and two of b."""
+    model = sapwood.RandomForestClassifier(60, class_weight={"a": 2}, random_state=0)
+    y = np.array(list("aabb"))
+    model.fit(np.zeros((4, 1)), y)
+    for index, drawn in enumerate(model.estimators_samples_):
+        rows = np.unique(drawn)
+        share = max((y[drawn] == label).mean() for label in "ab")
+        expected = f"{'weighted ' * (len(rows) < len(drawn))}{share:.0%}"
+        assert facts(model, tree=index) == facts(model.estimators_[index])
+        assert facts(model, tree=index)[0].split(", ", 1)[1] == expected
+
+
 def test_pictures(tmp_path):
     model = fit(class_weight={"bad": 5})
     root, _, right = make_cards(view(model.tree_), picture_wording(model))
@@ -90,7 +103,8 @@ def test_pictures(tmp_path):
         ("--class-weight bad=5", ["28% bad, weighted 66%", "are weighted", "the class weights"]),
         ("--weights w", ["weighted 66% bad", "are weighted", "with the row weights"]),
         ("--weights w --size none", ["with the row weights"]),
-        ("--weights w --model forest", ["with the row weights"]),
+        ("--weights w --model forest", ["are weighted", "with the row weights"]),
+        ("--class-weight balanced --model forest", ["100 trees.\n", "out of bag: accuracy"]),
     ],
 )
 def test_the_summary_of_fit(tmp_path, capsys, flags, expected):

@@ -141,12 +141,18 @@ class Forest(GrowthParameters, Model):
             )
         self.oob_curve_, self.oob_score_ = found.curve, float("nan")
         if weight[known].any():
-            scored = found.outputs[known], data.target[known], weight[known]
-            self.oob_score_ = score_outputs(*scored, self._classifies)
+            self.oob_score_ = score_outputs(
+                found.outputs, data.target, weight, self._classifies, known
+            )
         if self._classifies:
             self.oob_decision_function_ = found.outputs
         else:
             self.oob_prediction_ = found.outputs[:, 0]
+
+    @property
+    def _leaf_factors(self) -> np.ndarray | None:
+        """With a bootstrap, class weights went into the draw, and leaves hold numbers of draws."""
+        return None if vars(self)["_bags"].size else super()._leaf_factors
 
     def _votes(self) -> bool:
         return checks.one_of("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
@@ -166,6 +172,8 @@ class Forest(GrowthParameters, Model):
         )
         model._adopt(self.schema_, self._classes, [self._trees[index].scratch()])
         vars(model).update({key: vars(self)[key] for key in model._stored if key in vars(self)})
+        if self._classifies:
+            model.class_weight_ = self._leaf_factors
         return model
 
     @property

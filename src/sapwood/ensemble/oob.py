@@ -11,6 +11,7 @@ from ..tree.prediction import Router
 from .bagging import Bags
 
 _CHUNK = 16_384  # rows; the curve is summed chunk by chunk, so threads do not change it
+_CELLS = 2**19  # with many classes a chunk has fewer rows, so that Ctrl-C is heard
 
 
 class OutOfBag(NamedTuple):
@@ -28,7 +29,7 @@ def predict_out_of_bag(
     out = np.array(ordered_map(bits, range(n_trees), threads))
     sums = np.zeros((n, 1 if data.classes is None else len(data.classes)))
     counts, target = np.zeros(n, np.int64), data.target.astype(float, copy=False)
-    losses = np.zeros(n)
+    losses, step = np.zeros(n), min(_CHUNK, _CELLS // sums.shape[1])
     weight = np.ones(n) if data.weight is None else data.weight / data.weight.max()
 
     def chunks(_: object) -> Callable[[int], np.ndarray]:
@@ -38,14 +39,15 @@ def predict_out_of_bag(
             counts,
             losses,
             start,
-            min(start + _CHUNK, n),
+            min(start + step, n),
             out,
             target,
             weight,
             classify,
         )
 
-    changes = np.sum(ordered_map(chunks, range(0, n, _CHUNK), threads), axis=0)
+    changes = np.sum(ordered_map(chunks, range(0, n, step), threads), axis=0)
     loss, covered = np.cumsum(changes, axis=0).T
     with np.errstate(invalid="ignore"):
-        return OutOfBag(sums / counts[:, None], np.maximum(loss, 0) / covered)
+        sums /= counts[:, None]
+        return OutOfBag(sums, np.maximum(loss, 0) / covered)

@@ -61,7 +61,7 @@ def _branch(condition: Condition, wording: Wording) -> str:
 def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]:
     """A card for each node that is shown, in preorder."""
     tree, nodes = shown.tree, shown.nodes
-    splits, values = Splits(tree, surrogates=False), tree.value[nodes, 0]
+    splits, values = Splits(tree, surrogates=False), tree.values_at(nodes)
     labels, mean = wording.predictions(tree, nodes), "mean"
     if tree.is_regression:
         mean = "weighted mean" if is_weighted(tree) else mean

@@ -90,7 +90,7 @@ def rules_for(
     """The rules of some nodes, which are in rising order and of which none is below another."""
     if not len(nodes):
         return Rules()
-    values, rows = tree.value[nodes, 0], tree.n_node_samples[nodes].tolist()
+    values, rows = tree.values_at(nodes), tree.n_node_samples[nodes].tolist()
     shares = (tree.n_node_samples[nodes] / tree.n_node_samples[0]).tolist()
     labels = wording.predictions(tree, nodes)
     if tree.is_regression:

@@ -7,25 +7,36 @@ import numpy as np
 from ..tree.structure import Tree
 from .wording import percent
 
+_CELLS_AT_A_TIME = 2**18
 
-def _counts(tree: Tree, factors: np.ndarray | None) -> np.ndarray | None:
-    """Each node's rows of each class, if undoing the class `factors` gives whole rows back.
+
+def _counts(weights: np.ndarray, shares: np.ndarray, factors: np.ndarray | None) -> np.ndarray:
+    """Each node's weight of each class, with the class `factors` undone."""
+    counts = weights[:, None] * shares
+    return counts if factors is None else counts / np.where(factors > 0, factors, 1)
+
+
+def _gives_rows(tree: Tree, factors: np.ndarray | None) -> bool:
+    """Whether undoing the class `factors` gives each leaf's rows back.
 
     It does not if rows had weights of their own, or were drawn more than once for a forest.
     """
-    counts = tree.weighted_n_node_samples[:, None]
-    if not tree.is_regression:
-        counts = counts * tree.value[:, 0]
-    if factors is not None:
-        counts = counts / np.where(factors > 0, factors, 1)
-    whole = np.rint(counts)
-    fits = np.allclose(counts, whole, 1e-9, 1e-6) and (whole.sum(1) == tree.n_node_samples).all()
-    return whole if fits else None
+    shares = np.ones((tree.n_leaves, 1)) if tree.is_regression else tree.leaf_values
+    step = max(1, _CELLS_AT_A_TIME // shares.shape[1])
+    for start in range(0, tree.n_leaves, step):
+        part = slice(start, start + step)
+        counts = _counts(tree.leaf_weights[part], shares[part], factors)
+        whole = np.rint(counts)
+        if (whole.sum(1) != tree.leaf_rows[part]).any() or not np.allclose(
+            counts, whole, 1e-9, 1e-6
+        ):
+            return False
+    return True
 
 
 def is_weighted(tree: Tree) -> bool:
     """Whether the tree's own means and shares differ from those of its rows."""
-    return _counts(tree, None) is None
+    return not _gives_rows(tree, None)
 
 
 class Shares(NamedTuple):
@@ -53,11 +64,11 @@ def shares_of(tree: Tree, nodes: np.ndarray, factors: np.ndarray | None) -> Shar
         texts = [percent(share) for share in distinct.tolist()]
         return [texts[index] for index in inverse.tolist()]
 
-    values = tree.value[nodes, 0]
+    values = tree.values_at(nodes)
     if not is_weighted(tree):
         return Shares(values, spelled(values), None)
-    counts = None if factors is None else _counts(tree, factors)
-    if counts is None:
+    if factors is None or not _gives_rows(tree, factors):
         return Shares(values, None, spelled(values))
-    mix = counts[nodes] / tree.n_node_samples[nodes, None]
+    counts = np.rint(_counts(tree.weighted_n_node_samples[nodes], values, factors))
+    mix = counts / tree.n_node_samples[nodes, None]
     return Shares(mix, spelled(mix), spelled(values))

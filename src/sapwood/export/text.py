@@ -87,7 +87,7 @@ def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -
         columns = zip(map(spelled.get, counts), labels, shares, is_split, strict=True)
         facts = [f"  ({n}, {c})" if s else f" -> {p}  ({n}, {c})" for n, p, c, s in columns]
         if weights:
-            amounts = tree.value[nodes, 0] * tree.weighted_n_node_samples[nodes, None]
+            amounts = tree.values_at(nodes) * tree.weighted_n_node_samples[nodes, None]
             for place, row in enumerate(amounts.tolist()):
                 facts[place] += f"  weights: [{', '.join(rounded(w, 6) for w in row)}]"
     for place in shown.folded.nonzero()[0].tolist():

@@ -85,7 +85,7 @@ class Wording:
         self.names = [self.label(name) for name in names]
         self.target = self.label(model.schema_.target or "")
         self.classes: list[str] = []
-        self.class_weights = model.class_weight_ if model._classifies else None
+        self.class_weights = model._leaf_factors
         if model._classifies:
             labels = names_for("class_names", class_names, list(model.classes_))
             self.classes = [self.label(label) for label in labels]

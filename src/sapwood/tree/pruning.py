@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import prune
-from .structure import Tree
+from .structure import Piece, Tree
 
 _TIED = 1e-10  # alphas closer than this, relatively, differ only by rounding
 
@@ -105,12 +105,17 @@ def held_out_losses(
     unit: float = 1.0,
 ) -> np.ndarray:
     """Per node, for rows that end in `leaves`: Σ w·loss, Σ w·loss² and Σ w·wrong, as three rows."""
-    weight = np.ones(len(leaves)) if weight is None else weight
-    values = tree.value[:, 0]
-    sums = prune.held_out_losses(
-        tree, values, tree.majority, leaves, target.astype(float, copy=False), weight, scoring, unit
-    )
-    return np.ascontiguousarray(sums.T)
+    given = target.astype(float, copy=False), np.ones(len(leaves)) if weight is None else weight
+
+    def losses(piece: Piece) -> np.ndarray:
+        part, rows = piece.tree, (leaves, *given)
+        if part is not tree:
+            here = np.flatnonzero((leaves >= piece.nodes[piece.run.start]) & (leaves < piece.end))
+            ends = np.searchsorted(piece.nodes, leaves[here], side="right") - 1
+            rows = ends, given[0][here], given[1][here]
+        return prune.held_out_losses(part, part.value[:, 0], part.majority, *rows, scoring, unit)
+
+    return np.ascontiguousarray(tree.by_piece(losses).T)
 
 
 def reduce_error(

@@ -1,6 +1,6 @@
 """A fitted tree's arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +13,8 @@ from .._core import summary
 FEATURE = 0xFFFFFF
 MISSING_LEFT, SUBSET, OBLIQUE, REVERSED = (1 << bit for bit in range(24, 28))
 _NAN = np.uint64(0x7FF8 << 48)
+_FEW_CLASSES = 16  # up to this many, all nodes' shares are held at once
+_SHARES_AT_A_TIME = 2**18
 
 A = TypeVar("A")
 
@@ -46,6 +48,22 @@ class _Sums(NamedTuple):
     weight: np.ndarray
     value: np.ndarray
     variance: np.ndarray
+
+
+class Piece(NamedTuple):
+    """A run of a tree's nodes, as a small tree in which they have the same statistics.
+
+    Made-up splits at its top join the run's subtrees, and children beyond the run are its leaves.
+    """
+
+    tree: "Tree"
+    nodes: np.ndarray  # its nodes' numbers in the whole tree, rising; -1 for a made-up one
+    run: slice  # the places in `nodes` of the run
+    end: int  # the node after the run's last descendant
+
+
+def _leaf_thresholds(count: int) -> np.ndarray:
+    return (np.arange(count, dtype=np.uint64) | _NAN).view(float)
 
 
 def payloads(rules: np.ndarray) -> np.ndarray:
@@ -179,12 +197,71 @@ class Tree:
         return _Sums(*summary.add_up(self))
 
     @property
+    def _is_wide(self) -> bool:
+        """Whether to work in pieces, since all nodes' shares would be much to hold and wait for."""
+        width = self.leaf_values.shape[1]
+        return width > _FEW_CLASSES and self.node_count * width > _SHARES_AT_A_TIME
+
+    @cached_property
+    def _totals(self) -> _Sums:
+        """For the rows and weights alone."""
+        if not self._is_wide:
+            return self._sums
+        return replace(self, leaf_values=np.zeros((self.n_leaves, 1)))._sums
+
+    def _pieces(self) -> Iterator[Piece]:
+        """From the last run to the first, so that children come before their parents."""
+        step = max(1, _SHARES_AT_A_TIME // self.leaf_values.shape[1])
+        waiting: dict[int, np.ndarray] = {}  # shares of nodes whose parents are to come, last first
+        for stop in range(self.node_count, 0, -step):
+            run = np.arange(max(stop - step, 0), stop)
+            roots = run[self.parent[run] < run[0]]
+            children = np.append(self.children_left[run], self.children_right[run])
+            beyond = np.sort(children[children >= stop])
+            top = len(roots) - 1
+            numbers = np.concatenate([np.full(top, -1), run, beyond])
+            right = np.concatenate([roots[:0:-1], self.children_right[run], -np.ones_like(beyond)])
+            inner, nodes = right >= 0, np.zeros(len(numbers), self.nodes.dtype)
+            leaves, skips = numbers[~inner], np.searchsorted(numbers, right) - np.arange(len(nodes))
+            nodes["skip"] = np.where(inner, skips - 1, -1)
+            nodes["threshold"][~inner] = _leaf_thresholds(len(leaves))
+            own = self.leaf_values[payloads(self.nodes[leaves[leaves < stop]])]
+            tree = replace(
+                self,
+                nodes=nodes,
+                leaf_rows=self.n_node_samples[leaves].astype(np.int32),
+                leaf_weights=self.weighted_n_node_samples[leaves],
+                leaf_values=np.vstack([own, *map(waiting.pop, beyond.tolist())]),
+            )
+            end = next(reversed(waiting), self.node_count)
+            for root in roots[::-1].tolist():
+                waiting[root] = tree._sums.value[top + root - run[0]].copy()
+            yield Piece(tree, numbers, slice(top, top + len(run)), end)
+
+    def by_piece(self, find: Callable[[Piece], np.ndarray]) -> np.ndarray:
+        """An array with an entry for each node, from the same for each piece's tree."""
+        if not self._is_wide:
+            return find(Piece(self, np.arange(self.node_count), slice(None), self.node_count))
+        return np.concatenate([find(piece)[piece.run] for piece in self._pieces()][::-1])
+
+    def values_at(self, nodes: np.ndarray) -> np.ndarray:
+        """`value[nodes, 0]`, in no more memory than those rows take."""
+        if not self._is_wide:
+            return self._sums.value[nodes]
+        values = np.empty((len(nodes), self.leaf_values.shape[1]))
+        for tree, numbers, run, _ in self._pieces():
+            places = nodes - numbers[run.start]
+            here = (places >= 0) & (places < run.stop - run.start)
+            values[here] = tree._sums.value[run][places[here]]
+        return values
+
+    @property
     def n_node_samples(self) -> np.ndarray:
-        return self._sums.rows
+        return self._totals.rows
 
     @property
     def weighted_n_node_samples(self) -> np.ndarray:
-        return self._sums.weight
+        return self._totals.weight
 
     @property
     def value(self) -> np.ndarray:
@@ -194,7 +271,7 @@ class Tree:
     @_derived
     def majority(self) -> np.ndarray:
         """The class that each node predicts."""
-        return summary.majorities(self._sums.value)
+        return self.by_piece(lambda piece: summary.majorities(piece.tree._sums.value))
 
     @_derived
     def impurity(self) -> np.ndarray:
@@ -203,13 +280,13 @@ class Tree:
     def _impurity(self, criterion: str) -> np.ndarray:
         if self.is_regression:
             return self._sums.variance
-        return summary.class_impurities(self._sums.value, criterion)
+        return self.by_piece(lambda one: summary.class_impurities(one.tree._sums.value, criterion))
 
     def risk(self, kind: str = "impurity") -> np.ndarray:
         """Each node's "impurity", "error" or "entropy" as a leaf, per unit of training weight."""
         other = "misclassification" if kind == "error" else kind
         impurity = self.impurity if kind == "impurity" else self._impurity(other)
-        return impurity * (self._sums.weight / self._sums.weight[0])
+        return impurity * (self._totals.weight / self._totals.weight[0])
 
     def drop_at_splits(self, amount: np.ndarray) -> np.ndarray:
         """A per-node amount less that of the node's children; 0 for leaves."""
@@ -275,7 +352,7 @@ class Tree:
         right = np.searchsorted(kept, kept + 1 + nodes["skip"])
         nodes["skip"] = np.where(inner, right - np.arange(len(kept)) - 1, -1)
         nodes["code"][~inner] = 0
-        nodes["threshold"][~inner] = (np.arange(len(leaves), dtype=np.uint64) | _NAN).view(float)
+        nodes["threshold"][~inner] = _leaf_thresholds(len(leaves))
         surrogates, start = self.surrogates, self.surrogate_start
         stays = np.zeros(self.node_count, bool)
         stays[kept[inner]] = True
@@ -283,13 +360,13 @@ class Tree:
             counts = np.diff(start)
             surrogates = surrogates[np.repeat(stays, counts)]
             start = np.append(0, np.cumsum((counts * stays)[kept])).astype(np.int32)
-        sums = self._sums
+        sums = self._totals
         return replace(
             self,
             nodes=nodes,
             leaf_rows=sums.rows[leaves].astype(np.int32),
             leaf_weights=sums.weight[leaves],
-            leaf_values=sums.value[leaves],
+            leaf_values=self.values_at(leaves),
             leaf_variances=sums.variance[leaves] if self.is_regression else sums.variance,
             surrogates=surrogates,
             surrogate_start=start,
