@@ -102,3 +102,13 @@ def test_trees_and_bags_are_made_once_until_the_forest_changes():
     assert len(forest.estimators_) == 3
     forest.fit(X[:100], y[:100])
     assert_array_equal(forest.estimators_[1].tree_.weighted_n_node_samples[0], 100)
+
+
+def test_warm_start_without_bootstrap_refuses_other_weights():
+    X, weight = np.arange(40.0)[:, None], np.arange(1.0, 41)
+    y = np.arange(40) % 2
+    model = sapwood.RandomForestClassifier(1, bootstrap=False, warm_start=True).fit(X, y, weight)
+    assert len(model.set_params(n_estimators=2).fit(X, y, 2 * weight).estimators_) == 2
+    for other, by_class in ((weight[::-1], None), (None, None), (weight, {0: 3})):
+        with pytest.raises(ValueError, match="same weights"):
+            model.set_params(n_estimators=3, class_weight=by_class).fit(X, y, other)

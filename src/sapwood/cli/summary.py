@@ -129,7 +129,7 @@ def of_forest(model: Forest) -> list[str]:
     if not model._classifies:
         scores = {"R²": model.oob_score_, "RMSE": curve[-1] ** 0.5}
     return [
-        lines[0] + " The errors are weighted." * bool(_weighted()),
+        lines[0] + " The errors are weighted by the row weights." * bool(_weighted()),
         *terminal.table([["trees", "OOB error" if model._classifies else "OOB MSE"], *rows]),
         "",
         *_importances(model),

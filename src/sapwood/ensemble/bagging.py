@@ -32,7 +32,7 @@ class Bags(NamedTuple):
     odds: np.ndarray  # of each other row, beside the likeliest; empty if all are equal
     repeats: np.ndarray  # per row: how many draws one counts as; empty if there are no odds
     heavy: np.ndarray  # places in `odds` of the rows that are kept out in turn
-    checksum: int | None  # of the training rows, if known
+    checksum: int | None  # of the training rows, and without bootstrap their weights; if known
 
     @classmethod
     def plan(
@@ -41,6 +41,8 @@ class Bags(NamedTuple):
         """Bags of about `size` rows, in which a row comes up in proportion to its weight."""
         weightless = np.flatnonzero([] if weight is None else weight == 0)
         odds, repeats, heavy = np.empty(0), np.empty(0), np.empty(0, np.int64)
+        if not size and weight is not None and weight.min() < weight.max():
+            checksum = zlib.crc32((weight / weight.max()).astype(np.float32).data, checksum)
         if size and weight is not None:
             counted = weight > 0
             shares = weight[counted] / weight.max()
