@@ -32,13 +32,14 @@ def leaf_price(criterion: str, n_rows: int, n_classes: int) -> float:
     return parameters * (1 if criterion == "aic" else math.log(n_rows) / 2)
 
 
-def _prices(tree: Tree, criterion: str, distinct: np.ndarray) -> np.ndarray:
+def _prices(tree: Tree, criterion: str, distinct: np.ndarray, nll: np.ndarray) -> np.ndarray:
     rows = tree.n_node_samples
     n_classes = 0 if tree.is_regression else int(tree.n_classes[0])
     prices = np.full(tree.node_count, float(leaf_price(criterion, rows[0], n_classes)))
     # An oblique split has a free weight for each term after the first.
     terms = tree.terms[payloads(tree.nodes[tree.is_oblique])]
     prices[tree.is_oblique] += (terms - 1) * leaf_price(criterion, rows[0], 0)
+    search = tree.level_charges(nll)
     if criterion == "mdl":
         values = np.where(tree.is_oblique, rows, distinct[np.maximum(tree.feature, 0)])
         candidates = np.log(np.maximum(np.minimum(rows, values) - 1, 1))
@@ -46,8 +47,9 @@ def _prices(tree: Tree, criterion: str, distinct: np.ndarray) -> np.ndarray:
         candidates[tree.is_categorical] = levels * math.log(2) + np.log1p(-(0.5**levels))
         choice = math.log(int((distinct >= 0).sum()) or 1)  # of a feature that is not left out
         candidates[tree.is_oblique] += (terms - 1) * choice
-        prices += candidates + choice
-    return prices
+        # Both pay for the search among subsets, so only the higher is due.
+        search = np.maximum(search, candidates) + choice
+    return prices + search
 
 
 def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
@@ -56,11 +58,11 @@ def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
     Starting from the root's, it falls until the choice stops changing. Holding it fixed is what
     keeps the Gaussian likelihood from running away towards a leaf for every row.
     """
-    n, risk, prices = tree.n_node_samples[0], tree.risk(), _prices(tree, "mdl", distinct)
+    n, risk = tree.n_node_samples[0], tree.risk()
     variance = _floored(risk[0] * n / max(n - 1, 1), risk[0])
     while True:
         nll = n * risk / (2 * variance)
-        splits = choose(tree, nll, prices + tree.level_charges(nll))
+        splits = choose(tree, nll, _prices(tree, "mdl", distinct, nll))
         leaves = summary.reachable(tree, splits.view(np.uint8)) & ~splits
         following = _floored(risk[leaves].sum() * n / max(n - leaves.sum(), 1), risk[0])
         if not following < variance * (1 - 1e-9):
@@ -74,7 +76,7 @@ def _size(tree: Tree, criterion: str, distinct: np.ndarray, choose: Chooser) -> 
         nll = n * tree.risk() / (2 * _noise_variance(tree, choose, distinct))
     else:
         nll = n * tree.risk("entropy") * math.log(2)
-    return tree.cut(choose(tree, nll, _prices(tree, criterion, distinct) + tree.level_charges(nll)))
+    return tree.cut(choose(tree, nll, _prices(tree, criterion, distinct, nll)))
 
 
 def _splits_that_pay(tree: Tree, nll: np.ndarray, prices: np.ndarray) -> np.ndarray:
