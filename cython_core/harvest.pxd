@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from base cimport intp
+from board cimport check_in
 from mark cimport held_address
 from nodes cimport OBLIQUE, SUBSET, Node, Surrogate, levels_size, pack_payload, terms_size
 from state cimport Job, Sprout, Standin, Subset, weight_at
@@ -77,10 +78,10 @@ cdef inline void gather_leaf(const Job* job, Crop* crop, const Sprout* sprout) n
     crop.n_slots += n
 
 
-cdef inline void harvest(const Job* job, Crop* crop, Sprout* sprout) noexcept nogil:
+cdef inline int harvest(const Job* job, Crop* crop, Sprout* sprout) except -1 nogil:
     """A branch whose right child is still to come waits in a chain through its own fields."""
     cdef Sprout* waiting = NULL
-    cdef intp parent
+    cdef intp parent, effort = 0
     while True:
         if crop.surrogate_start != NULL:
             crop.surrogate_start[crop.n_nodes] = <int32_t>crop.n_surrogates
@@ -93,6 +94,10 @@ cdef inline void harvest(const Job* job, Crop* crop, Sprout* sprout) noexcept no
             continue
         gather_leaf(job, crop, sprout)
         crop.n_nodes += 1
+        effort += job.n_classes + 16
+        if effort > 1 << 20:
+            effort = 0
+            check_in(job.board, 0)
         if waiting == NULL:
             break
         parent, sprout = waiting.rule.skip, waiting.growth.branch.children + 1
@@ -100,3 +105,4 @@ cdef inline void harvest(const Job* job, Crop* crop, Sprout* sprout) noexcept no
         waiting = <Sprout*>waiting.growth.branch.standins
     if crop.surrogate_start != NULL:
         crop.surrogate_start[crop.n_nodes] = <int32_t>crop.n_surrogates
+    return 0
