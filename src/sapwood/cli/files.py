@@ -19,7 +19,7 @@ _BLOCK = 2**20
 
 
 def _readable(path: str) -> str:
-    """The path, after which a descriptor that it names can be opened by that name.
+    """A model's path, after which a descriptor that it names can be opened by that name.
 
     Linux opens no socket by name, and a file only at its start. What is left to read of either
     moves to a file in memory, which takes the descriptor's place.
@@ -40,7 +40,7 @@ model_argument = click.argument(
     "model_path", metavar="MODEL", callback=lambda _, __, path: _readable(path)
 )
 data_argument = click.argument(
-    "data", callback=lambda _, __, path: _readable("/dev/stdin" if path == "-" else path)
+    "data", callback=lambda _, __, path: "/dev/stdin" if path == "-" else path
 )
 # What the commands take that apply a model to a file.
 applying_options = flags.options(flags.TEXT_OPTIONS | {"n_jobs": int})
@@ -77,11 +77,11 @@ def keeping_clean(output: str | None) -> AbstractContextManager[object]:
 
 
 def load_model(path: str, n_jobs: Any = None) -> Model:
-    flags.cap_reading_threads(n_jobs)
     model: Model = load(path)
     return model.set_params(n_jobs=n_jobs)
 
 
 def read_for(model: Model, path: str, extra: Sequence[str] = ()) -> Any:
     """The model's columns and the `extra` ones, read as in training or as flags say."""
+    flags.cap_reading_threads(model.get_params()["n_jobs"])
     return model.schema_.source(path, extra, **flags.given(flags.TEXT_OPTIONS))

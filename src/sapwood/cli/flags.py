@@ -131,7 +131,6 @@ def given(names: Iterable[str]) -> dict[str, Any]:
 
 
 def cap_reading_threads(n_jobs: Any) -> None:
-    if n_jobs is not None:
-        import pyarrow as pa
+    import pyarrow as pa
 
-        pa.set_cpu_count(count_threads(n_jobs))
+    pa.set_cpu_count(count_threads(n_jobs))

@@ -23,7 +23,7 @@ _FORMATS = {
 @click.option("--max-depth", type=int, help="Show only this many levels of the tree.")
 @click.option("--max-leaves", type=int, help="Show only the top of the tree, with this many ends.")
 @click.option("--tree", type=int, help="Which tree of a forest or of boosting, from 0.")
-@click.option("--dialect", help="Of SQL: standard, sqlite or duckdb.")
+@click.option("--dialect", help="Of SQL: standard, sqlite, duckdb, postgres or mysql.")
 def show(model_path: str, form: str, **options: Any) -> None:
     """Print a model as text, rules, SQL or Graphviz source."""
     from .. import export

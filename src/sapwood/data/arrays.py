@@ -3,6 +3,7 @@
 import datetime as dt
 import sys
 from decimal import Decimal
+from math import isnan
 from numbers import Real
 from typing import Any
 
@@ -52,7 +53,7 @@ def array_cells(array: np.ndarray) -> Cells:
     if kind in "biuf":
         return array
     if kind in "Mm":
-        return _moments(array)
+        return moment_cells(array)
     if kind == "U":
         values, codes = code_array(array)
         return Coded(codes, values.tolist())
@@ -61,9 +62,8 @@ def array_cells(array: np.ndarray) -> Cells:
 
 def object_cells(coded: Coded) -> Coded:
     """Python objects reduced to str, int, float and bool, with every kind of null as a gap."""
-    if set(map(type, coded.values)) <= {str}:
-        return coded
-    return coded.recoded([_plain(value) for value in coded.values])
+    all_text = set(map(type, coded.values)) <= {str}
+    return coded if all_text else coded.recoded([_plain(value) for value in coded.values])
 
 
 def with_gaps(values: np.ndarray, missing: np.ndarray) -> Cells:
@@ -89,7 +89,7 @@ def has_huge_integers(values: np.ndarray) -> bool:
     return values.dtype.kind in "iu" and values.itemsize == 8 and beyond_float(values)
 
 
-def _moments(array: np.ndarray) -> Moments:
+def moment_cells(array: np.ndarray) -> Moments:
     micros = array.astype(f"{array.dtype.kind}8[us]", copy=False)
     seconds = micros.view(np.int64) / 1e6
     seconds[np.isnat(micros)] = np.nan
@@ -97,21 +97,17 @@ def _moments(array: np.ndarray) -> Moments:
 
 
 def _plain(value: Any) -> str | int | float | bool | None:
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        value = value.astype(f"{value.dtype.kind}8[us]")
     if isinstance(value, np.generic):
-        value = value.item()
+        kind = value.dtype.kind
+        value = (value.astype(f"{kind}8[us]") if kind in "Mm" else value).item()
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, int):
-        return value
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
+        return int(value)
     if isinstance(value, Real | Decimal):
-        number = float(value)
-        if isinstance(value, Decimal) and value.is_finite() and value == int(value):
-            return int(value)
-        return None if number != number else number
+        return value if isinstance(value, int) else None if isnan(value) else float(value)
     if isinstance(value, complex):
         raise ValueError("Complex data not supported; pass real and imaginary parts as columns.")
     if isinstance(value, dt.timedelta):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import array_cells, object_cells, with_gaps
+from .arrays import array_cells, moment_cells, object_cells, with_gaps
 from .cells import SECONDS_PER_DAY, Cells, Coded, Moments, code_objects
 
 _FEW_ROWS = 64  # up to here, hashing in Python beats the fixed cost of an Arrow kernel
@@ -43,15 +43,12 @@ def arrow_cells(array: Any, name: str = "", pandas: Any = None) -> Cells:
         raise ValueError(f"Column {name!r} has the nested type {kind}; flatten or drop it.")
     if types.is_dictionary(kind):
         return _coded(_one_chunk(array), declared=True)
-    if types.is_boolean(kind):
+    if types.is_primitive(kind):
         array = _one_chunk(array)
-        return with_gaps(_bits(array, 1), _nulls(array))
-    if types.is_integer(kind) or types.is_floating(kind):
-        array = _one_chunk(array)
-        values = _view(array)
+        if types.is_temporal(kind):
+            return _moments(array)
+        values = _bits(array, 1) if types.is_boolean(kind) else _view(array)
         return with_gaps(values, _nulls(array)) if array.null_count else values
-    if types.is_temporal(kind):
-        return _moments(_one_chunk(array))
     if len(array) <= _FEW_ROWS or not (types.is_string(kind) or types.is_large_string(kind)):
         return object_cells(code_objects(array.to_pylist()))
     return _coded(_one_chunk(array.dictionary_encode()), declared=False)
@@ -75,9 +72,8 @@ def _pandas_objects(array: Any, name: str, dtype: str) -> Cells:
 
 
 def _one_chunk(array: Any) -> Any:
-    if not hasattr(array, "chunks"):
-        return array
-    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    chunks = getattr(array, "chunks", [array])
+    return chunks[0] if len(chunks) == 1 else array.combine_chunks()
 
 
 def _view(array: Any, dtype: str | None = None) -> np.ndarray:
@@ -97,9 +93,8 @@ def _nulls(array: Any) -> np.ndarray:
 
 
 def _coded(array: Any, declared: bool) -> Coded:
-    codes = _view(array.indices).astype(np.int32, copy=array.null_count > 0)
-    if array.null_count:
-        codes[_nulls(array)] = -1
+    codes = _view(array.indices).astype(np.int32, copy=False)
+    codes = np.where(_nulls(array), np.int32(-1), codes) if array.null_count else codes
     coded = object_cells(Coded(codes, array.dictionary.to_pylist(), declared, array.type.ordered))
     return coded.compacted() if declared else coded
 
@@ -110,6 +105,5 @@ def _moments(array: Any) -> Cells:
     ticks = _view(array, "i").astype(np.int64)
     ticks[_nulls(array)] = np.iinfo(np.int64).min  # NumPy's NaT
     is_point = name.startswith(("date", "timestamp"))
-    cells = array_cells(ticks.view(f"{'M' if is_point else 'm'}8[{unit}]"))
-    assert isinstance(cells, Moments)
+    cells = moment_cells(ticks.view(f"{'M' if is_point else 'm'}8[{unit}]"))
     return Moments("time", cells.seconds) if name.startswith(("time32", "time64")) else cells

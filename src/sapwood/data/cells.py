@@ -43,17 +43,15 @@ class Coded:
         distinct = dict.fromkeys(new_values)
         distinct.pop(None, None)
         if len(distinct) == len(new_values):
-            return replace(self, values=new_values)
+            return Coded(self.codes, new_values, self.declared, self.ordered)
         position = {value: code for code, value in enumerate(distinct)}
         codes = self.spread([position.get(value, -1) for value in new_values], -1, np.int32)
-        return replace(self, codes=codes, values=list(distinct))
+        return Coded(codes, list(distinct), self.declared, self.ordered)
 
     def compacted(self) -> "Coded":
         """Without values that no row holds, unless they are steps of a declared order."""
-        if self.ordered:
-            return self
-        used = self.counts().tolist()
-        return self.recoded([v if n else None for v, n in zip(self.values, used, strict=True)])
+        pairs = zip(self.values, self.counts().tolist(), strict=True)
+        return self.recoded([value if n or self.ordered else None for value, n in pairs])
 
 
 @dataclass(frozen=True)
@@ -112,9 +110,7 @@ class CellError(ValueError):
 def take(cells: Cells, rows: np.ndarray) -> Cells:
     if isinstance(cells, Coded):
         return replace(cells, codes=cells.codes[rows]).compacted()
-    if isinstance(cells, Moments):
-        return Moments(cells.kind, cells.seconds[rows])
-    return cells[rows]
+    return Moments(cells.kind, cells.seconds[rows]) if isinstance(cells, Moments) else cells[rows]
 
 
 def gaps(cells: Cells) -> np.ndarray:
@@ -123,6 +119,10 @@ def gaps(cells: Cells) -> np.ndarray:
         return cells.codes < 0
     values = cells.seconds if isinstance(cells, Moments) else cells
     return values != values
+
+
+def no_values(n_rows: int) -> np.ndarray:
+    return np.ndarray(n_rows, float, np.float64("nan").tobytes(), strides=(0,))
 
 
 def native(array: np.ndarray) -> np.ndarray:

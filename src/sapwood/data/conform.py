@@ -26,9 +26,8 @@ def conform_levels(feature: Feature, index: LevelIndex, column: Column) -> tuple
     if -1 in codes:
         found = zip(coded.values, codes, coded.counts().tolist(), strict=True)
         if new := {value: n for value, code, n in found if code < 0 < n and value not in GAP_MARKS}:
-            unseen = (
-                f"{counted(sum(new.values()), 'cell')} in {feature.name!r} ({listing([*new], 3)})"
-            )
+            cells = counted(sum(new.values()), "cell")
+            unseen = f"{cells} in {feature.name!r} ({listing([*new], 3)})"
     if feature.kind == "category":
         return coded.spread(codes, -1, np.int32), unseen
     return coded.spread([np.nan if c < 0 else c for c in codes], np.nan, np.float64), unseen
@@ -77,8 +76,7 @@ def spread(column: Column, text: Coded, feature: Feature, results: Results) -> n
         problem = "is not " + _NOUNS.get(feature.kind, f"a {feature.kind}")
         misfits = [result is None for result in results]
         raise column.misfit(text, misfits, problem, "Correct it, or list it in na_values")
+    if feature.kind == "number":
+        check_one_unit(column, text, results, feature.unit)
     values = text.spread(results, np.nan, np.float64)
-    if feature.kind != "number":
-        return values
-    check_one_unit(column, text, results, feature.unit)
-    return without_na_numbers(column, values)
+    return without_na_numbers(column, values) if feature.kind == "number" else values

@@ -27,6 +27,7 @@ _PATTERNS = {
     "time": _CLOCK,
     "duration": rf"(?P<days>-?\d+) days?(?:,? \+?{_CLOCK})?",
 }
+_pattern = lru_cache(lambda kind: re.compile(_PATTERNS[kind], re.ASCII))
 
 # Formats for a day whose punctuation has been replaced by spaces. A month means its first day.
 _MONTH_FORMATS = ("%b %Y", "%B %Y", "%Y %b", "%Y %B")
@@ -52,13 +53,13 @@ def moment_kind(text: str, date_format: str | None = None) -> str | None:
     """The kind of moment that `text` looks like, if any."""
     if date_format and _by_format(text, date_format) is not None:
         return "datetime" if re.search("%[dmyYbBjcx]", date_format) else "time"
-    return next((kind for kind in _PATTERNS if re.fullmatch(_PATTERNS[kind], text, re.ASCII)), None)
+    return next((kind for kind in _PATTERNS if _pattern(kind).fullmatch(text)), None)
 
 
 def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = None) -> Reading:
     """Read text in the user's format, else the `stored` one, else the only one that fits."""
     texts = coded.values
-    matches = list(map(re.compile(_PATTERNS[kind], re.ASCII).fullmatch, texts))
+    matches = list(map(_pattern(kind).fullmatch, texts))
 
     def reading(date_format: str | None) -> Reading:
         seconds = [_seconds(match, kind, date_format) if match else None for match in matches]
@@ -86,26 +87,17 @@ def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = N
 
 
 def _seconds(match: re.Match[str], kind: str, date_format: str | None) -> float | None:
-    days = _days(match["day"], date_format) if kind == "datetime" else 0
-    if kind == "duration":
-        days = int(match["days"])
-    micros = _clock_micros(match) if match["hour"] else 0
-    if days is None or micros is None:
-        return None
-    return (days * SECONDS_PER_DAY * 10**6 + micros) / 1e6
-
-
-def _clock_micros(match: re.Match[str]) -> int | None:
-    hour, minute = int(match["hour"]), int(match["minute"])
-    if hour > (12 if match["half"] else 24):
+    part = match.groupdict("0")
+    days = _days(part["day"], date_format) if kind == "datetime" else int(part.get("days", 0))
+    hour, minute, second = int(part["hour"]), int(part["minute"]), int(part["second"])
+    if days is None or hour > (12 if match["half"] else 24):
         return None
     if match["half"]:
         hour = hour % 12 + (12 if match["half"] in "Pp" else 0)
     if zone := match["zone"]:
-        hour -= int(zone)
-        minute -= int(zone[0] + (match["zone_minute"] or "0"))
-    fraction = int((match["fraction"] or "").ljust(6, "0")[:6])
-    return (hour * 3600 + minute * 60 + int(match["second"] or 0)) * 10**6 + fraction
+        hour, minute = hour - int(zone), minute - int(zone[0] + part["zone_minute"])
+    whole = days * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second
+    return (whole * 10**6 + int(part["fraction"].ljust(6, "0")[:6])) / 1e6
 
 
 @lru_cache(maxsize=1 << 14)

@@ -1,6 +1,6 @@
 """Reading the rows of a delimited file with Arrow.
 
-Columns whose first rows are plain numbers or ISO timestamps are converted by Arrow as it
+Columns whose sampled rows are plain numbers or ISO timestamps are converted by Arrow as it
 parses. All others arrive as text, exactly as written, and so does any column that turns out
 not to be what it seemed. A clean file is therefore parsed once. At any sign that a file is not
 one row to a line, it is checked line by line, and Arrow reads a tidied copy.
@@ -9,6 +9,7 @@ one row to a line, it is checked line by line, and Arrow reads a tidied copy.
 import io
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -19,11 +20,14 @@ import pyarrow.csv
 
 from .arrays import beyond_float
 from .arrow import arrow_cells
-from .cells import Cells, Coded, Column, Origin, gaps
+from .cells import CellError, Cells, Coded, Column, Origin, code_objects, gaps, take
+from .conform import conform_quantity
 from .dates import moment_kind
+from .feature import Feature
 from .layout import Layout, is_total
 from .levels import as_coded
 from .names import numbered
+from .notices import counted, notice, quoted
 from .numerals import PADDED, PLAIN, WHOLE, shown_decimal
 from .options import GAP_MARKS, ReadOptions
 from .textfile import TextFile, csv, records
@@ -32,6 +36,7 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z
 _BLOCK_BYTES = 1 << 22
 _BLOCK_BYTES_PER_COLUMN = 1 << 13  # keeps a wide file's chunks from getting tiny
 _RELEASE_BYTES = 1 << 29  # above this, freed chunks go back to the system at once
+_TAIL_LINES = 40  # longer notes are found line by line
 _RETRIES = 2  # columns to give up on one at a time, before giving up on all
 _BATCH_COLUMNS = 2_000  # Arrow needs some 15 kB for each column, however short
 
@@ -53,26 +58,78 @@ class DelimitedFile:
     def read(self, indices: Sequence[int], as_text: Collection[int] = ()) -> dict[int, Cells]:
         """The cells of the columns at `indices`."""
         layout = self._layout
-        n_lines, marks, last = self._file.scan()
+        n_lines, marks, tail = self._file.scan(layout.head)
         self._batch = _BATCH_COLUMNS + 20 * n_lines
-        end = next(records([last], layout.sep))
-        odd_end = len(end.lines) > 1 or layout.is_note(end.cells) or is_total(end.cells)
-        if layout.loose_quotes or "\0" in marks or odd_end:
+        n_rows = self._find_end(n_lines, tail)
+        if layout.loose_quotes or "\0" in marks or not n_rows:
             self._tidy()
-        types = {i: None if i in as_text else self._quick_type(i) for i in indices}
+        totals = [record.cells for record in layout.below if is_total(record.cells)]
+        summed = [i for row in totals for i, cell in enumerate(row[: layout.width]) if cell]
+        types = {i: None if i in as_text else self._quick_type(i) for i in (*indices, *summed)}
         cells = self._read(types)
-        if self._tidied is None:
-            blank = _blank_rows(list(cells.values()))
-            if ('"' in marks and len(blank) != n_lines - layout.skip) or blank.any():
-                cells.clear()
-                self._tidy()
-                cells = self._read(types)
-        if doubtful := [i for i in indices if types[i] and self._needs_text(i, cells[i])]:
-            cells |= self._read(dict.fromkeys(doubtful))
+        if self._tidied is None and not self._drop_blank_rows(cells, n_rows, '"' in marks):
+            cells.clear()
+            self._tidy()
+            cells = self._read(types)
+        if self.origin.decimal is None:
+            texts = (each.values for each in cells.values() if isinstance(each, Coded))
+            self.origin = replace(self.origin, decimal=shown_decimal(texts))
         self._tidied = None
+        if totals and not any(self._adds_up(row, cells) for row in totals):
+            layout.skips_totals = False
+            return self.read(indices, as_text)
+        if layout.n_blank:
+            notice(f"Skipped {counted(layout.n_blank, 'row')} with nothing but separators.")
+        if below := layout.below:
+            first = f"line {below[0].line}, {quoted(below[0].lines[0].strip())}"
+            notice(f"Skipped {counted(len(below), 'line')} below the table, from {first}.")
         if self._file.regular:
             self._file.held = None
         return cells
+
+    def _find_end(self, n_lines: int, tail: list[bytes]) -> int:
+        """Note the bytes below the table and count its lines; 0 if the last ones do not tell."""
+        layout, end = self._layout, len(tail)
+        while end and not tail[end - 1].strip(b"\r\n" + layout.sep.encode() * (layout.width > 1)):
+            end -= 1
+        above = n_lines - len(tail)
+        start = max(1, end - _TAIL_LINES, layout.skip - above)
+        lines = [line.decode(self.origin.options.codec, "replace") for line in tail[start:end]]
+        try:
+            *_, last = layout.rows(records(lines, layout.sep, above + start))
+        except ValueError:
+            return 0
+        self._cut = sum(map(len, tail[last.line - above :]))
+        return last.line - layout.skip if len(last.lines) == 1 else 0
+
+    def _drop_blank_rows(self, cells: dict[int, Cells], n_rows: int, quotes: bool) -> bool:
+        """Take the rows of separators out of `cells`. False if they are not one row to a line."""
+        layout = self._layout
+        blank: Any = True
+        for each in cells.values():
+            blank &= gaps(as_coded(Column("", each)) if isinstance(each, Coded) else each)
+            if not blank.any():
+                break
+        if blank.any() or (quotes and len(blank) != n_rows):
+            is_blank = re.compile(rf'(?:[\s{re.escape(layout.sep)}]|"\s*"(?!"))*').fullmatch
+            lines = islice(self._file.lines(), layout.skip, layout.skip + n_rows)
+            kept = [layout.width == 1 or not is_blank(s) for s in lines if s[0] not in "\r\n"]
+            if len(kept) != len(blank):
+                return False
+            layout.n_blank, rows = kept.count(False), np.array(kept)
+            cells.update((i, take(cells[i], rows)) for i in cells if layout.n_blank)
+        return True
+
+    def _adds_up(self, row: list[str], cells: dict[int, Cells]) -> bool:
+        """Whether a row holds the sums of more cells than could add up by chance."""
+        terms, origin = 0, replace(self.origin, where=str)
+        for index, text in enumerate(row):
+            with suppress(CellError, KeyError):
+                pair = (Column("", each, origin) for each in (code_objects([text]), cells[index]))
+                (total,), values = (conform_quantity(Feature(""), column) for column in pair)
+                if total and abs(np.nansum(values) - total) <= 1e-3 * abs(total):
+                    terms += int(np.sum(abs(values) > 0)) - 1
+        return 0 < 2 * terms >= min(len(gaps(next(iter(cells.values())))), 20)
 
     def _quick_type(self, index: int) -> Any:
         """The type that Arrow can convert a column to without losing anything, if any."""
@@ -94,9 +151,8 @@ class DelimitedFile:
         if beyond_float(cells) or (self._unsure_points and (cells > np.floor(cells)).any()):
             return True
         width, *others = set(map(len, texts))
-        if others or not 1 < width < 20:
-            return False
-        return bool(0 <= np.nanmin(cells) < 10 ** (width - 1) and np.nanmax(cells) < 10**width)
+        fixed = not others and 1 < width < 20 and not (cells >= 10**width).any()
+        return fixed and bool(0 <= np.fmin.reduce(cells) < 10 ** (width - 1))
 
     def _read(self, types: dict[int, Any]) -> dict[int, Cells]:
         """The cells. Entries of `types` that do not fit are changed to None, for text."""
@@ -117,9 +173,12 @@ class DelimitedFile:
                 continue
             for index in batch:  # each column's chunks are freed as soon as they are joined
                 one = arrow_cells(columns.pop(index))
-                cells[index] = replace(one, declared=False) if isinstance(one, Coded) else one
-        if pa.total_allocated_bytes() > _RELEASE_BYTES:
-            pa.default_memory_pool().release_unused()
+                if types[index] and self._needs_text(index, one):
+                    types[index] = None
+                else:
+                    cells[index] = replace(one, declared=False) if isinstance(one, Coded) else one
+            if len(types) > self._batch or pa.total_allocated_bytes() > _RELEASE_BYTES:
+                pa.default_memory_pool().release_unused()
         return cells
 
     def _parse(self, types: dict[int, Any]) -> dict[int, Any]:
@@ -128,7 +187,7 @@ class DelimitedFile:
         bare_gaps = options.bare_na and layout.quotes_text and not layout.loose_quotes
         with self._file.open() if tidied is None else pa.BufferReader(tidied) as stream:
             table = pyarrow.csv.read_csv(
-                stream,
+                stream.get_stream(0, stream.size() - (self._cut if tidied is None else 0)),
                 pyarrow.csv.ReadOptions(
                     column_names=[str(index) for index in range(layout.width)],
                     skip_rows=layout.skip if tidied is None else 0,
@@ -169,13 +228,3 @@ class DelimitedFile:
             return f"line {next(islice(self._layout.rows(), row, None)).line}"
         except (OSError, StopIteration):  # the file has changed since it was read
             return f"row {row}"
-
-
-def _blank_rows(columns: list[Cells]) -> np.ndarray:
-    """The rows that have no value in any of these columns."""
-    blank: Any = True
-    for cells in columns:
-        blank &= gaps(as_coded(Column("", cells)) if isinstance(cells, Coded) else cells)
-        if not blank.any():
-            break
-    return blank

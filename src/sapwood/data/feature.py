@@ -47,29 +47,22 @@ class Feature:
         beyond the range of `datetime` are returned as they are.
         """
         number = float(number)
-        if math.isnan(number):
-            return None
-        if self.kind == "number" or math.isinf(number):
-            return number
+        if self.kind == "number" or not math.isfinite(number):
+            return None if math.isnan(number) else number
         if self.kind in ("category", "ordered"):
             return self.levels[min(int(number), len(self.levels) - 1)] if number >= 0 else None
         if self.kind == "boolean":
             return number >= 1
         try:
-            return self._moment(number)
+            if self.kind == "date":
+                return EPOCH.date() + dt.timedelta(days=math.floor(number))
+            micros = round(number * 1e6)
+            span = dt.timedelta(microseconds=micros - (micros / 1e6 > number))
+            if self.kind == "time":
+                return dt.time.max if number >= SECONDS_PER_DAY else (EPOCH + span).time()
+            return span if self.kind == "duration" else EPOCH + span
         except OverflowError:
             return number
-
-    def _moment(self, number: float) -> Any:
-        if self.kind == "date":
-            return EPOCH.date() + dt.timedelta(days=math.floor(number))
-        micros = round(number * 1e6)
-        span = dt.timedelta(microseconds=micros - (micros / 1e6 > number))
-        if self.kind == "duration":
-            return span
-        if self.kind == "time":
-            return dt.time.max if number >= SECONDS_PER_DAY else (EPOCH + span).time()
-        return EPOCH + span
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that are set, as plain JSON."""

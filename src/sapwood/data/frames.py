@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,15 +17,16 @@ Frame = tuple[list[Any], int, Callable[[int], Cells]]
 def as_frame(data: Any, asked: Sequence[str] = ()) -> Frame | None:
     """`data` as a frame, or None if it is not a kind of table that has column labels."""
     if _is(data, "pandas", "DataFrame"):
-        return data.columns.tolist(), len(data), partial(_pandas_column, data)
-    if _is(data, "polars", "LazyFrame"):
-        data = data.collect()
-    if _is(data, "polars", "DataFrame"):
+        # Building a Series costs twenty times as much as this accessor, which is private.
+        get = getattr(type(data), "_get_column_array", lambda _, i: data.iloc[:, i].array)
+        return data.columns.tolist(), len(data), lambda index: _pandas_cells(get(data, index))
+    if _is(data, "polars", "DataFrame", "LazyFrame"):
+        data = data.collect() if hasattr(type(data), "collect") else data
         return data.columns, data.height, lambda index: _polars_cells(data.to_series(index))
     if _is(data, "pyarrow", "Table", "RecordBatch"):
         found = [(data.column(i), *rest) for i, *rest in arrow_columns(data.schema, asked)]
         return [one[1] for one in found], len(data), lambda index: arrow_cells(*found[index])
-    if hasattr(data, "__arrow_c_stream__") and not is_series(data):
+    if hasattr(data, "__arrow_c_stream__") and series_cells(data) is None:
         import pyarrow as pa
 
         return as_frame(pa.RecordBatchReader.from_stream(data).read_all(), asked)
@@ -43,20 +43,14 @@ def as_frame(data: Any, asked: Sequence[str] = ()) -> Frame | None:
     return list(labels), len(matrix), lambda index: array_cells(matrix[:, index])
 
 
-def is_series(data: Any) -> bool:
-    return (
-        _is(data, "pandas", "Series", "Index", "Categorical")
-        or _is(data, "polars", "Series")
-        or _is(data, "pyarrow", "Array", "ChunkedArray")
-    )
-
-
-def series_cells(series: Any) -> Cells:
-    if _is(series, "polars", "Series"):
-        return _polars_cells(series)
-    if _is(series, "pyarrow", "Array", "ChunkedArray"):
-        return arrow_cells(series)
-    return _pandas_cells(getattr(series, "array", series))
+def series_cells(data: Any) -> Cells | None:
+    """The cells of a library's one-column container, or None for anything else."""
+    if _is(data, "polars", "Series"):
+        return _polars_cells(data)
+    if _is(data, "pyarrow", "Array", "ChunkedArray"):
+        return arrow_cells(data)
+    is_pandas = _is(data, "pandas", "Series", "Index", "Categorical")
+    return _pandas_cells(getattr(data, "array", data)) if is_pandas else None
 
 
 def _is(data: Any, module: str, *classes: str) -> bool:
@@ -64,28 +58,20 @@ def _is(data: Any, module: str, *classes: str) -> bool:
     return loaded is not None and any(isinstance(data, getattr(loaded, c, ())) for c in classes)
 
 
-def _pandas_column(frame: Any, index: int) -> Cells:
-    # Building a Series costs twenty times as much as this accessor, which pandas keeps private.
-    quick = getattr(type(frame), "_get_column_array", None)
-    return _pandas_cells(quick(frame, index) if quick else frame.iloc[:, index].array)
-
-
 def _pandas_cells(array: Any) -> Cells:
     if isinstance(array, np.ndarray):
         return array_cells(array)
     dtype = array.dtype
-    if dtype.name == "category":
+    if isinstance(dtype, sys.modules["pandas"].CategoricalDtype):
         values = array.categories.tolist()
         coded = Coded(array.codes.astype(np.int32), values, True, bool(array.ordered))
         return object_cells(coded).compacted()
     if str(getattr(dtype, "storage", "")).startswith("pyarrow"):
         return arrow_cells(array.__arrow_array__())
-    if getattr(dtype, "tz", None) is not None:
-        return array_cells(np.asarray(array.tz_convert(None)))
     if dtype.kind in "biuf" and hasattr(array, "__arrow_array__"):  # the nullable dtypes
         values = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return with_gaps(values, np.asarray(array.isna()))
-    return array_cells(np.asarray(array))
+    return array_cells(np.asarray(array.tz_convert(None) if getattr(dtype, "tz", None) else array))
 
 
 def _polars_cells(series: Any) -> Cells:

@@ -21,6 +21,7 @@ Typed = tuple[Feature, np.ndarray]
 
 _PROBES = 200  # distinct values, from all over a column, that suggest how to read the rest
 _FEW_LEVELS = 20
+_VALUE = re.compile(r"\d|inf|true|false", re.IGNORECASE)  # without any, a column is words
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id\W*|id[\W_].*|(user|customer|passenger|patient|order|row)id)"
     r"|.*[a-z]I[dD]|(?i:index|row[\W_]?(names?|number))"
@@ -55,8 +56,7 @@ def infer(column: Column, categorical: bool = False) -> Typed:
 
 def is_named_id(column: Column) -> bool:
     """Whether a column is named like an id, and its whole numbers or texts are all different."""
-    cells = column.cells
-    if not _ID_NAME.fullmatch(column.name) or isinstance(cells, Moments):
+    if not _ID_NAME.fullmatch(column.name) or isinstance(cells := column.cells, Moments):
         return False
     values = (cells.codes if isinstance(cells, Coded) else cells)[~gaps(cells)]
     return len(np.unique(values[values == np.floor(values)])) == len(values) >= 10
@@ -100,7 +100,9 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
     name, text, options = column.name, filled_text(coded), column.origin.options
     if not text.values:
         return infer(replace(column, cells=text))
-    probes = text.values[:: len(text.values) // _PROBES + 1]
+    if not (options.date_format or _VALUE.search("".join(text.values))):
+        return None
+    probes = sorted(text.values)[:: len(text.values) // _PROBES + 1]
     kinds = Counter(text_kind(probe, options.date_format, options.thousands) for probe in probes)
     unit = usual_unit(probes) if kinds.pop("word", 0) else None
     common = (kind for kind, n in kinds.most_common(1) if 3 * n >= len(probes))
@@ -118,7 +120,8 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
         check_integers(name, (int(value) for value in text.values if len(value) < 300))
     if kind in ("number", "boolean"):
         return feature, values > 0 if kind == "boolean" and not gaps(text).any() else values
-    return moments_feature(name, Moments(kind, values), feature.date_format)
+    found, values = moments_feature(name, Moments(kind, values))
+    return replace(found, date_format=feature.date_format), values
 
 
 def _are_strays(feature: Feature, text: Coded, results: Results) -> bool:

@@ -7,13 +7,14 @@ from itertools import islice, pairwise
 
 from .infer import text_kind
 from .names import fold
-from .notices import counted, notice, quoted
+from .notices import counted, notice
 from .numerals import PLAIN, is_number
 from .options import GAP_MARKS
 from .textfile import Record, TextFile, records
 
 SEPARATORS = "\t;|,"  # a comma is the likeliest inside a cell, so it loses ties
 _PROSE = re.compile(r"^[#*(`]|:( |$)|\w+ \w+ \w+")
+_QUOTED = re.compile('"[^"]*"')
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|totale|totaal):?\s*", re.IGNORECASE)
 
 
@@ -22,7 +23,8 @@ class Layout:
 
     def __init__(self, file: TextFile, asked: Sequence[str], usual_sep: str | None) -> None:
         self.file, self._wanted = file, {fold(name) for name in asked}
-        options, lines = file.options, file.head()
+        self.head = lines = file.head()
+        options, self.skips_totals = file.options, True
         present = [sep for sep in SEPARATORS if sep != usual_sep and any(sep in s for s in lines)]
         if not present and all(any(map(is_number, line.split()[1:])) for line in lines[1:]):
             present = [" ", ","]  # spaces that do not just part the words of a single column
@@ -49,14 +51,19 @@ class Layout:
         self._named = _extent(header)
         self.width = width = max(width, self._named)
         self.header = (header + [""] * width)[:width]
+        probes = [r for r in records(file.probes(lines), self.sep) if len(r.cells) == width]
+        rows += [[*map(str.strip, record.cells)] for record in probes]
         full = [cells for cells in rows if len(cells) == width and any(cells[width > 1 :])]
         gaps = GAP_MARKS.union(options.na_values)
-        self.sample = [[row[i] for row in full if row[i] not in gaps] for i in range(width)]
-        text, sep = "".join(line for row in table[1:] for line in row.lines), re.escape(self.sep)
+        columns = zip(*full or [[""] * width], strict=True)
+        self.sample = [[c for c in dict.fromkeys(column) if c not in gaps] for column in columns]
+        text = "".join(line for row in table[1:] + probes for line in row.lines)
+        sep, unquoted = re.escape(self.sep), _QUOTED.sub("", text)
+        self._spaced = 2 * unquoted.count(self.sep + " ") > unquoted.count(self.sep)
         # Arrow would keep as text a quote that comes after spaces.
-        self.loose_quotes = re.search(f'(?m)(^|{sep}) +"', text) is not None
+        self.loose_quotes = ' "' in text and re.search(f'(?m)(^|{sep}) +"', text) is not None
         # R and others quote all text, and not numbers. A bare NA is then not a word.
-        bare = re.findall(f"[^{sep}\r\n]+", re.sub('"[^"]*"', "", text))
+        bare = re.findall(f"[^{sep}\r\n]+", unquoted) if '"' in text else []
         words = (cell for cell in bare if cell[0].isalpha() and cell not in gaps)
         only_text = '"' in text and (bool(bare) or not re.search(rf'{sep}"(-?\d*\.\d+)?"', text))
         self.quotes_text = only_text and all(re.match("(?i)(true|false|inf)$", w) for w in words)
@@ -64,19 +71,17 @@ class Layout:
     def _split(self, lines: list[str], sep: str) -> tuple[tuple[int, ...], str, int, list[Record]]:
         """How well a separator does, the number of titles, and the table from its first line."""
         skip = self.file.options.skip_rows
-        split = records(lines, sep, skip or 0)
-        found = [record._replace(cells=[*map(str.strip, record.cells)]) for record in split]
+        split = records(lines[skip:], sep, skip or 0)
+        found = [Record(line, [*map(str.strip, cells)], text) for line, cells, text in split]
         if not (found := [record for record in found if any(record.cells)]):
             raise ValueError(f"{self.file.path} has no header and no rows; check it and skip_rows.")
         rows = [record.cells for record in found]
         start = 0 if skip is not None else self._start(rows)
         top = len(rows[start])
-        fits = sum(
-            (_extent(row) <= top <= len(row) + 1) + (len(row) == top) for row in rows[start:]
-        )
+        fits = sum((len(r) == top) * 2 or _extent(r) <= top <= len(r) + 1 for r in rows[start:])
         return (len(self._found(rows[start])), top > 1, fits), sep, start, found[start:]
 
-    def _found(self, cells: list[str]) -> set[str]:
+    def _found(self, cells: Iterable[str]) -> set[str]:
         return self._wanted.intersection(map(fold, cells)) if self._wanted else set()
 
     def _start(self, rows: list[list[str]]) -> int:
@@ -84,7 +89,8 @@ class Layout:
         if not self.file.options.header:
             return [len(cells) for cells in rows].index(_usual_width(map(len, rows)))
         extent = _usual_width(map(_extent, rows))
-        merits = [(len(self._found(cells)), _extent(cells) >= extent) for cells in rows]
+        names = {c for c in set().union(*self._wanted and rows) if fold(c) in self._wanted}
+        merits = [(len(self._found(names.intersection(r))), _extent(r) >= extent) for r in rows]
         start = merits.index(max(merits))
         while start and self._is_data(rows[start], rows[start + 1 :], share=0):
             start -= 1  # the header has fewer names than the rows have values
@@ -108,23 +114,30 @@ class Layout:
             return all(recurs) or not _are_labels(row) or _are_labels(below[0])
         return sum(recurs) > share * len(row)
 
-    def is_note(self, cells: list[str], after_blank: bool = True) -> bool:
+    def _is_note(self, record: Record, after_blank: bool) -> bool:
         """Whether a last row is set apart in two ways: by its shape, its words or a blank row."""
-        signs = after_blank + (len(cells) != self.width or not any(cells[1:]))
-        first = "".join(cells[:1]).strip()
-        signs += first.lower().startswith(("source:", "sources:", "note:", "notes:"))
+        first, *rest = map(str.strip, record.cells)
+        cited = first.lower().startswith(("source:", "sources:", "note:", "notes:"))
+        apart, ragged = after_blank + cited, len(record.cells) != self.width
+        signs = apart + (ragged or not any(rest))
         if not signs or self.width == 1 or first in GAP_MARKS:
             return False
-        column = [cell for cell in self.sample[0] if cell != first]
+        column = [cell for cell in self.sample[0] if cell != first or not any(rest)]
+        # Several values make a record, unless they are a label's or the parts of a sentence.
+        spaced = not self._spaced and self.sep + " " in _QUOTED.sub("", record.lines[0])
+        if first in column or (any(rest) and not (spaced or first[-1] == ":" or ragged * apart)):
+            return False
         prose = _PROSE.search(first) and not any(map(_PROSE.search, column))
-        signs += bool(prose) or _usual_kind(column) != "word"
+        might_be_name = not (apart or ragged) and first[0].isalpha() and ":" not in first
+        signs += bool(prose and not might_be_name) or _usual_kind(column) != "word"
         return signs > 1 and text_kind(first) == "word"
 
-    def rows(self) -> Iterator[Record]:
-        """Every row of the table, line by line, or an error that names a line."""
-        notes: list[Record] = []
-        after_blank, empty, skipped, totals = False, 0, 0, 0
-        for record in records(self.file.lines(), self.sep, self.skip):
+    def rows(self, tail: Iterable[Record] | None = None) -> Iterator[Record]:
+        """The table's rows, or an error that names a line. What follows them is left in `below`."""
+        self.below: list[Record] = []
+        after_blank, empty, self.n_blank = False, 0, 0
+        lines = islice(self.file.lines(), self.skip, None)
+        for record in tail or records(lines, self.sep, self.skip):
             cells = record.cells
             if len(record.lines) > 1 and record.has_stray_quote(self.sep, self.width):
                 problem = 'a quote (") opens and is not closed in its row. Close it or remove it.'
@@ -132,25 +145,18 @@ class Layout:
             if not any(map(str.strip, cells)) and (self.width > 1 or not cells):
                 after_blank, empty = True, empty + (len(cells) > 1)
                 continue
-            notes.append(record)  # until a row of the table follows
-            totals += (total := is_total(cells))
-            if not ((total and totals == 1) or self.is_note(cells, after_blank or len(notes) > 1)):
-                yield from map(self._checked, notes)
-                notes, skipped = [], empty
+            is_note = self._is_note(record, after_blank or bool(self.below))
+            self.below.append(record)  # until a row of the table follows
+            if not (is_note or (self.skips_totals and is_total(cells))):
+                yield from map(self._checked, self.below)
+                self.below, self.n_blank = [], empty
             after_blank = False
-        if skipped:
-            notice(f"Skipped {counted(skipped, 'row')} with nothing but separators.")
-        if notes:
-            first = f"line {notes[0].line}, {quoted(notes[0].lines[0].strip())}"
-            notice(f"Skipped {counted(len(notes), 'line')} below the table, from {first}.")
 
     def _checked(self, record: Record) -> Record:
         if len(record.cells) < self._named or any(map(str.strip, record.cells[self.width :])):
-            raise self.file.error(
-                record.line,
-                f"{counted(len(record.cells), 'cell')} where the header has {self._named}. Mend "
-                f"or remove the line, quote cells that hold {self.sep!r}, or set sep or skip_rows.",
-            )
+            problem = f"{counted(len(record.cells), 'cell')} where the header has {self._named}"
+            remedy = f"quote cells that hold {self.sep!r}, or set sep or skip_rows"
+            raise self.file.error(record.line, f"{problem}. Mend or remove the line, {remedy}.")
         return record
 
 
@@ -168,7 +174,7 @@ def _usual_width(widths: Iterable[int]) -> int:
 
 def _extent(cells: list[str]) -> int:
     """The number of cells up to the last one that holds something."""
-    return next((index + 1 for index in reversed(range(len(cells))) if cells[index]), 0)
+    return len(cells) if all(cells[-1:]) else bytes(map(bool, cells)).rfind(1) + 1
 
 
 def _usual_kind(column: list[str]) -> str:

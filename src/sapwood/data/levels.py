@@ -40,22 +40,19 @@ def code_numbers(array: np.ndarray) -> Coded:
     return Coded(codes, values.tolist())
 
 
-def moments_feature(
-    name: str, moments: Moments, date_format: str | None = None
-) -> tuple[Feature, np.ndarray]:
+def moments_feature(name: str, moments: Moments) -> tuple[Feature, np.ndarray]:
     """Points in time that all fall on midnight are dates, whatever their container says."""
     kind, values = moments.kind, moments.seconds
     if kind == "datetime":
         days = values / SECONDS_PER_DAY
         if not (days > np.floor(days)).any():
             kind, values = "date", days
-    return Feature(name, kind, date_format=date_format), values
+    return Feature(name, kind), values
 
 
 def is_empty(cells: Cells) -> bool:
-    if isinstance(cells, np.ndarray) and len(cells) and cells[0] == cells[0]:
-        return False
-    return bool(gaps(cells).all())
+    starts_filled = isinstance(cells, np.ndarray) and len(cells) and cells[0] == cells[0]
+    return not starts_filled and bool(gaps(cells).all())
 
 
 def canonical(coded: Coded, untyped: bool) -> Coded:
@@ -113,8 +110,7 @@ class LevelIndex:
 
     def codes(self, values: list[Any]) -> list[int]:
         """The position of each value, or -1."""
-        exact = self._exact
-        return [exact[value] if value in exact else self._loosely(value) for value in values]
+        return [self._exact[v] if v in self._exact else self._loosely(v) for v in values]
 
     def _loosely(self, value: Any) -> int:
         if isinstance(value, str | bool):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .cells import Coded, Column
+from .options import GAP_MARKS
 
 WHOLE = re.compile(r"[-+]?[0-9]+")
 PADDED = re.compile(r"0[0-9]+")  # a code, such as the zip code 02134, rather than a quantity
@@ -77,7 +78,9 @@ def usual_unit(texts: list[str]) -> str | None:
 
 def shown_decimal(columns: Iterable[list[str]]) -> str | None:
     """The decimal mark of a file, if some columns fit only that mark and none only the other."""
-    fits = ([m for m in ".," if None not in (parse_number(t, m) for t in ts)] for ts in columns)
+    filled = ([t for t in map(str.strip, ts) if t not in GAP_MARKS] for ts in columns)
+    marked = (ts for ts in filled if re.search("[.,]", "".join(ts)))
+    fits = ([m for m in ".," if None not in (parse_number(t, m) for t in ts)] for ts in marked)
     shown = {marks[0] for marks in fits if len(marks) == 1}
     return shown.pop() if len(shown) == 1 else None
 
@@ -96,8 +99,8 @@ def read_numbers(
     def reading(mark: str) -> list[float | None]:
         return [parse_number(text, mark, origin.options.thousands) for text in texts]
 
-    if origin.options.decimal_mark:
-        return reading(origin.options.decimal_mark), origin.options.decimal_mark
+    if given := origin.options.decimal_mark:
+        return reading(given), given
     joined, point = "".join(texts), reading(".")
     if "," not in joined and "." not in joined:
         return point, origin.decimal

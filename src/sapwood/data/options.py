@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+from .. import checks
+
 _GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "#na")
 
 # These mean "missing" among numbers, dates and booleans. In a text column they are levels.
@@ -45,25 +47,21 @@ class ReadOptions:
         return replace(self, na_values=(*self.na_values, *more), **given)
 
     def __post_init__(self) -> None:
-        sep, thousands, skip_rows = self.sep, self.thousands, self.skip_rows
+        sep, thousands, skip, form = self.sep, self.thousands, self.skip_rows, self.date_format
         if sep is not None and not (_is_mark(sep) and sep.isascii() and sep not in '"\r\n'):
-            raise ValueError(f"sep must be one ASCII character, such as ';', not {sep!r}.")
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+            raise checks.refuse("sep", sep, "one ASCII character, such as ';'")
         if thousands is not None and (not _is_mark(thousands) or thousands == self.decimal):
-            raise ValueError(f"thousands must be one character unlike decimal, not {thousands!r}.")
-        if skip_rows is not None and not (hasattr(skip_rows, "__index__") and skip_rows >= 0):
-            raise ValueError(f"skip_rows must be a count of lines, not {skip_rows!r}.")
-        if self.date_format is not None and "%" not in str(self.date_format):
-            raise ValueError(f"date_format must be like '%d/%m/%Y', not {self.date_format!r}.")
-        if not isinstance(self.header, bool):
-            raise ValueError(f"header must be True or False, not {self.header!r}.")
+            raise checks.refuse("thousands", thousands, "one character unlike decimal")
+        if form is not None and "%" not in str(form):
+            raise checks.refuse("date_format", form, "like '%d/%m/%Y'")
+        checks.one_of("decimal", self.decimal, (".", ",", None))
+        checks.whole("skip_rows", 0 if skip is None else skip, 0)
+        object.__setattr__(self, "header", checks.flag("header", self.header))
         try:
             "".encode(self.encoding)
         except (LookupError, TypeError):
-            raise ValueError(
-                f"Unknown encoding {self.encoding!r}; common ones are utf-8, cp1252 and utf-16."
-            ) from None
+            common = "common ones are utf-8, cp1252 and utf-16"
+            raise ValueError(f"Unknown encoding {self.encoding!r}; {common}.") from None
 
     @property
     def codec(self) -> str:

@@ -28,14 +28,11 @@ class Prepared:
     fill: np.ndarray | None = None  # what missing values count as
 
     def column(self, feature: int) -> np.ndarray:
-        columns = self.columns
-        return columns[:, feature] if isinstance(columns, np.ndarray) else columns[feature]
+        return (self.columns.T if isinstance(self.columns, np.ndarray) else self.columns)[feature]
 
     def _sort(self, chosen: np.ndarray, crew: Crew) -> None:
-        features = np.flatnonzero(chosen).astype(np.int32)
-        kernels("order").sort_columns(
-            self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew
-        )
+        features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("order").sort_columns
+        sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew)
 
     def _listed(self, feature: int) -> np.ndarray:
         length, missing, _ = self.sizes[feature]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .cells import NATIVE, Column, Columns, native
+from .cells import NATIVE, Column, Columns, native, no_values
 from .conform import conform_levels, conform_quantity
 from .feature import Feature
 from .levels import LevelIndex, is_empty
@@ -16,7 +16,7 @@ from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .notices import listing, notice
 from .options import KEPT_OPTIONS, ReadOptions
-from .table import Table, as_source, as_table, load
+from .table import Table, as_source, as_table
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,17 @@ class Schema:
     def encode(self, X: Any, owner: str = "the model") -> Columns:
         """The columns of `X` as the core reads them. `owner` names the model in messages."""
         plain = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype in NATIVE
+        if plain and len(X) == 1 and X.flags.aligned:
+            return X
         return self.encode_source(X if plain else self.source(X), owner)
 
     def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
         """`X` opened. Of a file, only the features and `extra` are read, with any `options`."""
-        needed = [*(self.names[index] for index in self.used), *extra] if self.named else []
+        needed = [*map(self.names.__getitem__, self.used), *extra] if self.named else []
         if not isinstance(X, str | os.PathLike):
             return as_source(X, needed or extra)
+        from .files import load  # which imports Arrow
+
         as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
         given = replace(self.options, sep=None).updated(**options)
         return load(X, given, needed, as_text if needed else (), (), bool(needed), self.options.sep)
@@ -70,7 +74,7 @@ class Schema:
         # How numbers were spelled in training says little about a file of another dialect.
         same_dialect = origin.sep in (None, self.options.sep)
         plain = not origin.options.na_numbers
-        columns = [np.broadcast_to(np.nan, len(table))] * len(self.features)
+        columns = [no_values(len(table))] * len(self.features)
         unseen: dict[int, str] = {}
         for place, index in zip(self.used, self._match(table, owner, ignore), strict=True):
             if (feature := self.features[place]).empty:
@@ -142,10 +146,9 @@ class Schema:
     def from_dict(cls, entries: Any) -> "Schema":
         """The inverse of `to_dict`. Anything that it could not have written is a ValueError."""
         try:
-            na_values = entries["na_values"]
             entries = {"header": True, "bare_na": False} | entries  # which format 1 lacks
-            options = ReadOptions(**{name: entries[name] for name in KEPT_OPTIONS})
-            options = replace(options, na_values=tuple(na_values))
+            kept: Any = {name: entries[name] for name in KEPT_OPTIONS}
+            options = ReadOptions(**kept | {"na_values": tuple(na_values := kept["na_values"])})
             features = tuple(map(Feature.from_dict, entries["features"]))
             schema = cls(features, entries["named"], entries["target"], options)
             if not (

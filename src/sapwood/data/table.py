@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from .arrays import array_cells, as_matrix
-from .cells import IN_MEMORY, Cells, Column, Origin, gaps, take
+from .cells import IN_MEMORY, Cells, Column, Origin, take
 from .frames import as_frame
-from .levels import as_coded
 from .names import numbered, require
 from .notices import counted, listing
 from .options import TEXT_OPTIONS, ReadOptions, as_tuple
@@ -72,7 +71,7 @@ def read_table(
     date_format: str | None = None,
     categorical: Iterable[str] | str = (),
     drop: Iterable[str] | str = (),
-    target: str | None = None,
+    target: Iterable[str] | str | None = None,
 ) -> Table:
     """Read a CSV, TSV or Parquet file, to give it options or to fit many models on one read.
 
@@ -93,39 +92,9 @@ def read_table(
     arguments = locals()
     options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})
     categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
+    from .files import load  # which imports Arrow
+
     return load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
-
-
-def load(
-    path: str | os.PathLike[str],
-    options: ReadOptions,
-    asked: Sequence[str],
-    as_text: Sequence[str] = (),
-    drop: Sequence[str] = (),
-    only_asked: bool = False,
-    usual_sep: str | None = None,
-) -> Table:
-    from .files import open_file  # which imports Arrow
-
-    path = os.path.expanduser(os.fsdecode(path))
-    with open_file(path, options, asked, usual_sep) as file:
-        dropped = set(require(drop, file.names, "drop"))
-        indices = [index for index in range(len(file.names)) if index not in dropped]
-        if only_asked:
-            indices = sorted(set(require(asked, file.names, "needed by the model")))
-        text = set(require(as_text, file.names, "categorical"))
-        if not indices:
-            raise ValueError(f"No column of {path} is left to read; check drop.")
-        cells = file.read(indices, text)
-    n_rows = len(gaps(cells[indices[0]]))
-    if n_rows == 0:
-        raise ValueError(f"{path} has a header but no rows; check the file and skip_rows.")
-    # A separator at the end of each line makes a column with neither name nor values.
-    unnamed = [i for i in indices if file.names[i] in ("", f"column {i + 1}") and not only_asked]
-    void = {i for i in unnamed if not as_coded(Column("", cells[i])).values}
-    kept = {file.names[index]: cells[index] for index in indices if index not in void}
-    categorical = frozenset(file.names[index] for index in text)
-    return Table([*kept], n_rows, [*kept.values()].__getitem__, file.origin, True, categorical)
 
 
 def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
@@ -133,7 +102,7 @@ def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return load(data, ReadOptions(), asked)
+        return read_table(data, target=asked)
     if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:
         labels, n_rows, cells = frame
         named = any(isinstance(label, str) for label in labels)

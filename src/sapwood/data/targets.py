@@ -10,7 +10,7 @@ from .arrays import array_cells, as_array, beyond_float
 from .cells import CellError, Coded, Column, Moments, code_array, gaps
 from .conform import BOOLEANS, are_booleans, conform_quantity, filled_text
 from .feature import Feature
-from .frames import is_series, series_cells
+from .frames import series_cells
 from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
 from .limits import MAX_TARGET, check_classes
 from .notices import conversion_warning, counted, listing, notice, quoted
@@ -20,8 +20,8 @@ from .options import GAP_MARKS
 
 def as_vector(data: Any, name: str, n_rows: int) -> tuple[Column, np.dtype | None]:
     """A vector that was passed as an argument, and its dtype if it was an array."""
-    if is_series(data):
-        column, dtype, length = Column(name, series_cells(data)), None, len(data)
+    if (cells := series_cells(data)) is not None:
+        column, dtype, length = Column(name, cells), None, len(data)
     else:
         array = as_array(data)
         if name == "y" and array.shape[1:] == (1,):

@@ -5,6 +5,7 @@ import io
 import lzma
 import os
 import re
+import select
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ..writing import descriptor
 from .limits import check_expansion
 from .options import ReadOptions
 
@@ -22,7 +24,7 @@ csv: Any = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(csv)
 csv.field_size_limit(2**31 - 1)
 
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz"}
 _CHUNK_BYTES = 1 << 18
 _HEAD_LINES = 200
 
@@ -49,7 +51,9 @@ class TextFile:
     def __init__(self, path: str, options: ReadOptions) -> None:
         self.path, self.options = path, options
         self.held: bytearray | None = None  # the text of a pipe or of a compressed file
-        self.regular = os.path.isfile(path)  # and so can be opened again
+        self._number = number = descriptor(path)
+        # Only a regular file that is wanted from its start can be opened again by name.
+        self.regular = os.path.isfile(path) and (number is None or not os.lseek(number, 0, 1))
         self._suffix = os.path.splitext(path)[1].lower()
 
     def error(self, line: int, problem: str) -> ValueError:
@@ -57,50 +61,57 @@ class TextFile:
 
     def open(self) -> Any:
         if self.held is None:
-            if self.regular and self._suffix not in (*_CODECS, ".xz", ".zip"):
+            if self.regular and self._suffix not in (*_CODECS, ".zip"):
                 return pa.OSFile(self.path)
             text = bytearray()
-            with open(self.path, "rb") as file, self._decompressed(file) as stream:
-                while chunk := stream.read(_CHUNK_BYTES):
-                    text += chunk
+            source = self.path if self.regular or self._number is None else self._number
+            with open(source, "rb", closefd=source is self.path) as f, self._unpacked(f) as stream:
+                while (chunk := stream.read(_CHUNK_BYTES)) != b"":
+                    if chunk is None:  # a descriptor that does not block has nothing yet
+                        select.select([f], [], [])
+                    text += chunk or b""
                     if self.regular:
                         check_expansion(self.path, len(text), os.path.getsize(self.path))
             self.held = text
         return pa.BufferReader(self.held)
 
-    def _decompressed(self, file: Any) -> Any:
+    def _unpacked(self, file: Any) -> Any:
         if self._suffix == ".zip":
             archive = zipfile.ZipFile(file)
             names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
             if len(names) != 1:
                 raise ValueError(f"{self.path} holds {len(names)} files; unzip one.")
             return archive.open(names[0])
-        if self._suffix == ".xz":
-            return lzma.open(file)
-        return pa.input_stream(file, _CODECS.get(self._suffix))
+        codec = _CODECS.get(self._suffix)
+        return lzma.open(file) if codec == "xz" else pa.input_stream(file, codec) if codec else file
 
-    def scan(self) -> tuple[int, set[str], str]:
-        """The number of lines, whether quotes and NULs occur, and the last line with a value."""
-        breaks, marks, before, last = 0, set(), b"", b""
+    def scan(self, head: list[str]) -> tuple[int, set[str], list[bytes]]:
+        """The number of lines, whether quotes and NULs occur, and lines to past the last value."""
+        breaks, marks, tail, newline = 0, set(), [b""], 13 if head[0][-1] == "\r" else 10
         with self.open() as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                breaks += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+            while chunk := stream.read(max(_CHUNK_BYTES, 3 * max(map(len, head)))):
+                breaks += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == newline))
                 marks |= {mark for mark in '"\0' if ord(mark) in chunk}
-                before, last = last, chunk
-        tail = (before + last).decode(self.options.codec, "replace")
-        end = len(tail.rstrip("\r\n"))
-        start = max(tail.rfind(mark, 0, end) for mark in "\r\n") + 1
-        return breaks + 1 - tail.count("\n", end), marks, tail[start:end]
+                tail = [*tail[-1 if chunk.rstrip(b",;|\t\r\n ") else 0 :], chunk]
+        return breaks + (tail[-1][-1] != newline), marks, b"".join(tail).splitlines(True)
+
+    def probes(self, head: list[str]) -> list[str]:
+        """Lines from even steps through the rest of the file, so that its order matters little."""
+        start, window = sum(map(len, head)) & -2, 4 * max(map(len, head))
+        with self.open() as stream:
+            step = max(window, stream.size() * max(window, 1 << 13) >> 21) & -2  # 256 at most
+            found = [stream.read_at(window, at) for at in range(start, stream.size(), step)]
+        texts = (each.decode(self.options.codec, "replace") for each in found)
+        return [f"{s}\n" for t in texts for s in t.splitlines()[1:-1][:1] if s.count('"') % 2 == 0]
 
     def head(self) -> list[str]:
         """The first lines; fewer if they are long."""
         lines, size = self.lines(), 0
         head = list(islice(lines, self.options.skip_rows or 0))
-        for count, line in enumerate(islice(lines, _HEAD_LINES)):
-            if count > 4 and count * size > 1 << 23:
-                break
+        for count, line in enumerate(islice(lines, _HEAD_LINES), 1):
             head.append(line)
-            size += len(line)
+            if count * (size := size + len(line)) > 1 << 23 and count > 4:
+                break
         return head
 
     def lines(self) -> Iterator[str]:
@@ -109,7 +120,7 @@ class TextFile:
         with io.TextIOWrapper(self.open(), codec, "surrogateescape", newline="") as text:
             try:
                 for line in text:
-                    if b"\0" in line.encode():  # which fails on the bytes that were escaped
+                    if "\0" in line or not (line.isascii() or line.encode()):  # fails if escaped
                         raise UnicodeError
                     yield line
                     number += 1
@@ -123,11 +134,11 @@ class TextFile:
 
 
 def records(lines: Iterable[str], sep: str, skip: int = 0) -> Iterator[Record]:
-    """The rows after the first `skip` lines. An open quote always runs over several lines."""
+    """The rows of lines that have `skip` above them. An open quote runs over several."""
     pending: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in chain(islice(lines, skip, None), "\n"):
+        for line in chain(lines, "\n"):
             pending.append(line)
             yield line
 

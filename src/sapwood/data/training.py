@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from .. import checks
 from . import targets
 from .arrays import beyond_float, has_huge_integers
-from .cells import CellError, Coded, Column, Columns, gaps, native, take
+from .cells import CellError, Coded, Column, Columns, gaps, native, no_values, take
 from .feature import Feature
 from .infer import Typed, infer, is_identifier, is_named_id, note_spellings
 from .levels import is_empty
@@ -32,12 +32,9 @@ class LabelledData:
 
 
 @dataclass
-class TrainingData:
+class TrainingData(LabelledData):
     schema: Schema
-    columns: Columns
-    target: np.ndarray  # int32 positions in `classes`, or float64
     classes: np.ndarray | None
-    weight: np.ndarray | None
     groups: np.ndarray | None
     n_rows: int
     cache: dict[Any, Any]  # shared by every fit on the same features and rows of one Table
@@ -45,17 +42,17 @@ class TrainingData:
 
     def of_rows(self, rows: np.ndarray) -> "TrainingData":
         """A copy of some rows, with the same features and classes."""
-        every = self.columns
+        every, rows = self.columns, rows.astype(np.intp, copy=False)
         columns = every[rows] if isinstance(every, np.ndarray) else [one[rows] for one in every]
         weight = None if self.weight is None else self.weight[rows]
-        target = self.target[rows]
-        return TrainingData(self.schema, columns, target, self.classes, weight, None, len(rows), {})
+        part = columns, self.target[rows], weight
+        return TrainingData(*part, self.schema, self.classes, None, len(rows), {})
 
 
 class _Arguments:
     """The vectors beside X, given as values or as column names, for the rows with a target."""
 
-    def __init__(self, source: Table | np.ndarray, y: Any, classify: bool) -> None:
+    def __init__(self, source: Table | np.ndarray, y: Any, weight: Any, classify: bool) -> None:
         self.source = source
         self.used: list[int] = []  # columns of the table that are therefore not features
         self.rows: np.ndarray | None = None  # None when every row is kept
@@ -73,6 +70,7 @@ class _Arguments:
             name = getattr(y, "name", None)
         self.target = self.kept(column)
         self.target_name = name if isinstance(name, str) and name else None
+        self.weight = None if weight is None else targets.weights(self.vector(weight))
 
     def _named(self, name: str, purpose: str) -> Column:
         table = as_table(self.source)
@@ -89,13 +87,10 @@ class _Arguments:
             return column
         return Column(column.name, take(column.cells, self.rows), column.origin.of_rows(self.rows))
 
-    def vector(self, data: Any, purpose: str) -> Column:
+    def vector(self, data: Any, purpose: str = "sample_weight") -> Column:
         if isinstance(data, str):
             return self.kept(self._named(data, purpose))
         return self.kept(targets.as_vector(data, purpose, len(self.source))[0])
-
-    def weight(self, data: Any) -> np.ndarray | None:
-        return None if data is None else targets.weights(self.vector(data, "sample_weight"))
 
 
 def training_data(
@@ -111,7 +106,7 @@ def training_data(
     source = as_source(X, _names_among(y, sample_weight, groups))
     n_columns = len(source.names) if isinstance(source, Table) else source.shape[1]
     check_shape(len(source), n_columns)
-    arguments = _Arguments(source, y, classify)
+    arguments = _Arguments(source, y, sample_weight, classify)
     if classify:
         classes, target = targets.class_target(arguments.target, arguments.dtype)
         if arguments.rows is not None and classes.dtype.kind == "f" and not beyond_float(classes):
@@ -122,7 +117,6 @@ def training_data(
                 notice("The target has the class 'NA'. If it means missing, list it in na_values.")
     else:
         classes, target = None, targets.regression_target(arguments.target)
-    weight = arguments.weight(sample_weight)
     if groups is not None:
         groups = targets.group_codes(arguments.vector(groups, "groups"))
 
@@ -130,17 +124,17 @@ def training_data(
     columns: Columns
     cache: dict[Any, Any] = {}
     if isinstance(source, np.ndarray) and not categorical and not has_huge_integers(source):
-        schema = _matrix_schema(n_columns, source.dtype.kind == "b", arguments.target_name)
+        empty = frozenset(i for i in gaps(source[0]).nonzero()[0] if is_empty(source[:, i]))
+        schema = _matrix_schema(n_columns, source.dtype.kind == "b", empty, arguments.target_name)
         columns = native(source)
     else:
         table, by_dtype = as_table(source), categorical_features is not None
         features, columns, cache = _typed_columns(table, arguments, categorical, by_dtype)
-        given = replace(table.origin.options, sep=table.origin.sep)
-        options = ReadOptions(**{name: getattr(given, name) for name in KEPT_OPTIONS})
+        kept: Any = {name: getattr(table.origin.options, name) for name in KEPT_OPTIONS}
+        options = ReadOptions(**kept | {"sep": table.origin.sep})
         schema = Schema(features, table.named, arguments.target_name, options)
-    return TrainingData(
-        schema, columns, target, classes, weight, groups, len(target), cache, arguments.rows
-    )
+    labelled = columns, target, arguments.weight
+    return TrainingData(*labelled, schema, classes, groups, len(target), cache, arguments.rows)
 
 
 def labelled_data(
@@ -155,14 +149,13 @@ def labelled_data(
     """Rows to judge a fitted model on. A label that is not among `classes` gets the code -1."""
     source = schema.source(X, _names_among(y, sample_weight))
     check_shape(len(source), len(schema.features))
-    arguments = _Arguments(source, y, classes is not None)
-    weight = arguments.weight(sample_weight)
-    if arguments.rows is not None:
-        source = as_table(source).of_rows(arguments.rows)
-    columns = schema.encode_source(source, owner, arguments.used)
+    arguments = _Arguments(source, y, sample_weight, classes is not None)
+    kept = source if arguments.rows is None else as_table(source).of_rows(arguments.rows)
+    columns = schema.encode_source(kept, owner, arguments.used)
     if classes is None:
-        return LabelledData(columns, targets.regression_target(arguments.target), weight)
-    return LabelledData(columns, targets.known_class_codes(arguments.target, classes), weight)
+        return LabelledData(columns, targets.regression_target(arguments.target), arguments.weight)
+    codes = targets.known_class_codes(arguments.target, classes)
+    return LabelledData(columns, codes, arguments.weight)
 
 
 def suggests_classes(table: Table, target: str) -> bool:
@@ -196,24 +189,18 @@ def _categorical(chosen: Any, source: Table | np.ndarray, n_columns: int) -> fro
     items = as_tuple(chosen)
     if len(items) == n_columns and all(isinstance(item, bool | np.bool_) for item in items):
         return frozenset(index for index, item in enumerate(items) if item)
-    positions = set()
+    name, table = "categorical_features", as_table(source)
+    wanted = f"'auto', 'from_dtype', None, column names, or indices from 0 to {n_columns - 1}"
     for item in items:
-        if isinstance(item, str):
-            positions.add(as_table(source).position(item, "categorical_features"))
-        elif isinstance(item, Integral) and type(item) is not bool and 0 <= int(item) < n_columns:
-            positions.add(int(item))
-        else:
-            raise ValueError(
-                "categorical_features must be 'auto', 'from_dtype', None, column names, or "
-                f"indices from 0 to {n_columns - 1}; got {item!r}."
-            )
-    return frozenset(positions)
+        if not (isinstance(item, str) or (checks.is_whole(item) and 0 <= item < n_columns)):
+            raise checks.refuse(name, item, wanted)
+    return frozenset(table.position(i, name) if isinstance(i, str) else int(i) for i in items)
 
 
 @lru_cache(maxsize=8)
-def _matrix_schema(n_columns: int, boolean: bool, target: str | None) -> Schema:
-    kind = "boolean" if boolean else "number"
-    return Schema(tuple(Feature(name, kind) for name in positional_names(n_columns)), False, target)
+def _matrix_schema(width: int, boolean: bool, empty: frozenset[int], target: str | None) -> Schema:
+    kind, names = "boolean" if boolean else "number", enumerate(positional_names(width))
+    return Schema(tuple(Feature(name, kind, empty=i in empty) for i, name in names), False, target)
 
 
 def _typed_columns(
@@ -223,7 +210,7 @@ def _typed_columns(
     key = (frozenset(arguments.used), categorical, rows, by_dtype)
     memo = table.memo if table.reused or key in table.memo else {}
     if key not in memo:
-        blank = np.broadcast_to(np.nan, len(gaps(arguments.target.cells)))
+        blank = no_values(len(gaps(arguments.target.cells)))
         typed, errors = [], []
         for index, name in enumerate(table.names):
             try:
