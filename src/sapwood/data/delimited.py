@@ -104,10 +104,9 @@ class DelimitedFile:
 
     def _drop_blank_rows(self, cells: dict[int, Cells], n_rows: int, quotes: bool) -> bool:
         """Take the rows of separators out of `cells`. False if they are not one row to a line."""
-        layout = self._layout
-        blank: Any = True
+        layout, blank = self._layout, np.ones(1, bool)
         for each in cells.values():
-            blank &= gaps(as_coded(Column("", each)) if isinstance(each, Coded) else each)
+            blank = blank & gaps(as_coded(Column("", each)) if isinstance(each, Coded) else each)
             if not blank.any():
                 break
         if blank.any() or (quotes and len(blank) != n_rows):

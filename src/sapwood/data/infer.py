@@ -21,7 +21,7 @@ Typed = tuple[Feature, np.ndarray]
 
 _PROBES = 200  # distinct values, from all over a column, that suggest how to read the rest
 _FEW_LEVELS = 20
-_VALUE = re.compile(r"\d|inf|true|false", re.IGNORECASE)  # without any, a column is words
+_VALUE = re.compile(r"(?i)\W*(\d|inf|true|false)|q\d|[a-z]{3}[a-z\W]*\d")  # may not be a word
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id\W*|id[\W_].*|(user|customer|passenger|patient|order|row)id)"
     r"|.*[a-z]I[dD]|(?i:index|row[\W_]?(names?|number))"
@@ -100,9 +100,10 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
     name, text, options = column.name, filled_text(coded), column.origin.options
     if not text.values:
         return infer(replace(column, cells=text))
-    if not (options.date_format or _VALUE.search("".join(text.values))):
+    some = text.values[:: (step := len(text.values) // _PROBES + 1)]
+    if not (options.date_format or any(map(_VALUE.match, some))):
         return None
-    probes = sorted(text.values)[:: len(text.values) // _PROBES + 1]
+    probes = sorted(text.values)[::step]  # the same for any order of the rows
     kinds = Counter(text_kind(probe, options.date_format, options.thousands) for probe in probes)
     unit = usual_unit(probes) if kinds.pop("word", 0) else None
     common = (kind for kind, n in kinds.most_common(1) if 3 * n >= len(probes))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -78,9 +79,9 @@ def usual_unit(texts: list[str]) -> str | None:
 
 def shown_decimal(columns: Iterable[list[str]]) -> str | None:
     """The decimal mark of a file, if some columns fit only that mark and none only the other."""
-    filled = ([t for t in map(str.strip, ts) if t not in GAP_MARKS] for ts in columns)
-    marked = (ts for ts in filled if re.search("[.,]", "".join(ts)))
-    fits = ([m for m in ".," if None not in (parse_number(t, m) for t in ts)] for ts in marked)
+    marked = ({*map(str.strip, ts)} - GAP_MARKS for ts in columns if re.search("[.,]", "".join(ts)))
+    odd = ({m: filterfalse(PLAIN[m].fullmatch, ts) for m in ".,"} for ts in marked)
+    fits = ([m for m in ts if None not in (parse_number(t, m) for t in ts[m])] for ts in odd)
     shown = {marks[0] for marks in fits if len(marks) == 1}
     return shown.pop() if len(shown) == 1 else None
 

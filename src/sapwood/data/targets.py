@@ -71,8 +71,7 @@ def _refuse_gaps(column: Column) -> None:
 
 def _floats(column: Column) -> np.ndarray:
     texts = filled_text(as_coded(column)).values if isinstance(column.cells, Coded) else []
-    feature = Feature(column.name, unit=usual_unit(texts))
-    return np.ascontiguousarray(conform_quantity(feature, column), dtype=np.float64)
+    return np.ascontiguousarray(conform_quantity(Feature("", unit=usual_unit(texts)), column), "f8")
 
 
 def regression_target(column: Column) -> np.ndarray:
