@@ -25,7 +25,6 @@ from .conform import conform_quantity
 from .dates import moment_kind
 from .feature import Feature
 from .layout import Layout, is_total
-from .levels import as_coded
 from .names import numbered
 from .notices import counted, notice, quoted
 from .numerals import PADDED, PLAIN, WHOLE, shown_decimal
@@ -105,8 +104,9 @@ class DelimitedFile:
     def _drop_blank_rows(self, cells: dict[int, Cells], n_rows: int, quotes: bool) -> bool:
         """Take the rows of separators out of `cells`. False if they are not one row to a line."""
         layout, blank = self._layout, np.ones(1, bool)
-        for each in cells.values():
-            blank = blank & gaps(as_coded(Column("", each)) if isinstance(each, Coded) else each)
+        for c in cells.values():
+            empty = isinstance(c, Coded) and c.spread([not v.strip() for v in c.values], True, bool)
+            blank = blank & (empty | gaps(c))
             if not blank.any():
                 break
         if blank.any() or (quotes and len(blank) != n_rows):

@@ -72,9 +72,9 @@ def sort_values(coded: Coded) -> Coded:
 
     Other text stays as it is written, since that is what a database will compare it with.
     """
-    if (composed := list(map(_composed, coded.values))) != coded.values:
-        counts, pairs = Counter(composed), zip(coded.values, composed, strict=True)
-        coded = coded.recoded([new if counts[new] > 1 else old for old, new in pairs])
+    if coded.values and isinstance(coded.values[0], str) and not "".join(coded.values).isascii():
+        counts = Counter(map(_composed, coded.values))
+        coded = coded.recoded([new if counts[new := _composed(v)] > 1 else v for v in coded.values])
     order = sorted(range(len(coded.values)), key=coded.values.__getitem__)
     return Coded(coded.spread(np.argsort(order), -1, np.int32), [coded.values[i] for i in order])
 
