@@ -18,6 +18,7 @@ from reference.subtrees import (
 from reference.tables import WEIGHTS, mixed
 
 from sapwood import DecisionTreeRegressor
+from sapwood.tree.pruning import _stable_order
 
 
 @pytest.fixture(params=range(36))
@@ -125,3 +126,9 @@ def test_bad_arguments(arguments, message):
     model = mixed(0, 20, 0).fit(max_leaf_nodes=4)
     with pytest.raises(ValueError, match=message):
         model.prune(**arguments)
+
+
+def test_tied_alphas_keep_their_order_on_any_processor():
+    rng = np.random.default_rng(0)
+    alphas = rng.integers(0, 9, 5000) * (1 + rng.integers(0, 3, 5000) * 2.0**-50)
+    assert_array_equal(_stable_order(alphas), np.argsort(alphas, kind="stable"))

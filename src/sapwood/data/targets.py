@@ -147,7 +147,7 @@ def class_target(column: Column, dtype: np.dtype | None) -> tuple[np.ndarray, np
     """As `labels`, refusing what cannot be classes. `dtype` is that of the user's array."""
     classes, codes = labels(column)
     if fractional(classes).any():
-        row = int(fractional(classes)[codes].argmax())
+        row = int(fractional(classes).take(codes).argmax())
         raise ValueError(
             f"Unknown label type: continuous. The target has {quoted(classes[codes[row]].item())} "
             f"at {column.origin.where(row)}. Use regression, or give the classes as text."

@@ -11,7 +11,7 @@ from .._core.crew import Crew
 from .._core.sample import draw_bag, spawn_seed
 from ..data import Columns
 from ..tree.growth import Problem, TreeGrower
-from ..tree.prediction import as_matrix, count_rows
+from ..tree.prediction import as_matrix, count_rows, slice_rows
 from ..tree.structure import Tree
 from ..tree.weights import Weighting, resolve_factors, simplify
 
@@ -98,7 +98,8 @@ def checksum_rows(columns: Columns, target: np.ndarray) -> int:
     checksum = zlib.crc32(np.ascontiguousarray(target, float).data)
     step = max(1, _CELLS_AT_A_TIME // as_matrix(columns, slice(1)).size)
     for start in range(0, count_rows(columns), step):
-        cells = as_matrix(columns, slice(start, start + step))
+        cells = slice_rows(columns, slice(start, start + step))
+        cells = cells if isinstance(cells, np.ndarray) else as_matrix(cells)
         checksum = zlib.crc32(np.ascontiguousarray(cells, float).data, checksum)
     return checksum
 

@@ -21,6 +21,16 @@ class Results(dict[str, Any]):
             raise AttributeError(name) from None
 
 
+def _stable_order(values: np.ndarray) -> np.ndarray:
+    """A stable argsort of values from 0 up, after a quick integer sort has nearly made it."""
+    if len(values) < 500:
+        return values.argsort(kind="stable")
+    low = np.uint64(2 ** len(values).bit_length() - 1)
+    keys = np.sort(values.view(np.uint64) & ~low | np.arange(len(values), dtype=np.uint64))
+    order = (keys & low).astype(np.intp)
+    return order[np.argsort(values[order], kind="stable")]
+
+
 class Pruner:
     """The subtrees of one tree under one risk, "impurity" or "error".
 
@@ -43,8 +53,9 @@ class Pruner:
     def _links(self) -> tuple[np.ndarray, np.ndarray]:
         """The splits from the weakest up, and the α that prunes each. Tied ones get the lowest."""
         splits = np.flatnonzero(self.tree.is_split)
-        alphas = prune.collapse_alphas(self.tree, self.gain - self.charge)[splits]
-        order = np.argsort(alphas, kind="stable")
+        gain = self.gain - self.charge if len(self.tree.charges) else self.gain
+        alphas = prune.collapse_alphas(self.tree, gain)[splits]
+        order = _stable_order(alphas)
         alphas = alphas[order]
         alphas[1:][alphas[1:] <= alphas[:-1] * (1 + _TIED)] = 0
         return splits[order], np.maximum.accumulate(alphas)
