@@ -1,4 +1,4 @@
-"""Compile each cython_core/*.pyx into a module of sapwood._core."""
+"""Compile each cython_core/*/*.pyx into a module of sapwood._core."""
 
 import os
 import sysconfig
@@ -19,16 +19,17 @@ flags += ["-O1", "-g", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "
 
 # These modules are compiled a second time, and sapwood._core picks a build when it is imported.
 TWICE = (
-    ["gradients", "grow", "order", "predict", "shallow"]
+    ["gradients", "grower", "presort", "predictor", "small_trees"]
     if sysconfig.get_platform() == "linux-x86_64"
     else []
 )
 AVX512 = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mbmi", "-mbmi2", "-mpopcnt"]
 
 
-def second_source(name: str) -> Path:
+def second_source(source: Path) -> Path:
     """Cython names a module after its file, so the second build needs a file of its own."""
-    path, text = Path("build", f"{name}_avx512.pyx"), f'include "{name}.pyx"\n'
+    path = Path("build", f"{source.stem}_avx512.pyx")
+    text = f'include "{source.relative_to(CORE).as_posix()}"\n'
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         path.write_text(text)
@@ -40,7 +41,7 @@ def extension(source: Path, more_flags: list[str]) -> Extension:
         f"sapwood._core.{source.stem}",
         [source.as_posix()],
         include_dirs=[CORE.as_posix(), numpy.get_include()],
-        depends=[header.as_posix() for header in CORE.glob("*.h")],
+        depends=[header.as_posix() for header in CORE.glob("*/*.h")],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
         + [("SAPWOOD_CHECKED", "1")] * CHECKED,
         extra_compile_args=flags + more_flags,
@@ -48,8 +49,9 @@ def extension(source: Path, more_flags: list[str]) -> Extension:
     )
 
 
-extensions = [extension(second_source(name), AVX512) for name in TWICE]
-extensions += [extension(source, []) for source in sorted(CORE.glob("*.pyx"))]
+sources = sorted(CORE.glob("*/*.pyx"))
+extensions = [extension(second_source(one), AVX512) for one in sources if one.stem in TWICE]
+extensions += [extension(source, []) for source in sources]
 
 setup(
     ext_modules=cythonize(

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import sapwood
 from sapwood import model as model_module
-from sapwood._core.crew import Crew
+from sapwood._core.thread_pool import Crew
 from sapwood.cli.evaluate import evaluate
 from sapwood.data import training_data
 from sapwood.data.prepared import prepare

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ._core import summary
+from ._core import node_arrays
 from .data import Columns, LabelledData, Schema, TrainingData, labelled_data, training_data
 from .protocol import Estimator
 from .tree.prediction import Router, count_rows, make_router, route, slice_rows
@@ -158,7 +158,7 @@ def score_outputs(
     """Accuracy, or R², over `rows`."""
     target, weight = target[rows], None if weight is None else weight[rows]
     if classify:
-        return float(np.average(summary.majorities(outputs)[rows] == target, weights=weight))
+        return float(np.average(node_arrays.majorities(outputs)[rows] == target, weights=weight))
     unit = np.abs(target - target[0]).max() or 1.0
     missed = np.average(((target - outputs[rows, 0]) / unit) ** 2, weights=weight)
     shifted = (target - target[0]) / unit
@@ -179,13 +179,13 @@ class Classifier(Model):
         if type(self).predict_proba is Classifier.predict_proba:
             codes = self._class_codes(self._encode(X))
         else:  # a subclass's own probabilities decide
-            codes = summary.majorities(np.ascontiguousarray(self.predict_proba(X), float))
+            codes = node_arrays.majorities(np.ascontiguousarray(self.predict_proba(X), float))
         return self.classes_.take(codes)
 
     def _class_codes(self, columns: Columns) -> np.ndarray:
         if count_rows(columns) * len(self.classes_) <= _OUTPUTS_AT_A_TIME:  # spares a row's latency
-            return summary.majorities(self._outputs(columns))
-        return self._reduce_outputs(columns, lambda outputs, _: summary.majorities(outputs))
+            return node_arrays.majorities(self._outputs(columns))
+        return self._reduce_outputs(columns, lambda outputs, _: node_arrays.majorities(outputs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""

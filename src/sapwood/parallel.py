@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from . import checks
-from ._core.crew import Crew
 from ._core.helpers import Helpers
+from ._core.thread_pool import Crew
 from .cores import usable_cores
 from .progress import Watch
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, xlogy
 
-from sapwood._core.crew import Crew
 from sapwood._core.gradients import Gradients
+from sapwood._core.thread_pool import Crew
 from sapwood.ensemble import losses
 
 N = 5000  # more than one of the core's chunks

@@ -6,9 +6,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from .crew import has_avx512
+from .thread_pool import has_avx512
 
-HAS_AVX512: bool = has_avx512() and find_spec(f"{__name__}.grow_avx512") is not None
+HAS_AVX512: bool = has_avx512() and find_spec(f"{__name__}.grower_avx512") is not None
 
 
 @dataclass

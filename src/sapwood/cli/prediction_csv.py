@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import summary
+from .._core import node_arrays
 from ..data.numerals import parse_number
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
@@ -53,7 +53,7 @@ class PredictionCsv:
 
         columns = [_numbers(column) for column in outputs.T]
         if len(self._labels):
-            codes = _numbers(summary.majorities(outputs))
+            codes = _numbers(node_arrays.majorities(outputs))
             columns.insert(0, pa.DictionaryArray.from_arrays(codes, self._labels))
         return self._lines(columns)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core import summary
+from .._core import node_arrays
 from ..data import LabelledData
 from ..model import Model, score_outputs
 
@@ -38,7 +38,7 @@ def _marks(outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
     """For each row, whether it is predicted rightly, and its log loss."""
     right = np.where(target >= 0, outputs[np.arange(len(target)), target.astype(np.intp)], 0)
     surprise = np.abs(np.log(np.maximum(right, _LEAST_PROBABILITY)))
-    return np.column_stack([summary.majorities(outputs) == target, surprise])
+    return np.column_stack([node_arrays.majorities(outputs) == target, surprise])
 
 
 def _mean_marks(marks: np.ndarray, weight: np.ndarray | None) -> Scores:
@@ -58,7 +58,7 @@ def _area_under_curve(chance: np.ndarray, target: np.ndarray, weight: np.ndarray
 def confusion(outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Rows counted by true class and predicted class. The last row is for unknown classes."""
     count = outputs.shape[1]
-    cells = target % (count + 1) * count + summary.majorities(outputs)
+    cells = target % (count + 1) * count + node_arrays.majorities(outputs)
     return np.bincount(cells, minlength=(count + 1) * count).reshape(-1, count)
 
 

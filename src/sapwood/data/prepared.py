@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core import kernels
-from .._core.crew import Crew
+from .._core.thread_pool import Crew
 from .cells import Columns
 from .training import TrainingData
 
@@ -14,7 +14,7 @@ ROW = 2**30 - 1  # the bits of an entry that hold its row; the top bit marks a n
 
 @dataclass
 class Prepared:
-    """See cython_core/entries.pxd for the form of the sorted lists."""
+    """See cython_core/common/sorted_list.pxd for the form of the sorted lists."""
 
     columns: Columns
     n_rows: int
@@ -31,7 +31,7 @@ class Prepared:
         return (self.columns.T if isinstance(self.columns, np.ndarray) else self.columns)[feature]
 
     def _sort(self, chosen: np.ndarray, crew: Crew) -> None:
-        features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("order").sort_columns
+        features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("presort").sort_columns
         sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew)
 
     def _listed(self, feature: int) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.crew import Crew
-from .._core.sample import draw_bag, spawn_seed
+from .._core.sampling import draw_bag, spawn_seed
+from .._core.thread_pool import Crew
 from ..data import Columns
 from ..tree.growth import Problem, TreeGrower
 from ..tree.prediction import as_matrix, count_rows, slice_rows

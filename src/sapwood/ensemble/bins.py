@@ -1,4 +1,4 @@
-"""Columns as bin numbers, for boosting. BinRange in cython_core/state.pxd has the layout."""
+"""Columns as bin numbers, for boosting. BinRange in cython_core/grower/state.pxd has the layout."""
 
 from typing import Any, NamedTuple
 

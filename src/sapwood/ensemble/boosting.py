@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import checks
-from .._core import summary
-from .._core.crew import Crew
+from .._core import node_arrays
+from .._core.thread_pool import Crew
 from ..data import Columns, LabelledData, TrainingData, labelled_data
 from ..data.prepared import prepare
 from ..model import Classifier, Model, Regressor, shares
@@ -261,7 +261,7 @@ class GradientBoostingClassifier(Boosting, Classifier):
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """The predictions after each round."""
-        return (self.classes_[summary.majorities(p)] for p in self.staged_predict_proba(X))
+        return (self.classes_[node_arrays.majorities(p)] for p in self.staged_predict_proba(X))
 
 
 def _squeezed(raw: np.ndarray) -> np.ndarray:

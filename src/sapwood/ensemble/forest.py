@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import checks
 from .._core import kernels, tuning
-from .._core.crew import Crew
+from .._core.thread_pool import Crew
 from ..data import TrainingData
 from ..model import Classifier, Model, Regressor, score_outputs
 from ..parallel import count_threads, ordered_map
@@ -83,7 +83,9 @@ class Forest(GrowthParameters, Model):
         on_demand = n_features > tuning.carry_ratio * plan.max_features
         if on_demand and plan.missing != "surrogate":  # surrogates need every feature's list
             return replace(
-                problem, plan=plan, ranks=kernels("order").rank_rows(prepared.order, prepared.sizes)
+                problem,
+                plan=plan,
+                ranks=kernels("presort").rank_rows(prepared.order, prepared.sizes),
             )
         return replace(problem, plan=plan)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from .._core.shuffle import shuffled_losses
+from .._core.permutation import shuffled_losses
 from ..data import Feature, LabelledData, Schema
 from ..data.names import find
 from ..model import Model

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from .._core import kernels, prune
-from .._core.crew import Crew
-from .._core.sample import draw_subset, spawn_seed
+from .._core.sampling import draw_subset, spawn_seed
+from .._core.thread_pool import Crew
 from ..data import Columns, LabelledData
 from ..data.prepared import Prepared
 from ..tree.growth import core_settings, limits
@@ -70,7 +70,7 @@ class Booster:
         if max_bins is None and exact_bins_pay(prepared, plan):
             max_bins = MAX_BINS
         bins = None if max_bins is None else bin_columns(prepared, max_bins, training.weight)
-        self.core = kernels("grow").Grower(prepared, core_settings(plan), 0, crew, bins=bins)
+        self.core = kernels("grower").Grower(prepared, core_settings(plan), 0, crew, bins=bins)
         self._derive()
 
     def _derive(self) -> float:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
-from .._core import summary
+from .._core import node_arrays
 
 Scorer = Callable[..., float]  # (estimator, X, y), and sample_weight if there are weights
 
@@ -33,7 +33,7 @@ def _log_loss(_: np.ndarray, __: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def _error(shares: np.ndarray, truth: np.ndarray, _: np.ndarray) -> np.ndarray:
-    return 1.0 * (summary.majorities(shares) != truth)
+    return 1.0 * (node_arrays.majorities(shares) != truth)
 
 
 class RowLoss(NamedTuple):

@@ -1,4 +1,4 @@
-"""Boosted trees laid out for cython_core/shallow.pyx, which suits large batches."""
+"""Boosted trees laid out for cython_core/inference/small_trees.pyx, which suits large batches."""
 
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def pays(router: Router, n_rows: int) -> bool:
 
 
 def add_leaves(layout: Layout, columns: Columns, out: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    add = kernels("shallow").add_leaves
+    add = kernels("small_trees").add_leaves
     steps = 2 * len(layout.first_split)
     route_in_parts(
         lambda start, stop: add(layout, columns, out, start, stop), len(out), steps, n_jobs

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from .._core import summary
+from .._core import node_arrays
 from ..data import Feature
 from ..data.names import require
 from ..model import Model
@@ -118,7 +118,7 @@ def _paint_classes(ax: Any, outputs: np.ndarray, target: Any, wording: Wording) 
     from matplotlib.patches import Patch
 
     palette = to_rgba_array([*map(class_colour, range(len(wording.classes))), "white"])
-    predicted = summary.majorities(outputs)
+    predicted = node_arrays.majorities(outputs)
     image = 1 - (1 - palette[predicted]) * 0.4 * outputs.max(axis=1, keepdims=True)
     codes = np.union1d(predicted, predicted if target is None else target[target >= 0])[:20]
     handles = [Patch(color=palette[code], label="class") for code in codes]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.predict import Router
+from .._core.predictor import Router
 from ..model import Model
 from ..tree.prediction import count_rows, route
 from ..tree.structure import Tree

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
-from .._core import summary
+from .._core import node_arrays
 from ..model import Model
 from ..tree.estimators import TreeModel
 from ..tree.pruning import Pruner
@@ -50,6 +50,6 @@ def view(tree: Tree, max_depth: int | None = None, max_leaves: int | None = None
         chosen = Pruner(top, "impurity").knapsack(most).splits(most)
         shown[:] = False
         shown[splits[np.searchsorted(np.flatnonzero(top.is_split), chosen)]] = True
-    nodes = np.flatnonzero(summary.reachable(tree, shown.view(np.uint8)))
+    nodes = np.flatnonzero(node_arrays.reachable(tree, shown.view(np.uint8)))
     below = np.diff(nodes, append=tree.node_count)
     return View(tree, nodes, shown[nodes], np.where(below > 1, (below + 1) // 2, 0))

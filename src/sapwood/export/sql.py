@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from .._core import summary
+from .._core import node_arrays
 from ..ensemble.boosting import Boosting
 from ..ensemble.forest import Forest
 from ..model import Model
@@ -22,7 +22,7 @@ MAX_LENGTH = 5_000_000
 MAX_NESTING = 10
 MAX_CLASSES = 500
 _GROUP = 100  # terms added without brackets
-_TIE = 1e-12  # as `majority` in cython_core/nodes.pxd
+_TIE = 1e-12  # as `majority` in cython_core/tree/nodes.pxd
 
 _Speller = Callable[[Any], str]
 
@@ -88,7 +88,7 @@ class _Writer:
             return labels[0]
         if len(trees) == 1 and not self.boosted:
             return self._case(
-                trees[0], summary.majorities(trees[0].leaf_values), labels.__getitem__
+                trees[0], node_arrays.majorities(trees[0].leaf_values), labels.__getitem__
             )
         if len(labels) == 2:
             bar = double(_TIE if self.boosted else 0.5 + _TIE / 4)
@@ -154,7 +154,9 @@ class _Writer:
         votes = isinstance(model, Forest) and model._votes()
         for tree in model._trees:
             values = tree.leaf_values
-            values = (summary.majorities(values) == column) * 1.0 if votes else values[:, column]
+            values = (
+                (node_arrays.majorities(values) == column) * 1.0 if votes else values[:, column]
+            )
             terms.append(self._case(tree, values, double, self._typed))
         return terms[0] if len(terms) == 1 else f"({_sum(terms)} / {len(terms)})"
 

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._core.summary import NODE, SURROGATE
+from .._core.node_arrays import NODE, SURROGATE
 
 FORMAT_VERSION = 2
 _MAGIC = b"SAPWOOD\n"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.summary import NODE, SURROGATE
+from .._core.node_arrays import NODE, SURROGATE
 from .._core.validate import is_sound
 from ..data.limits import MAX_ROWS
 from ..ensemble.bagging import MOST_DRAWS, Bags

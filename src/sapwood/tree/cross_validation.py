@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.crew import Crew
+from .._core.thread_pool import Crew
 from .folds import Fold
 from .growth import Problem, TreeGrower
 from .numbering import all_columns

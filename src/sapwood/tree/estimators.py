@@ -7,8 +7,8 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from .. import checks
-from .._core import summary
-from .._core.crew import Crew
+from .._core import node_arrays
+from .._core.thread_pool import Crew
 from ..data import Table, TrainingData
 from ..model import Classifier, Model, Regressor
 from ..parallel import count_threads
@@ -76,7 +76,7 @@ class TreeModel(GrowthParameters, Model):
 
         leaves, tree = self.apply(X), self.tree_
         ends = np.cumsum(tree.depth[leaves] + 1)
-        nodes = summary.paths(tree.parent, leaves, ends)
+        nodes = node_arrays.paths(tree.parent, leaves, ends)
         ones = np.ones(len(nodes), np.int64)
         return csr_matrix((ones, nodes, np.append(0, ends)), (len(leaves), tree.node_count))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core import kernels, tuning
-from .._core.crew import Crew
+from .._core.thread_pool import Crew
 from ..data import TrainingData
 from ..data.prepared import Prepared, prepare
 from . import information, numbering
@@ -58,7 +58,7 @@ class Problem:
 
 
 def core_settings(plan: Plan) -> dict[str, Any]:
-    """The Settings struct of cython_core/state.pxd, less what `limits` gives for each tree."""
+    """The Settings of cython_core/grower/state.pxd, less what `limits` gives for each tree."""
     return {
         "criterion": _CRITERIA.index(plan.criterion),
         "gain_ratio": plan.gain_ratio,
@@ -95,7 +95,7 @@ class TreeGrower:
 
     def __init__(self, problem: Problem, crew: Crew, consume: bool = False) -> None:
         self.problem = problem
-        self.core = kernels("grow").Grower(
+        self.core = kernels("grower").Grower(
             problem.prepared,
             core_settings(problem.plan),
             problem.n_classes,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core import prune, summary
+from .._core import node_arrays, prune
 from .structure import Tree, payloads
 
 # Given each node's negative log-likelihood and each split's price, the splits to keep.
@@ -63,7 +63,7 @@ def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
     while True:
         nll = n * risk / (2 * variance)
         splits = choose(tree, nll, _prices(tree, "mdl", distinct, nll))
-        leaves = summary.reachable(tree, splits.view(np.uint8)) & ~splits
+        leaves = node_arrays.reachable(tree, splits.view(np.uint8)) & ~splits
         following = _floored(risk[leaves].sum() * n / max(n - leaves.sum(), 1), risk[0])
         if not following < variance * (1 - 1e-9):
             return variance

@@ -9,7 +9,7 @@ from .. import checks
 CLASS_CRITERIA = ("gini", "entropy", "log_loss", "misclassification", "gain_ratio")
 INFORMATION_CRITERIA = ("aic", "bic", "mdl")
 _UNLIMITED = 2**40
-_AUTO_LEVEL_PENALTY = 2.0  # see cython_core/level_penalty.pxd
+_AUTO_LEVEL_PENALTY = 2.0  # see cython_core/splitters/level_penalty.pxd
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -70,7 +70,7 @@ class Plan:
     ccp_alpha: float = 0.0
     ccp_risk: str = "impurity"
     shuffle: bool = False  # ties between features go by the seed
-    level_smoothing: float = 0.0  # see Settings in cython_core/state.pxd
+    level_smoothing: float = 0.0  # see Settings in cython_core/grower/state.pxd
 
 
 def _count_features(value: Any, n_features: int) -> int:

@@ -11,12 +11,12 @@ from ..data import Columns
 from ..parallel import count_threads, ordered_map
 from .structure import Tree
 
-Router = Any  # of sapwood._core.predict, in either build
+Router = Any  # of sapwood._core.predictor, in either build
 _STEPS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is heard
 
 
 def make_router(trees: list[Tree], groups: int = 1, vote: bool = False) -> Router:
-    return kernels("predict").Router(trees, trees[0].n_features, groups, vote)
+    return kernels("predictor").Router(trees, trees[0].n_features, groups, vote)
 
 
 def count_rows(columns: Columns) -> int:

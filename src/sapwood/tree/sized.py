@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import checks
-from .._core.crew import Crew
+from .._core.thread_pool import Crew
 from ..model import Classifier, Regressor
 from ..parallel import count_threads, ordered_map
 from ..progress import progress

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._core import summary
+from .._core import node_arrays
 
-# The bits of a rule's `code`, as in cython_core/nodes.pxd.
+# The bits of a rule's `code`, as in cython_core/tree/nodes.pxd.
 FEATURE = 0xFFFFFF
 MISSING_LEFT, SUBSET, OBLIQUE, REVERSED = (1 << bit for bit in range(24, 28))
 _NAN = np.uint64(0x7FF8 << 48)
@@ -182,7 +182,7 @@ class Tree:
 
     @_derived
     def _lineage(self) -> tuple[np.ndarray, np.ndarray]:
-        return summary.lineage(self)
+        return node_arrays.lineage(self)
 
     @property
     def parent(self) -> np.ndarray:
@@ -194,7 +194,7 @@ class Tree:
 
     @_derived
     def _sums(self) -> _Sums:
-        return _Sums(*summary.add_up(self))
+        return _Sums(*node_arrays.add_up(self))
 
     @property
     def _is_wide(self) -> bool:
@@ -271,7 +271,7 @@ class Tree:
     @_derived
     def majority(self) -> np.ndarray:
         """The class that each node predicts."""
-        return self.by_piece(lambda piece: summary.majorities(piece.tree._sums.value))
+        return self.by_piece(lambda piece: node_arrays.majorities(piece.tree._sums.value))
 
     @_derived
     def impurity(self) -> np.ndarray:
@@ -280,7 +280,9 @@ class Tree:
     def _impurity(self, criterion: str) -> np.ndarray:
         if self.is_regression:
             return self._sums.variance
-        return self.by_piece(lambda one: summary.class_impurities(one.tree._sums.value, criterion))
+        return self.by_piece(
+            lambda one: node_arrays.class_impurities(one.tree._sums.value, criterion)
+        )
 
     def risk(self, kind: str = "impurity") -> np.ndarray:
         """Each node's "impurity", "error" or "entropy" as a leaf, per unit of training weight."""
@@ -290,7 +292,7 @@ class Tree:
 
     def drop_at_splits(self, amount: np.ndarray) -> np.ndarray:
         """A per-node amount less that of the node's children; 0 for leaves."""
-        return summary.drops(self, amount)
+        return node_arrays.drops(self, amount)
 
     def gains(self, risk: np.ndarray) -> np.ndarray:
         """What each split lowers a risk by, with what is only rounding set to 0."""
@@ -346,7 +348,7 @@ class Tree:
 
     def cut(self, splits: np.ndarray) -> "Tree":
         """The subtree in which only the nodes flagged in `splits` keep their children."""
-        kept = np.flatnonzero(summary.reachable(self, splits.view(np.uint8)))
+        kept = np.flatnonzero(node_arrays.reachable(self, splits.view(np.uint8)))
         inner = (splits & self.is_split)[kept]
         leaves, nodes = kept[~inner], self.nodes[kept]
         right = np.searchsorted(kept, kept + 1 + nodes["skip"])

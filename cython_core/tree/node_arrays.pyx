@@ -1,0 +1,136 @@
+"""What a tree's inner nodes hold, worked out from its leaves."""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.math cimport log2
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from common.base cimport intp
+from tree.nodes cimport Tree, majority, payload_of, view_tree
+
+cnp.import_array()
+
+NODE = np.dtype([("threshold", "<f8"), ("skip", "<i4"), ("code", "<u4")])
+SURROGATE = np.dtype([*NODE.descr, ("agreement", "<f8"), ("adjusted", "<f8")])
+
+
+def add_up(model):
+    """Each node's rows, weight, value and (for regression) variance."""
+    cdef Tree tree = view_tree(model)
+    cdef const int32_t[::1] leaf_rows = model.leaf_rows
+    cdef const double[::1] leaf_weights = model.leaf_weights, leaf_variances = model.leaf_variances
+    cdef const double[:, ::1] leaf_values = model.leaf_values
+    cdef intp at, left, right, leaf, k, width = leaf_values.shape[1]
+    cdef bint regression = len(leaf_variances) > 0
+    cdef int64_t[::1] rows = np.empty(tree.n_nodes, np.int64)
+    cdef double[::1] weight = np.empty(tree.n_nodes)
+    cdef double[::1] variance = np.empty(tree.n_nodes if regression else 0)
+    cdef double[:, ::1] value = np.empty((tree.n_nodes, width))
+    cdef double one, other, gap
+    with nogil:
+        for at in range(tree.n_nodes - 1, -1, -1):
+            if tree.nodes[at].skip < 0:
+                leaf = payload_of(&tree.nodes[at])
+                rows[at], weight[at] = leaf_rows[leaf], leaf_weights[leaf]
+                for k in range(width):
+                    value[at, k] = leaf_values[leaf, k]
+                if regression:
+                    variance[at] = leaf_variances[leaf]
+                continue
+            left, right = at + 1, at + 1 + tree.nodes[at].skip
+            rows[at], weight[at] = rows[left] + rows[right], weight[left] + weight[right]
+            one, other = weight[left] / weight[at], weight[right] / weight[at]
+            if regression:
+                gap = value[right, 0] - value[left, 0]
+                value[at, 0] = value[left, 0] + other * gap
+                variance[at] = (
+                    one * variance[left] + other * variance[right] + one * other * gap * gap
+                )
+            else:
+                for k in range(width):
+                    value[at, k] = one * value[left, k] + other * value[right, k]
+    return rows.base, weight.base, value.base, variance.base
+
+
+def drops(model, const double[::1] amount):
+    """Each split's amount less its children's; 0 for leaves."""
+    cdef Tree tree = view_tree(model)
+    cdef double[::1] drop = np.zeros(tree.n_nodes)
+    cdef intp at
+    with nogil:
+        for at in range(tree.n_nodes):
+            if tree.nodes[at].skip >= 0:
+                drop[at] = amount[at] - amount[at + 1] - amount[at + 1 + tree.nodes[at].skip]
+    return drop.base
+
+
+def class_impurities(const double[:, ::1] shares, str criterion):
+    """Gini, entropy in bits or misclassification, of each row of class shares."""
+    cdef double[::1] impurity = np.empty(shares.shape[0])
+    cdef bint gini = criterion == "gini", error = criterion == "misclassification"
+    cdef double total, before, share
+    cdef intp at, k
+    with nogil:
+        for at in range(shares.shape[0]):
+            total = before = 0
+            for k in range(shares.shape[1]):
+                share = shares[at, k]
+                if gini:
+                    total += 2 * share * before
+                    before += share
+                elif error:  # everything but the largest share, added without cancelling
+                    total += min(share, before)
+                    before = max(share, before)
+                elif 0 < share < 1:
+                    total -= share * log2(share)
+            impurity[at] = total
+    return impurity.base
+
+
+def majorities(const double[:, ::1] shares):
+    """The class that each row of shares predicts."""
+    cdef int64_t[::1] first = np.empty(shares.shape[0], np.int64)
+    cdef intp at
+    with nogil:
+        for at in range(shares.shape[0]):
+            first[at] = majority(&shares[at, 0], shares.shape[1])
+    return first.base
+
+
+def lineage(model):
+    """Each node's parent (-1 for the root) and depth."""
+    cdef Tree tree = view_tree(model)
+    cdef int64_t[::1] parent = np.full(tree.n_nodes, -1), depth = np.zeros(tree.n_nodes, np.int64)
+    cdef intp at, right
+    for at in range(tree.n_nodes):
+        if tree.nodes[at].skip >= 0:
+            right = at + 1 + tree.nodes[at].skip
+            parent[at + 1] = parent[right] = at
+            depth[at + 1] = depth[right] = depth[at] + 1
+    return parent.base, depth.base
+
+
+def paths(const int64_t[::1] parent, const int64_t[::1] leaves, const int64_t[::1] ends):
+    """The nodes from the root to each of `leaves`, end to end; path i stops at ends[i]."""
+    cdef int64_t[::1] nodes = np.empty(ends[len(ends) - 1] if len(ends) else 0, np.int64)
+    cdef intp i, at, place
+    with nogil:
+        for i in range(leaves.shape[0]):
+            at, place = leaves[i], ends[i]
+            while at >= 0:
+                place -= 1
+                nodes[place], at = at, parent[at]
+    return nodes.base
+
+
+def reachable(model, const uint8_t[::1] splits):
+    """The nodes that remain when only `splits` keep their children."""
+    cdef Tree tree = view_tree(model)
+    cdef uint8_t[::1] kept = np.zeros(tree.n_nodes, np.uint8)
+    cdef intp at
+    kept[0] = 1
+    for at in range(tree.n_nodes):
+        if kept[at] and splits[at] and tree.nodes[at].skip >= 0:
+            kept[at + 1] = kept[at + 1 + tree.nodes[at].skip] = 1
+    return kept.base.view(bool)
