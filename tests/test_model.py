@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import sapwood
 from sapwood import model as model_module
-from sapwood._core.thread_pool import Crew
+from sapwood._core.thread_pool import ThreadPool
 from sapwood.cli.evaluate import evaluate
 from sapwood.data import training_data
 from sapwood.data.prepared import prepare
@@ -176,9 +176,9 @@ class IntpOnly(np.ndarray):
 
 def test_sorted_lists_are_never_used_as_indices(monkeypatch):
     data = training_data([[1.0], [5], [np.nan], [2], [2]], range(5), classify=False)
-    with Crew(1) as crew:
-        prepared = prepare(data, crew)
-        assert prepared.imputed(np.array([1.0, 9, 1, 1, 1]).view(IntpOnly), crew).fill == [5]
+    with ThreadPool(1) as pool:
+        prepared = prepare(data, pool)
+        assert prepared.imputed(np.array([1.0, 9, 1, 1, 1]).view(IntpOnly), pool).fill == [5]
     zeros = np.zeros
     monkeypatch.setattr(np, "zeros", lambda *given: zeros(*given).view(IntpOnly))
     assert prepared.count_distinct(np.array([0, 3, 4], np.uint32)) == [2]

@@ -1,4 +1,4 @@
-# Each boosting loss over a stretch of rows: it writes their slopes and returns the summed loss.
+# Each boosting loss over a block of rows: it writes their derivatives and returns the summed loss.
 #
 # The loops are kept simple enough to vectorise, and sums go in a fixed order of lanes.
 
@@ -8,16 +8,16 @@ from common.base cimport bits_of, double_of, intp
 from grower.state cimport weight_at
 
 cdef enum:
-    STRETCH = 1024  # rows at most
+    BLOCK_ROWS = 1024  # rows at most
     LANES = 8
 
-cdef struct Stretch:
+cdef struct RowBlock:
     intp count
     const double* target
     const double* weight  # NULL: all 1
     const double* raw
-    double* descent       # the negative gradient
-    double* curvature     # the hessian
+    double* negative_gradient
+    double* hessian
     intp n_outputs        # those three hold this many series, `stride` apart
     intp stride
 
@@ -55,52 +55,54 @@ cdef inline double add_up(const double* values, intp count) noexcept nogil:
     return total
 
 
-cdef inline double weighted_sum(Stretch rows, double* losses) noexcept nogil:
+cdef inline double weighted_sum(RowBlock rows, double* losses) noexcept nogil:
     cdef intp i
     for i in range(rows.count):
         losses[i] *= weight_at(rows.weight, i)
     return add_up(losses, rows.count)
 
 
-cdef inline double huber(Stretch rows, double delta) noexcept nogil:
+cdef inline double huber(RowBlock rows, double delta) noexcept nogil:
     """Twice the Huber loss, so that an infinite delta gives the squared error."""
-    cdef double[STRETCH] losses
+    cdef double[BLOCK_ROWS] losses
     cdef double residual, clipped
     cdef intp i
     for i in range(rows.count):
         residual = rows.target[i] - rows.raw[i]
         clipped = clip(residual, -delta, delta)
-        rows.descent[i], rows.curvature[i] = clipped, 1
+        rows.negative_gradient[i], rows.hessian[i] = clipped, 1
         losses[i] = clipped * (2 * residual - clipped)
     return weighted_sum(rows, losses)
 
 
-cdef inline double pinball(Stretch rows, double quantile) noexcept nogil:
-    cdef double[STRETCH] losses
+cdef inline double pinball(RowBlock rows, double quantile) noexcept nogil:
+    cdef double[BLOCK_ROWS] losses
     cdef double residual
     cdef intp i
     for i in range(rows.count):
         residual = rows.target[i] - rows.raw[i]
-        rows.descent[i] = quantile * (residual > 0) + (quantile - 1) * (residual < 0)
-        rows.curvature[i], losses[i] = 1, rows.descent[i] * residual
+        rows.negative_gradient[i] = quantile * (residual > 0) + (quantile - 1) * (residual < 0)
+        rows.hessian[i], losses[i] = 1, rows.negative_gradient[i] * residual
     return weighted_sum(rows, losses)
 
 
-cdef inline double poisson(Stretch rows) noexcept nogil:
+cdef inline double poisson(RowBlock rows) noexcept nogil:
     """Half the deviance."""
-    cdef double[STRETCH] losses
+    cdef double[BLOCK_ROWS] losses
     cdef double count
     cdef intp i
     for i in range(rows.count):
-        rows.curvature[i] = exponential(clip(rows.raw[i], -700, 700))
-        rows.descent[i] = rows.target[i] - rows.curvature[i]
+        rows.hessian[i] = exponential(clip(rows.raw[i], -700, 700))
+        rows.negative_gradient[i] = rows.target[i] - rows.hessian[i]
     for i in range(rows.count):
         count = rows.target[i]
-        losses[i] = (count * (log(count) - rows.raw[i]) if count > 0 else 0) - rows.descent[i]
+        losses[i] = (
+            (count * (log(count) - rows.raw[i]) if count > 0 else 0) - rows.negative_gradient[i]
+        )
     return weighted_sum(rows, losses)
 
 
-cdef inline double surprise(Stretch rows, double* chances) noexcept nogil:
+cdef inline double log_loss(RowBlock rows, double* chances) noexcept nogil:
     """The weighted sum of -log(chance). Without weights, one logarithm serves many rows."""
     cdef double total = 0, product = 1
     cdef intp i
@@ -115,21 +117,21 @@ cdef inline double surprise(Stretch rows, double* chances) noexcept nogil:
     return total - log(product)
 
 
-cdef inline double logistic(Stretch rows) noexcept nogil:
-    cdef double[STRETCH] chances
+cdef inline double logistic(RowBlock rows) noexcept nogil:
+    cdef double[BLOCK_ROWS] chances
     cdef double sign, odds, chance
     cdef intp i
     for i in range(rows.count):
         sign = 2 * rows.target[i] - 1
         odds = exponential(clip(-sign * rows.raw[i], -230, 230))
         chances[i] = chance = 1 / (1 + odds)
-        rows.descent[i], rows.curvature[i] = sign * odds * chance, odds * chance * chance
-    return surprise(rows, chances)
+        rows.negative_gradient[i], rows.hessian[i] = sign * odds * chance, odds * chance * chance
+    return log_loss(rows, chances)
 
 
-cdef inline double softmax(Stretch rows) noexcept nogil:
+cdef inline double softmax(RowBlock rows) noexcept nogil:
     """All classes step at once, which the factor K / (K - 1) on the hessian allows for."""
-    cdef double[STRETCH] top, scale
+    cdef double[BLOCK_ROWS] top, scale
     cdef double chance, factor = rows.n_outputs / (rows.n_outputs - 1.0)
     cdef intp i, k, at
     for i in range(rows.count):
@@ -141,17 +143,21 @@ cdef inline double softmax(Stretch rows) noexcept nogil:
     for k in range(rows.n_outputs):
         at = k * rows.stride
         for i in range(rows.count):
-            rows.descent[at + i] = chance = exponential(max(rows.raw[at + i] - top[i], -230))
+            rows.negative_gradient[at + i] = chance = exponential(
+                max(rows.raw[at + i] - top[i], -230)
+            )
             scale[i] += chance
     for i in range(rows.count):
         scale[i] = 1 / scale[i]
     for k in range(rows.n_outputs):
         at = k * rows.stride
         for i in range(rows.count):
-            chance = rows.descent[at + i] * scale[i]
-            rows.descent[at + i], rows.curvature[at + i] = -chance, factor * chance * (1 - chance)
+            chance = rows.negative_gradient[at + i] * scale[i]
+            rows.negative_gradient[at + i], rows.hessian[at + i] = (
+                -chance, factor * chance * (1 - chance)
+            )
     for i in range(rows.count):
         at = <intp>rows.target[i] * rows.stride + i
-        top[i] = -rows.descent[at]
-        rows.descent[at] += 1
-    return surprise(rows, top)
+        top[i] = -rows.negative_gradient[at]
+        rows.negative_gradient[at] += 1
+    return log_loss(rows, top)

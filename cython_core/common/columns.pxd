@@ -105,7 +105,7 @@ cdef inline double cell(const Column* column, intp row) noexcept nogil:
     return value
 
 
-cdef inline void fill_gaps(double* values, intp count, double fill) noexcept nogil:
+cdef inline void fill_missing(double* values, intp count, double fill) noexcept nogil:
     cdef intp i
     for i in range(count):
         values[i] = values[i] if values[i] == values[i] else fill

@@ -32,18 +32,18 @@ cdef struct Span:
 
 
 cdef inline intp unpack_keys(
-    const Key* keys, intp count, int shift, bint gaps, uint32_t* out
+    const Key* keys, intp count, int shift, bint has_missing, uint32_t* out
 ) noexcept nogil:
     """Turn sorted (value << shift | slot) keys into entries. Returns the number of values.
 
-    With `gaps`, the value 0 stands for missing.
+    With `has_missing`, the value 0 stands for missing.
     """
     cdef Key low = (<Key>1 << shift) - 1
     cdef uint32_t differs, values
     cdef intp i
     if not count:
         return 0
-    values = not gaps or keys[0] > low
+    values = not has_missing or keys[0] > low
     out[0] = <uint32_t>(keys[0] & low) | values << 31
     for i in range(1, count):
         differs = (keys[i] ^ keys[i - 1]) > low

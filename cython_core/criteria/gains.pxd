@@ -8,133 +8,140 @@
 from libc.math cimport INFINITY, fabs, log
 
 from common.base cimport intp
-from grower.state cimport ENTROPY, GINI, Job, Offer, Totals
+from grower.state cimport ENTROPY, GINI, Context, Split, Statistics
 
 
-cdef inline Offer no_offer() noexcept nogil:
-    return Offer(-INFINITY, 0, 0, 0, 0, 0, 0, False)
+cdef inline Split no_split() noexcept nogil:
+    return Split(-INFINITY, 0, 0, 0, 0, 0, 0, False)
 
 
-cdef inline double xlogx(const Job* job, double x) noexcept nogil:
-    if job.xlogx != NULL:
-        return job.xlogx[<intp>x]
+cdef inline double xlogx(const Context* context, double x) noexcept nogil:
+    if context.xlogx != NULL:
+        return context.xlogx[<intp>x]
     return x * log(x) if x > 0 else 0
 
 
-cdef inline double weigh_square(double square, double side, double whole) noexcept nogil:
+cdef inline double weigh_square(double square, double side, double total_weight) noexcept nogil:
     """The floor on the other side's weight holds where subtraction has lost all of it."""
-    return square * whole / (side * max(whole - side, whole * 1e-15))
+    return square * total_weight / (side * max(total_weight - side, total_weight * 1e-15))
 
 
 cdef inline double moment_gain(
-    const Job* job, const Totals* totals, double weight, double total
+    const Context* context, const Statistics* stats, double weight, double total
 ) noexcept nogil:
-    cdef double whole = totals.weight + 2 * job.settings.l2, side = weight + job.settings.l2
-    cdef double d = total - side * (totals.sum / whole)
-    return weigh_square(d * d, side, whole)
+    cdef double total_weight = stats.weight + 2 * context.settings.l2_regularization
+    cdef double side = weight + context.settings.l2_regularization
+    cdef double d = total - side * (stats.sum / total_weight)
+    return weigh_square(d * d, side, total_weight)
 
 
-cdef inline double penalty_cost(const Job* job, const Totals* totals) noexcept nogil:
+cdef inline double penalty_cost(const Context* context, const Statistics* stats) noexcept nogil:
     """What moment_gain leaves out: the L2 penalty for one more leaf, the same for all splits."""
-    cdef double l2 = job.settings.l2
-    return totals.sum * totals.sum * l2 / ((totals.weight + l2) * (totals.weight + 2 * l2))
+    cdef double l2 = context.settings.l2_regularization
+    return stats.sum * stats.sum * l2 / ((stats.weight + l2) * (stats.weight + 2 * l2))
 
 
 cdef inline double class_gain(
-    const Job* job, const Totals* totals, double weight, const double* part
+    const Context* context, const Statistics* stats, double weight, const double* part
 ) noexcept nogil:
-    cdef double d, total = 0, one = 0, other = 0, share = weight / totals.weight
+    cdef double d, total = 0, one = 0, other = 0, share = weight / stats.weight
     cdef intp k
-    if job.settings.criterion == GINI:
-        for k in range(totals.n_present):
-            d = part[k] - share * totals.counts[k]
+    if context.settings.criterion == GINI:
+        for k in range(stats.n_present):
+            d = part[k] - share * stats.counts[k]
             total += d * d
-        return weigh_square(total / 2, weight, totals.weight)
-    if job.settings.criterion == ENTROPY:
-        for k in range(totals.n_present):
-            total += xlogx(job, part[k]) + xlogx(job, totals.counts[k] - part[k])
-        return totals.impurity + total - xlogx(job, weight) - xlogx(job, totals.weight - weight)
-    for k in range(totals.n_present):
+        return weigh_square(total / 2, weight, stats.weight)
+    if context.settings.criterion == ENTROPY:
+        for k in range(stats.n_present):
+            total += xlogx(context, part[k]) + xlogx(context, stats.counts[k] - part[k])
+        return (
+            stats.impurity + total - xlogx(context, weight) - xlogx(context, stats.weight - weight)
+        )
+    for k in range(stats.n_present):
         one = max(one, part[k])
-        other = max(other, totals.counts[k] - part[k])
-    return totals.impurity + one + other - totals.weight
+        other = max(other, stats.counts[k] - part[k])
+    return stats.impurity + one + other - stats.weight
 
 
 cdef inline double class_impurity(
-    const Job* job, const double* counts, intp n_present, double weight
+    const Context* context, const double* counts, intp n_present, double weight
 ) noexcept nogil:
     cdef double total = 0, before = 0
     cdef intp k
-    if job.settings.criterion == GINI:
+    if context.settings.criterion == GINI:
         for k in range(n_present):  # a sum over pairs of classes, which cannot cancel
             total += counts[k] * before
             before += counts[k]
         return total / weight
-    if job.settings.criterion == ENTROPY:
+    if context.settings.criterion == ENTROPY:
         for k in range(n_present):
-            total += xlogx(job, counts[k])
-        return xlogx(job, weight) - total
+            total += xlogx(context, counts[k])
+        return xlogx(context, weight) - total
     for k in range(n_present):
         total = max(total, counts[k])
     return weight - total
 
 
-cdef inline double class_tolerance(const Job* job, const Totals* totals) noexcept nogil:
+cdef inline double class_tolerance(const Context* context, const Statistics* stats) noexcept nogil:
     """Entropy and error are differences of large terms, and round as those terms do."""
-    cdef double tolerance = 1e-12 * fabs(totals.impurity)
-    if job.settings.criterion == GINI:
+    cdef double tolerance = 1e-12 * fabs(stats.impurity)
+    if context.settings.criterion == GINI:
         return tolerance
-    return tolerance + 4e-15 * (totals.weight + fabs(xlogx(job, totals.weight)))
+    return tolerance + 4e-15 * (stats.weight + fabs(xlogx(context, stats.weight)))
 
 
-cdef inline void fill_form(const Job* job, const Totals* totals, double* form) noexcept nogil:
+cdef inline void fill_form(
+    const Context* context, const Statistics* stats, double* form
+) noexcept nogil:
     """Weights a for which weigh_square(sum of a d²) is the Gini gain, or at least the entropy's.
 
     The second is Pearson's chi-square, which bounds the likelihood ratio.
     """
     cdef intp k
-    for k in range(totals.n_present):
-        if job.settings.criterion == GINI:
+    for k in range(stats.n_present):
+        if context.settings.criterion == GINI:
             form[k] = 0.5
         else:
-            form[k] = totals.weight / totals.counts[k] if totals.counts[k] > 0 else 0
+            form[k] = stats.weight / stats.counts[k] if stats.counts[k] > 0 else 0
 
 
-cdef inline bint heavy_enough(const Job* job, const Totals* totals, double weight) noexcept nogil:
-    return job.settings.min_weight == 0 or (
-        min(weight, totals.weight - weight) >= job.settings.min_weight
+cdef inline bint heavy_enough(
+    const Context* context, const Statistics* stats, double weight
+) noexcept nogil:
+    return context.settings.min_weight_leaf == 0 or (
+        min(weight, stats.weight - weight) >= context.settings.min_weight_leaf
     )
 
 
-cdef inline bint left_is_heavier(const Offer* offer) noexcept nogil:
-    return offer.rest > offer.weight * (1 + 1e-12)
+cdef inline bint left_is_heavier(const Split* split) noexcept nogil:
+    return split.rest > split.weight * (1 + 1e-12)
 
 
 cdef inline void accept(
-    Offer* best, double* bar, const Totals* totals,
+    Split* best, double* min_gain, const Statistics* stats,
     double gain, intp position, double weight, double total,
 ) noexcept nogil:
-    """Keep a cut that reaches the bar. Cuts come from the highest threshold down, so a later
+    """Keep a cut that reaches `min_gain`. Cuts come from the highest threshold down, so a later
     one wins a tie."""
-    if gain >= bar[0]:
+    if gain >= min_gain[0]:
         best.gain = max(gain, best.gain)
         best.position, best.weight, best.sum = position, weight, total
-        best.rest = totals.weight - weight
-        bar[0] = best.gain - totals.tolerance
+        best.rest = stats.weight - weight
+        min_gain[0] = best.gain - stats.tolerance
 
 
-cdef inline Offer better_for_gaps(
-    const Totals* totals, Offer right, Offer left, intp missing
+cdef inline Split choose_missing_side(
+    const Statistics* stats, Split right, Split left, intp missing
 ) noexcept nogil:
     """Choose between the best cuts with the missing rows on the right and on the left.
 
-    `left` was scanned without them, and only if it reached `right`'s gain is it an offer.
+    `left` was scanned without them, and only if it reached `right`'s gain is it a split.
     """
     if left.gain == -INFINITY:
         return right
     left.position += missing
     left.missing_left = True
-    if left.gain > right.gain + totals.tolerance or left.position > right.position:
+    if left.gain > right.gain + stats.tolerance or left.position > right.position:
         return left
     if left.position == right.position and right.rest > left.weight * (1 + 1e-12):
         return left

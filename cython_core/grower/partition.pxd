@@ -5,18 +5,18 @@ from libc.string cimport memcpy
 
 from common.base cimport intp
 from common.sorted_list cimport FIRST, RIGHT, SLOT, Span
-from grower.state cimport Job, Work, Worker
+from grower.state cimport Context, OpenNode, ThreadScratch
 
 cdef extern from "simd/avx512.h" nogil:
-    ctypedef struct Parted:
+    ctypedef struct ListCounts:
         int32_t left
         int32_t left_values
         int32_t right_values
-    const bint WIDE
-    intp move_rows_wide(
+    const bint VECTOR
+    intp move_rows_vector(
         uint32_t* rows, const uint8_t* side, intp n, uint32_t* spare, uint32_t* move
     )
-    Parted split_list_wide(
+    ListCounts split_list_vector(
         const uint32_t* entries, int64_t length, const uint32_t* move, bint condensed,
         int64_t n_slots, uint32_t* left, uint32_t* right,
     )
@@ -30,18 +30,18 @@ cdef struct Moves:
 
 
 cdef inline intp move_rows(
-    const Job* job, Worker* worker, const Work* work, uint32_t* move
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, uint32_t* move
 ) noexcept nogil:
     """Move the rows by their sides, and fill `move` unless it is NULL. Returns the left count."""
-    cdef uint32_t* rows = job.rows + work.start
-    cdef uint32_t* spare = worker.spare
-    cdef const uint8_t* side = job.side + work.start
+    cdef uint32_t* rows = context.rows + node.start
+    cdef uint32_t* spare = scratch.spare
+    cdef const uint8_t* side = context.sides + node.start
     cdef uint32_t row, goes
     cdef intp i, left = 0, right = 0
-    if WIDE:
-        right = move_rows_wide(rows, side, work.totals.n, spare, move)
-        left = work.totals.n - right
-    for i in range(0 if WIDE else work.totals.n):
+    if VECTOR:
+        right = move_rows_vector(rows, side, node.stats.n, spare, move)
+        left = node.stats.n - right
+    for i in range(0 if VECTOR else node.stats.n):
         row, goes = rows[i], side[i]
         rows[left] = spare[right] = row
         if move != NULL:
@@ -81,19 +81,19 @@ cdef inline void add_class_bits(
         move[i] |= (<uint32_t>label[(move[i] & SLOT) + (n_left & -<intp>(move[i] >> 31))] & 1) << 30
 
 
-cdef inline Parted split_list(
+cdef inline ListCounts split_list(
     const uint32_t* entries, intp length, const Moves* moves, uint32_t* left, uint32_t* right
 ) noexcept nogil:
-    """Rename entries by `moves` and deal them out, without a branch. `left` may be `entries`.
+    """Rename entries by `moves` and partition them, without a branch. `left` may be `entries`.
 
     A FIRST bit passes to the next entry of each side, so each keeps its own value boundaries.
     """
     cdef const uint32_t* move = moves.table
     cdef intp n_slots = moves.n_left + moves.n_right
-    if WIDE and moves.condensed:
-        return split_list_wide(entries, length, move, True, n_slots, left, right)
-    if WIDE:
-        return split_list_wide(entries, length, move, False, n_slots, left, right)
+    if VECTOR and moves.condensed:
+        return split_list_vector(entries, length, move, True, n_slots, left, right)
+    if VECTOR:
+        return split_list_vector(entries, length, move, False, n_slots, left, right)
     cdef uint32_t entry, goes, left_first = 0, right_first = 0, left_values = 0, right_values = 0
     cdef intp i, n_left = 0
     for i in range(length):
@@ -109,7 +109,7 @@ cdef inline Parted split_list(
         right_values += (right_first & goes) >> 31
         left_first &= goes
         right_first &= ~goes
-    return Parted(<int32_t>n_left, left_values, right_values)
+    return ListCounts(<int32_t>n_left, left_values, right_values)
 
 
 cdef inline void drop_if_constant(Span* span, intp values, intp n) noexcept nogil:
@@ -118,25 +118,25 @@ cdef inline void drop_if_constant(Span* span, intp values, intp n) noexcept nogi
 
 
 cdef inline void split_span(
-    Worker* worker, Span span, const Moves* moves, uint32_t* out, Span* left, Span* right
+    ThreadScratch* scratch, Span span, const Moves* moves, uint32_t* out, Span* left, Span* right
 ) noexcept nogil:
     """Write the left child's list at `out` and, unless `right` is NULL, the right's after it."""
     cdef intp n = moves.n_left + moves.n_right, missing = 0
-    cdef uint32_t* spare = worker.spare
+    cdef uint32_t* spare = scratch.spare
     # One vector is read whole before it is written, so a short, full list needs no copy.
-    cdef bint direct = WIDE and n <= 16 and span.length == n and not span.missing
+    cdef bint direct = VECTOR and n <= 16 and span.length == n and not span.missing
     if direct:
         spare = out + moves.n_left
     elif span.missing:
         missing = split_list(span.entries, span.missing, moves, out, spare).left
-    cdef Parted parted = split_list(
+    cdef ListCounts counts = split_list(
         span.entries + span.missing, span.length - span.missing, moves,
         out + missing, spare + span.missing - missing,
     )
-    left[0] = Span(out, <int32_t>(missing + parted.left), <int32_t>missing)
+    left[0] = Span(out, <int32_t>(missing + counts.left), <int32_t>missing)
     if right != NULL:
         right[0] = Span(out + left.length, span.length - left.length, span.missing - left.missing)
         if not direct:
             memcpy(right.entries, spare, right.length * sizeof(uint32_t))
-        drop_if_constant(right, parted.right_values, moves.n_right)
-    drop_if_constant(left, parted.left_values, moves.n_left)
+        drop_if_constant(right, counts.right_values, moves.n_right)
+    drop_if_constant(left, counts.left_values, moves.n_left)

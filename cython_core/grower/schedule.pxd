@@ -9,167 +9,179 @@ from common.base cimport atomic_add, atomic_get, bits_of, double_of, intp
 from common.heap cimport Item, merge, without_top
 from criteria.gains cimport penalty_cost
 from grower.apply_split cimport read_thresholds
-from grower.children cimport Division, close_leaf, divide, plant
-from grower.state cimport Job, Work, Worker
-from splitters.best_split cimport Round, search
-from threads.task_queue cimport check_in, idle, lock, run_tasks, unlock
+from grower.children cimport Children, close_leaf, make_children, start_root
+from grower.state cimport Context, OpenNode, ThreadScratch
+from splitters.best_split cimport Search, find_best_split
+from threads.task_queue cimport idle, lock, poll_interrupts, run_tasks, unlock
 
 cdef struct Schedule:
-    const Job* job
-    Work* heap
+    const Context* context
+    OpenNode* heap
     int64_t latch
     int64_t unfinished  # subtrees in the heap or being grown
     intp shared_rows    # a sibling of at least this size goes to the heap
-    Round round         # for the nodes that all threads share
-    Division division
+    Search search         # for the nodes that all threads share
+    Children children
 
 
-cdef inline void push(Schedule* schedule, Work* work, double priority) noexcept nogil:
-    work.item = Item(priority, work.start, NULL, NULL)
+cdef inline void push(Schedule* schedule, OpenNode* node, double priority) noexcept nogil:
+    node.item = Item(priority, node.start, NULL, NULL)
     atomic_add(&schedule.unfinished, 1)
     lock(&schedule.latch)
-    schedule.heap = <Work*>merge(<Item*>schedule.heap, &work.item)
+    schedule.heap = <OpenNode*>merge(<Item*>schedule.heap, &node.item)
     unlock(&schedule.latch)
 
 
-cdef inline Work* pop(Schedule* schedule) noexcept nogil:
+cdef inline OpenNode* pop(Schedule* schedule) noexcept nogil:
     lock(&schedule.latch)
-    cdef Work* work = schedule.heap
-    if work != NULL:
-        schedule.heap = <Work*>without_top(&work.item)
+    cdef OpenNode* node = schedule.heap
+    if node != NULL:
+        schedule.heap = <OpenNode*>without_top(&node.item)
     unlock(&schedule.latch)
-    return work
+    return node
 
 
-cdef inline int pace(const Job* job, Worker* worker) except -1 nogil:
-    if worker.effort < 1 << 20:
+cdef inline int poll_now_and_then(const Context* context, ThreadScratch* scratch) except -1 nogil:
+    if scratch.effort < 1 << 20:
         return 0
-    atomic_add(&job.board.done, worker.rows_done)
-    worker.effort = worker.rows_done = 0
-    return check_in(job.board, worker.thread)
+    atomic_add(&context.queue.done, scratch.rows_done)
+    scratch.effort = scratch.rows_done = 0
+    return poll_interrupts(context.queue, scratch.thread)
 
 
-cdef inline bint worth_sharing(const Job* job, const Work* work) noexcept nogil:
+cdef inline bint worth_sharing(const Context* context, const OpenNode* node) noexcept nogil:
     return (
-        job.board.threads > 1 and job.ranks == NULL
-        and work.totals.n * job.n_features >= job.settings.shared_cells
+        context.queue.threads > 1 and context.ranks == NULL
+        and node.stats.n * context.n_features >= context.settings.shared_cells
     )
 
 
 cdef inline int expand(
-    const Job* job, Worker* worker, Work* work, Round* round, Division* division, bint together
+    const Context* context, ThreadScratch* scratch, OpenNode* node, Search* search,
+    Children* children, bint together,
 ) except -1 nogil:
-    """Split a node or close it. Its open children are left in `division`."""
-    pace(job, worker)
-    if search(job, worker, work, round, together):
-        return divide(job, worker, work, division, together)
-    close_leaf(job, worker, work)
-    division.left = division.right = NULL
+    """Split a node or close it. Its open children are left in `children`."""
+    poll_now_and_then(context, scratch)
+    if find_best_split(context, scratch, node, search, together):
+        return make_children(context, scratch, node, children, together)
+    close_leaf(context, scratch, node)
+    children.left = children.right = NULL
     return 0
 
 
-cdef inline int grow_subtree(Schedule* schedule, Worker* worker, Work* work) except -1 nogil:
+cdef inline int grow_subtree(
+    Schedule* schedule, ThreadScratch* scratch, OpenNode* node
+) except -1 nogil:
     """Depth first into the smaller child, so that few nodes wait, however deep the tree."""
-    cdef Work* stack = NULL
-    cdef Work* later
-    cdef Round round
-    cdef Division division
-    while work != NULL:
-        expand(schedule.job, worker, work, &round, &division, False)
-        work, later = division.left, division.right
-        if work == NULL or (later != NULL and later.totals.n < work.totals.n):
-            work, later = later, work
-        if later != NULL and later.totals.n >= schedule.shared_rows:
-            push(schedule, later, later.totals.n)
+    cdef OpenNode* stack = NULL
+    cdef OpenNode* later
+    cdef Search search
+    cdef Children children
+    while node != NULL:
+        expand(schedule.context, scratch, node, &search, &children, False)
+        node, later = children.left, children.right
+        if node == NULL or (later != NULL and later.stats.n < node.stats.n):
+            node, later = later, node
+        if later != NULL and later.stats.n >= schedule.shared_rows:
+            push(schedule, later, later.stats.n)
         elif later != NULL:
             later.next, stack = stack, later
-        if work == NULL and stack != NULL:
-            work, stack = stack, stack.next
+        if node == NULL and stack != NULL:
+            node, stack = stack, stack.next
     return 0
 
 
-cdef inline int subtree_task(void* context, intp index, int thread) except -1 nogil:
-    cdef Schedule* schedule = <Schedule*>context
-    cdef Work* work
+cdef inline int subtree_task(void* argument, intp index, int thread) except -1 nogil:
+    cdef Schedule* schedule = <Schedule*>argument
+    cdef OpenNode* node
     cdef intp waited = 0
     while atomic_get(&schedule.unfinished):
-        work = pop(schedule)
-        if work != NULL:
-            grow_subtree(schedule, &schedule.job.workers[thread], work)
+        node = pop(schedule)
+        if node != NULL:
+            grow_subtree(schedule, &schedule.context.scratches[thread], node)
             atomic_add(&schedule.unfinished, -1)
             waited = 0
         else:
             idle(&waited)
-            check_in(schedule.job.board, thread)
+            poll_interrupts(schedule.context.queue, thread)
     return 0
 
 
-cdef inline int grow_fully(Schedule* schedule, Work* root) except -1 nogil:
-    cdef const Job* job = schedule.job
-    cdef intp threads = job.board.threads, waiting = root.totals.n
-    cdef Work* work
-    cdef Work* child
+cdef inline int grow_fully(Schedule* schedule, OpenNode* root) except -1 nogil:
+    cdef const Context* context = schedule.context
+    cdef intp threads = context.queue.threads, waiting = root.stats.n
+    cdef OpenNode* node
+    cdef OpenNode* child
     cdef int side
-    schedule.shared_rows = root.totals.n // (64 * threads) if threads > 1 else job.n_rows + 1
-    push(schedule, root, root.totals.n)
-    while schedule.heap != NULL and worth_sharing(job, schedule.heap) and (
-        2 * threads * schedule.heap.totals.n > 3 * waiting
+    schedule.shared_rows = root.stats.n // (64 * threads) if threads > 1 else context.n_rows + 1
+    push(schedule, root, root.stats.n)
+    while schedule.heap != NULL and worth_sharing(context, schedule.heap) and (
+        2 * threads * schedule.heap.stats.n > 3 * waiting
     ):
-        work = pop(schedule)
+        node = pop(schedule)
         schedule.unfinished -= 1
-        waiting -= work.totals.n
-        expand(job, job.workers, work, &schedule.round, &schedule.division, True)
+        waiting -= node.stats.n
+        expand(context, context.scratches, node, &schedule.search, &schedule.children, True)
         for side in range(2):
-            child = schedule.division.right if side else schedule.division.left
+            child = schedule.children.right if side else schedule.children.left
             if child != NULL:
-                waiting += child.totals.n
-                push(schedule, child, child.totals.n)
-    return run_tasks(job.board, subtree_task, schedule, threads)
+                waiting += child.stats.n
+                push(schedule, child, child.stats.n)
+    return run_tasks(context.queue, subtree_task, schedule, threads)
 
 
-cdef inline int queue_by_gain(Schedule* schedule, Work* work) except -1 nogil:
-    cdef const Job* job = schedule.job
+cdef inline int queue_by_gain(Schedule* schedule, OpenNode* node) except -1 nogil:
+    cdef const Context* context = schedule.context
     cdef double gain
-    if work == NULL:
+    if node == NULL:
         return 0
-    if search(job, job.workers, work, &schedule.round, worth_sharing(job, work)):
+    if find_best_split(
+        context, context.scratches, node, &schedule.search, worth_sharing(context, node)
+    ):
         # Dropping the last bits ties gains that differ only by rounding; the leftmost then wins.
-        gain = work.best.gain - (penalty_cost(job, &work.totals) if job.settings.l2 else 0)
-        gain = gain if gain > work.totals.tolerance else 0
-        push(schedule, work, double_of((bits_of(gain) + 0x5555) & ~<uint64_t>0xFFFF))
+        gain = (
+            node.best.gain
+            - (penalty_cost(context, &node.stats) if context.settings.l2_regularization else 0)
+        )
+        gain = gain if gain > node.stats.tolerance else 0
+        push(schedule, node, double_of((bits_of(gain) + 0x5555) & ~<uint64_t>0xFFFF))
     else:
-        close_leaf(job, job.workers, work)
+        close_leaf(context, context.scratches, node)
     return 0
 
 
-cdef inline int grow_best_first(Schedule* schedule, Work* root) except -1 nogil:
-    cdef const Job* job = schedule.job
-    cdef Work* work
+cdef inline int grow_best_first(Schedule* schedule, OpenNode* root) except -1 nogil:
+    cdef const Context* context = schedule.context
+    cdef OpenNode* node
     cdef intp leaves = 1
     queue_by_gain(schedule, root)
     while schedule.heap != NULL:
-        work = pop(schedule)
-        if leaves >= job.settings.max_leaves:
-            close_leaf(job, job.workers, work)
+        node = pop(schedule)
+        if leaves >= context.settings.max_leaf_nodes:
+            close_leaf(context, context.scratches, node)
             continue
         leaves += 1
-        pace(job, job.workers)
-        divide(job, job.workers, work, &schedule.division, worth_sharing(job, work))
-        queue_by_gain(schedule, schedule.division.left)
-        queue_by_gain(schedule, schedule.division.right)
+        poll_now_and_then(context, context.scratches)
+        make_children(
+            context, context.scratches, node, &schedule.children, worth_sharing(context, node)
+        )
+        queue_by_gain(schedule, schedule.children.left)
+        queue_by_gain(schedule, schedule.children.right)
     return 0
 
 
-cdef inline int grow_tree(Schedule* schedule, const Job* job, Work* root) except -1 nogil:
+cdef inline int grow_tree(
+    Schedule* schedule, const Context* context, OpenNode* root
+) except -1 nogil:
     cdef int thread
-    schedule.job, schedule.heap, schedule.latch, schedule.unfinished = job, NULL, 0, 0
-    if not plant(job, root, &schedule.division, worth_sharing(job, root)):
-        close_leaf(job, job.workers, root)
+    schedule.context, schedule.heap, schedule.latch, schedule.unfinished = context, NULL, 0, 0
+    if not start_root(context, root, &schedule.children, worth_sharing(context, root)):
+        close_leaf(context, context.scratches, root)
         return 0
-    if job.settings.max_leaves:
+    if context.settings.max_leaf_nodes:
         grow_best_first(schedule, root)
     else:
         grow_fully(schedule, root)
-    for thread in range(job.board.threads):
-        read_thresholds(job, &job.workers[thread])
+    for thread in range(context.queue.threads):
+        read_thresholds(context, &context.scratches[thread])
     return 0

@@ -1,4 +1,4 @@
-# What the grower knows: one Job per tree, one Worker per thread, one Work per open node.
+# What the grower knows: a Context per tree, a ThreadScratch per thread, and its OpenNodes.
 #
 # A node owns the slots start ... start + n of every per-slot array. Rows move to new slots at
 # each split and the sorted lists name slots, not rows, so a node reads only its own memory.
@@ -9,7 +9,7 @@ from common.base cimport IS_CHECKED, Sorters, intp, reserve
 from common.columns cimport Column
 from common.heap cimport Item
 from common.sorted_list cimport Span
-from threads.task_queue cimport Board
+from threads.task_queue cimport TaskQueue
 from tree.nodes cimport Node
 
 cdef enum:
@@ -24,8 +24,8 @@ cdef enum:
     PADDING = 128        # slots that the vector kernels may read past a node's end
 
 # A row's gradient and hessian as integers, so that sums are exact in any order. The low
-# Job.count_bits of `weight` count rows.
-cdef struct Pair:
+# Context.count_bits of `weight` count rows.
+cdef struct GradientPair:
     int64_t sum
     int64_t weight
 
@@ -41,7 +41,7 @@ ctypedef fused Bin:
     uint8_t
     uint16_t
 
-cdef struct Totals:
+cdef struct Statistics:
     intp n
     double weight
     double sum        # of residuals
@@ -52,8 +52,8 @@ cdef struct Totals:
     bint by_moments   # gains come from (weight, sum) and not from `counts`
 
 # A feature's best split: the first `position` entries, bins or ordered levels go right.
-cdef struct Offer:
-    double gain       # in the unit of Totals.impurity; -inf if there is none
+cdef struct Split:
+    double gain       # in the unit of Statistics.impurity; -inf if there is none
     double weight     # of the right side
     double sum
     double rest       # the weight of the left side
@@ -66,16 +66,16 @@ cdef struct Subset:
     int32_t* levels
     double charged
 
-cdef struct Standin:  # a surrogate, in a list from the best down
+cdef struct GrowingSurrogate:  # a surrogate, in a list from the best down
     Node rule
     void* table
     double agreement
     double adjusted
-    Standin* next
+    GrowingSurrogate* next
 
 cdef struct Branch:
-    Sprout* children
-    Standin* standins
+    GrowingNode* children
+    GrowingSurrogate* surrogates
 
 cdef struct Leaf:  # with two classes, it holds their weights instead
     double weight
@@ -87,23 +87,23 @@ cdef union Growth:
 
 # A node while the tree grows. In a leaf `rule` holds the value and minus the number of rows;
 # in a subset or oblique split its threshold holds the address of the rule's table.
-cdef struct Sprout:
+cdef struct GrowingNode:
     Node rule
     Growth growth
 
-cdef struct Work:
+cdef struct OpenNode:
     Item item
-    Sprout* sprout
+    GrowingNode* growing
     intp start
     intp depth
     uint64_t seed
-    Totals totals
+    Statistics stats
     double value      # the node's mean, or its Newton step
-    Offer best
+    Split best
     uint32_t[2] beside  # the rows on either side of the threshold, until it has been read
     Span* spans       # per feature
-    Pair* tally       # per bin
-    Work* next        # in a stack or free list
+    GradientPair* histogram       # per bin
+    OpenNode* next        # in a stack or free list
 
 cdef struct Unread:  # a rule whose threshold lies between the values of two rows
     Node* rule
@@ -119,23 +119,23 @@ cdef struct Arena:
     intp used
     void* keep        # the Python list that owns the blocks
 
-cdef struct Worker:
+cdef struct ThreadScratch:
     int thread
     Arena arena
-    Work* unused
-    intp n_splits, n_subsets, n_levels, n_terms, n_standins  # at least what it added to the tree
-    intp effort       # cells visited since the last check_in
+    OpenNode* unused
+    intp n_splits, n_subsets, n_levels, n_terms, n_surrogates  # at least what it added to the tree
+    intp effort       # cells visited since the last poll_interrupts
     intp rows_done
-    double bar        # the best exact gain that this worker has found in the current node
-    int32_t* turns    # features, in the order in which the current node tries them
-    int32_t* deck     # 0, 1, 2 ... between nodes
+    double min_gain   # the best exact gain that this thread has found in the current node
+    int32_t* candidates    # features, in the order in which the current node tries them
+    int32_t* feature_order     # 0, 1, 2 ... between nodes
     int32_t* swaps
-    Offer* offers     # per turn
-    double* gains     # per turn: the offer's gain, or the screen's estimate of it
-    uint32_t* lists   # per turn, when lists are built on demand
+    Split* splits     # per candidate
+    double* gains     # per candidate: the split's gain, or an estimate of it
+    uint32_t* lists   # per candidate, when lists are built on demand
     uint64_t* keys
     uint32_t* spare
-    double* lean      # per slot, for surrogates and oblique splits
+    double* signed_weight      # per slot, for surrogates and oblique splits
     int32_t* local    # per class: its number among those present, or -1
     int32_t* present
     double* part      # four vectors per class
@@ -143,48 +143,48 @@ cdef struct Worker:
     double* terms
     double* counts
     double* table     # per level: see level_histogram.pxd. Zero between uses.
-    uint16_t* listed_labels  # per slot, for a sparse tally
+    uint16_t* listed_labels  # per slot, for a sparse histogram
     double* listed_weights
     int32_t* touched
-    int32_t* held     # the lines of its latest subset offer, as that offer ordered them
+    int32_t* held     # the bins of its latest subset split, as that split ordered them
     intp n_held, held_feature
-    uint8_t* sides    # per line of `table`, or per bin of a column
+    uint8_t* sides    # per bin of `table`, or per bin of a column
     double* subsets
     double* cells     # per feature: one row's values
     double* sample    # for oblique splits
-    Pair* tally
+    GradientPair* histogram
     Unread[UNREAD] unread
     intp n_unread
-    char[64] gap      # keeps workers off each other's cache lines
+    char[64] padding  # keeps threads off each other's cache lines
 
 cdef struct Settings:
     int criterion
     bint gain_ratio
     bint oblique
-    bint surrogate    # missing="surrogate"
+    bint use_surrogates  # missing="surrogate"
     bint shuffle      # ties between features go by the seed
     intp max_surrogates
     intp max_depth
-    intp max_leaves   # 0: no limit
+    intp max_leaf_nodes   # 0: no limit
     intp max_features
-    intp min_split
-    intp min_leaf
-    double min_weight
-    double min_gain
-    double l2
+    intp min_samples_split
+    intp min_samples_leaf
+    double min_weight_leaf
+    double min_impurity_decrease
+    double l2_regularization
     double level_penalty    # see level_penalty.pxd
-    intp dense_cells        # the largest tally of levels by classes that is not sparse
+    intp dense_cells        # the largest histogram of levels by classes that is not sparse
     double level_smoothing  # rows' worth of weight that pulls a level towards the node
     intp condensed_rows     # from this size a node's moves outgrow the cache
     intp shared_cells       # nodes of fewer cells are not worth a second thread
 
-cdef struct Job:
+cdef struct Context:
     Settings settings
-    Board* board
+    TaskQueue* queue
     Sorters sorters
-    Worker* workers
+    ThreadScratch* scratches
     intp n_rows, n_features, n_classes
-    bint plain              # no feature is categorical or has gaps
+    bint plain              # no feature is categorical or has missing values
     const Column* columns
     const int32_t* n_levels
     const int32_t** codes   # per categorical feature; -1 is missing
@@ -195,35 +195,35 @@ cdef struct Job:
     const int32_t* sizes
     const uint32_t* ranks   # set when lists are built on demand
     uint32_t** lists        # set when they are carried from node to node
-    const void* bin_columns  # set when nodes are tallied by bin
+    const void* bin_columns  # set when nodes are counted by bin
     const void* bin_rows    # the same, row by row
-    const int64_t* bin_row_starts  # if set, those list only the places in a tally that are not 0's
+    const int64_t* bin_row_starts  # if set, those list a histogram's places, but not bin 0's
     bint wide_bins          # those hold 16 bits a cell, not 8
-    const int32_t* bin_starts  # per column, and one more: where its bins begin in a tally
+    const int32_t* bin_starts  # per column, and one more: where its bins begin in a histogram
     const BinRange* bin_ranges
     const double* bin_edges   # per bin: its lowest and highest value
     const double* bin_floors  # per feature: the highest value that has no bin
     intp n_bin_columns, n_bins
     # Per row
-    const int32_t* labels
+    const int32_t* row_labels
     const double* targets
-    const double* weights   # NULL: all 1
+    const double* row_weights  # NULL: all 1
     int32_t* packed         # see measure.is_packed
-    const Pair* pairs
+    const GradientPair* pairs
     int count_bits
     double noise            # Newton: the squared gradient per unit of hessian
-    bint whole              # the weights are small whole numbers
+    bint integer_weights              # the weights are small whole numbers
     const double* xlogx     # per whole number up to the total weight, or NULL
     const float* xlogx32
     # Per slot
     uint32_t* rows
-    uint8_t* side
-    uint32_t* move
-    uint16_t* label
-    double* residual        # times the weight
-    double* weight          # NULL: all 1
-    int32_t* rough           # for the screen
-    int32_t* rough_weight
+    uint8_t* sides
+    uint32_t* moves
+    uint16_t* slot_labels
+    double* residuals       # times the weight
+    double* slot_weights      # NULL: all 1
+    int32_t* quantised  # for gain_estimate.pxd
+    int32_t* quantised_weights
 
 
 cdef inline Block* new_block(Arena* arena, intp size) except NULL with gil:
@@ -265,5 +265,5 @@ cdef inline double weigh(const Weight* weights, intp slot) noexcept nogil:
         return weights[slot]
 
 
-cdef inline const double* weights_of(const Job* job, const Work* work) noexcept nogil:
-    return NULL if job.weight == NULL else job.weight + work.start
+cdef inline const double* weights_of(const Context* context, const OpenNode* node) noexcept nogil:
+    return NULL if context.slot_weights == NULL else context.slot_weights + node.start

@@ -8,14 +8,14 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from common.base cimport data_of, intp, prefetch, reserve
 from common.columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
-from inference.traverse cimport GAPS, GENERAL, PLAIN, SUBSETS, Rows, fill_bitmap, walk
+from inference.traverse cimport GENERAL, PLAIN, SUBSETS, WITH_MISSING, Rows, fill_bitmap, walk
 from tree.nodes cimport (
     FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, majority, payload_of, table_of, view_tree,
 )
 
 cnp.import_array()
 
-cdef struct Member:
+cdef struct PredictorTree:
     Tree tree
     const double* values
     intp first_steps
@@ -51,13 +51,13 @@ cdef inline void warm(const void* memory, intp size) noexcept nogil:
 
 
 @cython.final
-cdef class Router:
+cdef class Predictor:
     """Trees ready to take rows. Tree t adds its leaf values to output group t % groups.
 
     It never changes once made, so any number of threads may use it.
     """
 
-    cdef Member* members
+    cdef PredictorTree* members
     cdef list keep
     cdef intp n_trees, n_features, width, groups, block, group, effort
     cdef uint8_t* used
@@ -71,13 +71,13 @@ cdef class Router:
         self.notes = {}
         self.n_trees, self.n_features = len(trees), n_features
         self.width, self.groups, self.vote = trees[0].leaf_values.shape[1], groups, vote
-        self.members = <Member*>reserve(self.keep, self.n_trees * sizeof(Member))
+        self.members = <PredictorTree*>reserve(self.keep, self.n_trees * sizeof(PredictorTree))
         self.used = <uint8_t*>reserve(self.keep, n_features, True)
         cdef intp n_nodes = 0
         for index, tree in enumerate(trees):
             self.members[index].tree = view_tree(tree)
             self.members[index].values = <double*>data_of(tree.leaf_values, cnp.NPY_FLOAT64, 1)
-            self.survey(&self.members[index], tree.leaf_rows, len(tree.levels))
+            self.inspect_tree(&self.members[index], tree.leaf_rows, len(tree.levels))
             n_nodes += len(tree.nodes)
         # Many large trees are fetched into the cache once per block, so their block holds many
         # of the groups of rows that walk together.
@@ -92,7 +92,7 @@ cdef class Router:
         for j in range(<intp>terms[0] if rule.code & OBLIQUE else 0):
             self.used[<intp>terms[2 + 3 * j]] = 1
 
-    cdef survey(self, Member* member, const int32_t[::1] leaf_rows, intp n_levels):
+    cdef inspect_tree(self, PredictorTree* member, const int32_t[::1] leaf_rows, intp n_levels):
         """Find the features in use, and the depth that three quarters of training rows reach."""
         cdef const Tree* tree = &member.tree
         cdef int32_t[::1] depth = np.zeros(tree.n_nodes, np.int32)
@@ -149,17 +149,17 @@ cdef class Router:
         return Rows(batch.buffer, self.n_features, count, NULL)
 
     cdef int block_mode(self, Rows rows) noexcept nogil:
-        """Looking for gaps pays only when a row takes more steps than it has cells."""
+        """Looking for NaN pays only when a row takes more steps than it has cells."""
         cdef intp i, feature
-        cdef double gaps = 0
+        cdef double missing = 0
         cdef const double* row
         if self.effort < self.n_features:
-            return GAPS
+            return WITH_MISSING
         for i in range(rows.count):
             row = rows.cells + i * rows.stride
             for feature in range(self.n_features):
-                gaps = 1 if row[feature] != row[feature] else gaps
-        return GAPS if gaps else PLAIN
+                missing = 1 if row[feature] != row[feature] else missing
+        return WITH_MISSING if missing else PLAIN
 
     cdef inline void add_leaf(self, double* sums, const double* values) noexcept nogil:
         cdef intp k
@@ -172,7 +172,7 @@ cdef class Router:
                 sums[k] += values[k]
 
     cdef void record(self, const Batch* batch, intp index, intp start, intp count) noexcept nogil:
-        cdef const Member* member = &self.members[index]
+        cdef const PredictorTree* member = &self.members[index]
         cdef intp i, width = self.width, stride = width * self.groups
         if batch.nodes != NULL:
             for i in range(count):
@@ -217,7 +217,7 @@ cdef class Router:
     cdef void run_tree(
         self, const Batch* batch, intp index, intp start, Rows block, int mode
     ) noexcept nogil:
-        cdef const Member* member = &self.members[index]
+        cdef const PredictorTree* member = &self.members[index]
         cdef intp done = 0, n_nodes = member.tree.n_nodes
         cdef Rows rows = block
         mode = max(mode, member.mode)

@@ -7,7 +7,7 @@ from tree.nodes cimport FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Node, Tree, chil
 
 cdef enum:
     PLAIN    # thresholds only, and no missing value
-    GAPS     # thresholds only, and no surrogates
+    WITH_MISSING     # thresholds only, and no surrogates
     SUBSETS  # thresholds and subsets, and no surrogates
     GENERAL
 
@@ -22,7 +22,7 @@ cdef inline void fill_bitmap(const Tree* tree, const Node* node, uint32_t* bitma
     """Write a subset rule as bits, in the place that its list has in `levels`, if they fit.
 
     The first word is a limit, or 0 if they do not. Bit l + 1 is set if level l goes right, and
-    the bits for -1 and for the limit, which stands for all higher levels, are the side for gaps.
+    the bits for -1 and for the limit, which stands for all higher levels, are the side for NaN.
     """
     cdef const int32_t* levels = tree.levels + payload_of(node)
     cdef uint32_t* words = bitmaps + payload_of(node)
@@ -36,11 +36,11 @@ cdef inline void fill_bitmap(const Tree* tree, const Node* node, uint32_t* bitma
         words[1 + (bit >> 5)] ^= (levels[j] & 1 ^ usual) << (bit & 31)
 
 
-cdef inline const Node* step(const Node* node, const double* row, bint gaps) noexcept nogil:
+cdef inline const Node* step(const Node* node, const double* row, bint missing) noexcept nogil:
     """nodes.child_for at a threshold, with no branch. A leaf's NaN leads back to the leaf."""
     cdef double value = row[node.code & FEATURE]
     cdef intp right = not value <= node.threshold
-    if gaps:
+    if missing:
         right &= ~((value != value) & (node.code // MISSING_LEFT))
     return node + 1 + (node.skip & -right)
 
@@ -89,7 +89,7 @@ cdef inline intp sweep(
 
 
 cdef inline intp walk_abreast(
-    const Tree* tree, intp steps, Rows rows, const Node** at, uint32_t* active, bint gaps
+    const Tree* tree, intp steps, Rows rows, const Node** at, uint32_t* active, bint missing
 ) noexcept nogil:
     """Take some steps with each eight rows in registers. Returns how many are still under way."""
     cdef const Node* group[8]
@@ -101,7 +101,7 @@ cdef inline intp walk_abreast(
             group[j] = tree.nodes
         for _ in range(steps):
             for j in range(8):
-                group[j] = step(group[j], cells + j * rows.stride, gaps)
+                group[j] = step(group[j], cells + j * rows.stride, missing)
         for j in range(8):
             at[i + j], active[waiting] = group[j], <uint32_t>(i + j)
             waiting += group[j].skip >= 0
@@ -128,8 +128,8 @@ cdef inline void walk(
     while waiting:
         if mode == PLAIN:
             waiting = sweep(tree, rows, at, active, waiting, PLAIN)
-        elif mode == GAPS:
-            waiting = sweep(tree, rows, at, active, waiting, GAPS)
+        elif mode == WITH_MISSING:
+            waiting = sweep(tree, rows, at, active, waiting, WITH_MISSING)
         elif mode == SUBSETS:
             waiting = sweep(tree, rows, at, active, waiting, SUBSETS)
         else:

@@ -82,11 +82,11 @@ def fill_bins(
 
 
 def list_places(
-    const Bin[:, ::1] columns, const int32_t[::1] starts, const uint8_t[::1] whole, intp total
+    const Bin[:, ::1] columns, const int32_t[::1] starts, const uint8_t[::1] keep_zero, intp total
 ):
-    """Each row's places in a tally, end to end, and where each row's begin.
+    """Each row's places in a histogram, end to end, and where each row's begin.
 
-    Bin 0 is left out, except in the columns flagged `whole`. `total` is how many remain.
+    Bin 0 is left out, except in the columns flagged `keep_zero`. `total` is how many remain.
     """
     cdef uint32_t[::1] places = np.empty(total + 1, np.uint32)
     cdef int64_t[::1] row_starts = np.zeros(columns.shape[1] + 1, np.int64)
@@ -95,6 +95,6 @@ def list_places(
         for row in range(columns.shape[1]):
             for column in range(columns.shape[0]):
                 places[count] = starts[column] + columns[column, row]
-                count += whole[column] | (columns[column, row] != 0)
+                count += keep_zero[column] | (columns[column, row] != 0)
             row_starts[row + 1] = count
     return places.base, row_starts.base

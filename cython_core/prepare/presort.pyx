@@ -10,9 +10,9 @@ from libc.string cimport memset
 from common.base cimport (
     Sorters, data_of, falling_key, find_sorters, intp, prefetch, reserve, value_of_key,
 )
-from common.columns cimport Column, copy_cells, count_rows, fill_gaps, view_columns
+from common.columns cimport Column, copy_cells, count_rows, fill_missing, view_columns
 from common.sorted_list cimport FIRST, LOWEST, SLOT, Span, sort_values
-from threads.task_queue cimport Board, board_of, check_in, run_tasks
+from threads.task_queue cimport TaskQueue, poll_interrupts, queue_of, run_tasks
 
 cnp.import_array()
 
@@ -23,7 +23,7 @@ cdef enum:
 cdef struct Range:
     double lowest
     double highest
-    bint whole
+    bint integer
 
 
 cdef inline Range find_range(const double* values, intp count) noexcept nogil:
@@ -38,7 +38,7 @@ cdef inline Range find_range(const double* values, intp count) noexcept nogil:
     if fabs(found.lowest) < 1e15 and found.highest - found.lowest < min(COUNTING_RANGE, count):
         for i in range(count if rint(found.lowest) == found.lowest else 0):
             fractions += fabs((values[i] + rounder) - rounder - values[i]) > 0
-        found.whole = not fractions and rint(found.lowest) == found.lowest
+        found.integer = not fractions and rint(found.lowest) == found.lowest
     return found
 
 
@@ -87,7 +87,7 @@ cdef inline void look_ahead(
 cdef class Sorting:
     """What the threads of one sort share. A task is a batch of neighbouring features."""
 
-    cdef Board* board
+    cdef TaskQueue* queue
     cdef Sorters sorters
     cdef Column* columns
     cdef intp n_rows, n_chosen, batch
@@ -121,13 +121,13 @@ cdef class Sorting:
                 )
             start += BLOCK_ROWS
         for j in range(width):
-            check_in(self.board, thread)
+            poll_interrupts(self.queue, thread)
             feature = self.chosen[first + j]
             span.entries = self.order + feature * n
             if self.fill != NULL:
-                fill_gaps(values, n, self.fill[feature])
+                fill_missing(values, n, self.fill[feature])
             extent = find_range(values, n)
-            if extent.whole:
+            if extent.integer:
                 distinct = sort_by_counting(values, n, extent, <uint32_t*>keys, &span)
             else:
                 distinct = sort_values(
@@ -145,33 +145,36 @@ cdef int sort_task(void* sorting, intp index, int thread) except -1 nogil:
     return (<Sorting>sorting).sort_batch(index, thread)
 
 
-def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill, crew):
+def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill, pool):
     """Fill `order`, `lowest` and `sizes` = (length, missing, distinct) for `chosen` features."""
-    cdef Sorting job = Sorting()
+    cdef Sorting sorting = Sorting()
     cdef intp n_features = len(order)
     if not len(chosen):
         return
-    crew.hold(job)
-    job.keep = [chosen, order, sizes, lowest, fill]
-    job.board = board_of(crew)
-    job.sorters = find_sorters()
-    job.columns = view_columns(columns, n_features, job.keep)
-    job.n_rows, job.n_chosen, job.chosen = count_rows(columns), len(chosen), &chosen[0]
-    job.order = <uint32_t*>data_of(order, cnp.NPY_UINT32, n_features * job.n_rows)
-    job.sizes = <int32_t*>data_of(sizes, cnp.NPY_INT32, 3 * n_features)
-    job.lowest = <double*>data_of(lowest, cnp.NPY_FLOAT64, n_features)
-    job.fill = <double*>data_of(fill, cnp.NPY_FLOAT64, n_features)
+    pool.hold(sorting)
+    sorting.keep = [chosen, order, sizes, lowest, fill]
+    sorting.queue = queue_of(pool)
+    sorting.sorters = find_sorters()
+    sorting.columns = view_columns(columns, n_features, sorting.keep)
+    sorting.n_rows, sorting.n_chosen, sorting.chosen = count_rows(columns), len(chosen), &chosen[0]
+    sorting.order = <uint32_t*>data_of(order, cnp.NPY_UINT32, n_features * sorting.n_rows)
+    sorting.sizes = <int32_t*>data_of(sizes, cnp.NPY_INT32, 3 * n_features)
+    sorting.lowest = <double*>data_of(lowest, cnp.NPY_FLOAT64, n_features)
+    sorting.fill = <double*>data_of(fill, cnp.NPY_FLOAT64, n_features)
     # A batch reads each cache line of a row-major matrix once. It takes at most 4 bytes a cell.
-    job.batch = 1
-    if job.columns[0].stride > 8:
-        job.batch = max(1, min(8, job.n_chosen // (2 * job.board.threads)))
+    sorting.batch = 1
+    if sorting.columns[0].stride > 8:
+        sorting.batch = max(1, min(8, sorting.n_chosen // (2 * sorting.queue.threads)))
     cdef list scratch = []
-    job.scratch = <double*>reserve(
-        scratch, job.board.threads * (job.batch + 1) * (job.n_rows + 8) * sizeof(double)
+    sorting.scratch = <double*>reserve(
+        scratch, sorting.queue.threads * (sorting.batch + 1) * (sorting.n_rows + 8) * sizeof(double)
     )
-    job.keep.append(scratch)
+    sorting.keep.append(scratch)
     with nogil:
-        run_tasks(job.board, sort_task, <void*>job, (job.n_chosen + job.batch - 1) // job.batch)
+        run_tasks(
+            sorting.queue, sort_task, <void*>sorting,
+            (sorting.n_chosen + sorting.batch - 1) // sorting.batch,
+        )
     scratch.clear()
 
 

@@ -1,28 +1,28 @@
 /* Three AVX-512 kernels, for the build that sapwood._core picks on processors that have it.
    None changes a result: the two that partition have portable twins in partition.pxd, and
-   `peak_gain` only tells best_split.pxd which exact scans it may skip. */
+   `max_gain` only tells best_split.pxd which exact scans it may skip. */
 #ifndef SAPWOOD_AVX512_H
 #define SAPWOOD_AVX512_H
 #include <stdint.h>
 
-typedef struct { int32_t left, left_values, right_values; } Parted;
+typedef struct { int32_t left, left_values, right_values; } ListCounts;
 
-/* What Screen.table holds for each slot: nothing, the class, twice the weight plus the class, or
-   a rounded residual. Those add up to zero. */
+/* What EstimateInputs.table holds for each slot: nothing, the class, twice the weight plus the
+   class, or a rounded residual. Those add up to zero. */
 enum { BY_CLASS_BIT, BY_LABELS, BY_WEIGHTED_CLASS, BY_SUMS, BY_WEIGHTED_SUMS };
-enum { SCREEN_CLASSES = 16 };
+enum { ESTIMATE_CLASSES = 16 };
 
 typedef struct {
     const int32_t *table, *weights;
     const float *xlogx; /* per whole number, and readable from -16 on */
     int32_t n_slots, weight, n_classes;
-    int32_t counts[SCREEN_CLASSES];
-    double shares[SCREEN_CLASSES];
-} Screen;
+    int32_t counts[ESTIMATE_CLASSES];
+    double shares[ESTIMATE_CLASSES];
+} EstimateInputs;
 
 #ifdef __AVX512DQ__
 #include <immintrin.h>
-#define WIDE 1
+#define VECTOR 1
 #define PIECE __attribute__((always_inline)) static inline
 #define SPREAD _mm512_set1_epi32
 #define STEPS _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
@@ -82,10 +82,10 @@ PIECE __m512i look_up(const int32_t *table, int64_t size, __m512i block, const u
     return fetch(table, block, stored, full, 0);
 }
 
-typedef struct { uint32_t *left, *right; unsigned left_carry, right_carry; Parted parted; } Dealer;
+typedef struct { uint32_t *left, *right; unsigned left_carry, right_carry; ListCounts counts; } Partition;
 
 /* The additions carry a FIRST bit across one side's lanes, to the next lane of the other. */
-PIECE void deal(Dealer *to, __m512i block, __m512i moves, unsigned live, int full) {
+PIECE void partition_block(Partition *to, __m512i block, __m512i moves, unsigned live, int full) {
     unsigned firsts = _mm512_movepi32_mask(block), rights = _mm512_movepi32_mask(moves) & live;
     __asm__("" : "+r"(firsts), "+r"(rights)); /* keep the arithmetic out of mask registers */
     unsigned lefts = rights ^ live;
@@ -95,8 +95,8 @@ PIECE void deal(Dealer *to, __m512i block, __m512i moves, unsigned live, int ful
     to->left_carry = past_rights >> 16, to->right_carry = past_lefts >> 16;
     firsts |= (past_rights & lefts) | (past_lefts & rights);
     __asm__("" : "+r"(firsts));
-    to->parted.left_values += __builtin_popcount(firsts & lefts);
-    to->parted.right_values += __builtin_popcount(firsts & rights);
+    to->counts.left_values += __builtin_popcount(firsts & lefts);
+    to->counts.right_values += __builtin_popcount(firsts & rights);
     moves = _mm512_and_si512(moves, SPREAD(INT32_MAX));
     moves = _mm512_mask_or_epi32(moves, firsts, moves, SPREAD(INT32_MIN));
     _mm512_mask_storeu_epi32(to->left, full ? 0xFFFF : lanes(n_left),
@@ -106,22 +106,22 @@ PIECE void deal(Dealer *to, __m512i block, __m512i moves, unsigned live, int ful
     to->left += n_left, to->right += n_right;
 }
 
-PIECE Parted split_list_wide(const uint32_t *entries, int64_t length, const uint32_t *move,
+PIECE ListCounts split_list_vector(const uint32_t *entries, int64_t length, const uint32_t *move,
                              int condensed, int64_t n_slots, uint32_t *left, uint32_t *right) {
     const int32_t *table = (const int32_t *)move;
-    Dealer to = {left, right, 0, 0, {0, 0, 0}};
+    Partition to = {left, right, 0, 0, {0, 0, 0}};
     for (; length > 16; length -= 16, entries += 16) {
         __m512i block = _mm512_loadu_si512(entries);
         __m512i moves = condensed ? expand_moves(table, block, entries, 1)
                                   : look_up(table, n_slots, block, entries, 1);
-        deal(&to, block, moves, 0xFFFF, 1);
+        partition_block(&to, block, moves, 0xFFFF, 1);
     }
     __m512i block = _mm512_maskz_loadu_epi32(lanes(length), entries);
     __m512i moves = condensed ? expand_moves(table, block, entries, 0)
                               : look_up(table, n_slots, block, entries, 0);
-    deal(&to, block, moves, lanes(length), 0);
-    to.parted.left = to.left - left;
-    return to.parted;
+    partition_block(&to, block, moves, lanes(length), 0);
+    to.counts.left = to.left - left;
+    return to.counts;
 }
 
 /* Each lane gets the sum of the lanes before it plus `*total`, which then takes in the block. */
@@ -145,7 +145,7 @@ PIECE __m512i count_before(unsigned mask, __m512i step) {
 }
 
 /* Returns the number of rows that go right, which are left in `spare`. */
-PIECE int64_t move_rows_wide(uint32_t *rows, const uint8_t *side, int64_t n, uint32_t *spare,
+PIECE int64_t move_rows_vector(uint32_t *rows, const uint8_t *side, int64_t n, uint32_t *spare,
                              uint32_t *move) {
     const __m512i step = STEPS;
     int64_t right = 0;
@@ -174,85 +174,85 @@ PIECE __m512 both_sides(const float *table, int64_t all, int64_t base, __m512i s
                               _mm512_loadu_ps(table + all - base - 15)));
 }
 
-typedef struct { __m512i position, sum, weight; __m512 peak; int64_t counts[SCREEN_CLASSES]; } Climb;
+typedef struct { __m512i position, sum, weight; __m512 highest; int64_t counts[ESTIMATE_CLASSES]; } ScanState;
 
 /* One class's part of the score, for the block at `i` where `members` are its lanes. */
-PIECE __m512 class_term(const Screen *screen, Climb *at, int entropy, int k, int64_t i,
+PIECE __m512 class_term(const EstimateInputs *inputs, ScanState *at, int entropy, int k, int64_t i,
                         unsigned members, __m512i step) {
     __m512i seen = count_before(members, step);
     int64_t before = at->counts[k];
     at->counts[k] += __builtin_popcount(members);
-    if (entropy) return both_sides(screen->xlogx, screen->counts[k], before, seen);
-    __m512 d = _mm512_mul_ps(_mm512_cvtepi32_ps(step), _mm512_set1_ps(screen->shares[k]));
+    if (entropy) return both_sides(inputs->xlogx, inputs->counts[k], before, seen);
+    __m512 d = _mm512_mul_ps(_mm512_cvtepi32_ps(step), _mm512_set1_ps(inputs->shares[k]));
     d = _mm512_add_ps(_mm512_sub_ps(_mm512_cvtepi32_ps(seen), d),
-                      _mm512_set1_ps(before - i * screen->shares[k]));
+                      _mm512_set1_ps(before - i * inputs->shares[k]));
     return _mm512_mul_ps(d, d);
 }
 
-PIECE void score_block(const Screen *screen, Climb *at, int kind, int entropy, int64_t i,
+PIECE void score_block(const EstimateInputs *inputs, ScanState *at, int kind, int entropy, int64_t i,
                        __m512i block, const uint32_t *stored, int full, int64_t first, int64_t last) {
     const __m512i step = STEPS;
     __m512i side = at->position = _mm512_add_epi32(at->position, SPREAD(16)), found = step;
     __mmask16 cuts = _mm512_mask_cmple_epu32_mask(
         _mm512_movepi32_mask(block), _mm512_sub_epi32(side, SPREAD(first)), SPREAD(last - first));
     __m512 score = _mm512_setzero_ps();
-    if (kind != BY_CLASS_BIT) found = look_up(screen->table, screen->n_slots, block, stored, full);
+    if (kind != BY_CLASS_BIT) found = look_up(inputs->table, inputs->n_slots, block, stored, full);
     if (kind == BY_CLASS_BIT) {
         unsigned ones = _mm512_test_epi32_mask(block, SPREAD(0x40000000));
-        score = class_term(screen, at, entropy, 1, i, ones, step);
-        if (entropy) score = _mm512_add_ps(score, class_term(screen, at, 1, 0, i, ones ^ 0xFFFF, step));
+        score = class_term(inputs, at, entropy, 1, i, ones, step);
+        if (entropy) score = _mm512_add_ps(score, class_term(inputs, at, 1, 0, i, ones ^ 0xFFFF, step));
     } else if (kind == BY_LABELS) {
         unsigned live = full ? 0xFFFF : lanes(last - i);
-        for (int k = 0; k < screen->n_classes; k++) {
+        for (int k = 0; k < inputs->n_classes; k++) {
             unsigned members = _mm512_cmpeq_epi32_mask(found, SPREAD(k)) & live;
-            score = _mm512_add_ps(score, class_term(screen, at, entropy, k, i, members, step));
+            score = _mm512_add_ps(score, class_term(inputs, at, entropy, k, i, members, step));
         }
     } else {
         if (kind == BY_WEIGHTED_CLASS) {
             __mmask16 ones = _mm512_test_epi32_mask(found, SPREAD(1));
             side = sum_before(_mm512_srli_epi32(found, 1), &at->weight);
             found = _mm512_maskz_srli_epi32(ones, found, 1);
-            score = _mm512_mul_ps(_mm512_cvtepi32_ps(side), _mm512_set1_ps(screen->shares[1]));
+            score = _mm512_mul_ps(_mm512_cvtepi32_ps(side), _mm512_set1_ps(inputs->shares[1]));
         } else if (kind == BY_WEIGHTED_SUMS) {
-            side = sum_before(look_up(screen->weights, screen->n_slots, block, stored, full),
+            side = sum_before(look_up(inputs->weights, inputs->n_slots, block, stored, full),
                               &at->weight);
         }
         score = _mm512_sub_ps(_mm512_cvtepi32_ps(sum_before(found, &at->sum)), score);
         score = _mm512_mul_ps(score, score);
     }
     if (entropy) {
-        score = _mm512_sub_ps(score, both_sides(screen->xlogx, screen->weight, i, step));
+        score = _mm512_sub_ps(score, both_sides(inputs->xlogx, inputs->weight, i, step));
     } else {
-        __m512 rest = _mm512_cvtepi32_ps(_mm512_sub_epi32(SPREAD(screen->weight), side));
+        __m512 rest = _mm512_cvtepi32_ps(_mm512_sub_epi32(SPREAD(inputs->weight), side));
         score = _mm512_mul_ps(score, _mm512_rcp14_ps(_mm512_mul_ps(_mm512_cvtepi32_ps(side), rest)));
     }
-    at->peak = _mm512_mask_max_ps(at->peak, cuts, at->peak, score);
+    at->highest = _mm512_mask_max_ps(at->highest, cuts, at->highest, score);
 }
 
 /* The highest score of any cut from `first` to `last`, in single precision: Σd² / (left * right),
    or for entropy minus the children's impurity. -inf if there is no cut.
    `kind` and `entropy` are constants. */
-PIECE float peak_gain(const Screen *screen, int kind, int entropy, const uint32_t *entries,
+PIECE float max_gain(const EstimateInputs *inputs, int kind, int entropy, const uint32_t *entries,
                       int64_t length, int64_t first, int64_t last) {
-    Climb at;
+    ScanState at;
     int64_t i = 0;
     at.position = _mm512_sub_epi32(STEPS, SPREAD(16));
     at.sum = at.weight = _mm512_setzero_si512();
-    at.peak = _mm512_set1_ps(-__builtin_inff());
-    for (int k = 0; k < (kind == BY_LABELS ? SCREEN_CLASSES : 2); k++) at.counts[k] = 0;
+    at.highest = _mm512_set1_ps(-__builtin_inff());
+    for (int k = 0; k < (kind == BY_LABELS ? ESTIMATE_CLASSES : 2); k++) at.counts[k] = 0;
     for (; i + 16 <= last; i += 16) {
         __m512i block = _mm512_loadu_si512(entries + i);
-        score_block(screen, &at, kind, entropy, i, block, entries + i, 1, first, last);
+        score_block(inputs, &at, kind, entropy, i, block, entries + i, 1, first, last);
     }
     /* The end of the list is a cut too, so the lanes past it count as FIRST. */
     __m512i block = _mm512_mask_loadu_epi32(SPREAD(INT32_MIN), lanes(length - i), entries + i);
-    score_block(screen, &at, kind, entropy, i, block, entries + i, 0, first, last);
-    return _mm512_reduce_max_ps(at.peak);
+    score_block(inputs, &at, kind, entropy, i, block, entries + i, 0, first, last);
+    return _mm512_reduce_max_ps(at.highest);
 }
 #else
-#define WIDE 0
-#define split_list_wide(...) ((Parted){0, 0, 0})
-#define move_rows_wide(...) 0
-#define peak_gain(...) 0.0f
+#define VECTOR 0
+#define split_list_vector(...) ((ListCounts){0, 0, 0})
+#define move_rows_vector(...) 0
+#define max_gain(...) 0.0f
 #endif
 #endif

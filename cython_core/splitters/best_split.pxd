@@ -1,4 +1,4 @@
-# Choose a node's split: draw features, take an offer from each, and keep the best.
+# Choose a node's split: draw features, find each one's best split, and keep the best.
 
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, uint32_t
@@ -8,242 +8,262 @@ from common.sorted_list cimport Span, sort_ranks
 from criteria.gains cimport penalty_cost
 from criteria.measure cimport centre_labels, read_pairs
 from grower.apply_split cimport mark_bins, mark_sorted, mark_subset
-from grower.state cimport NEWTON, Job, Offer, Work, Worker
-from splitters.categorical cimport offer_levels
+from grower.state cimport NEWTON, Context, OpenNode, Split, ThreadScratch
+from splitters.categorical cimport best_level_split
 from splitters.gain_estimate cimport (
-    NO_SCREEN, Sieve, can_estimate, estimate_with_gaps, peaks, set_sieve, sieve_error,
+    NO_ESTIMATE, GainEstimate, can_estimate, estimate_error, estimate_gains, estimate_with_missing,
+    prepare_estimate,
 )
-from splitters.histogram cimport offer_binned
+from splitters.histogram cimport best_binned_split
 from splitters.oblique cimport try_oblique
-from splitters.sorted_scan cimport offer_sorted
+from splitters.sorted_scan cimport best_sorted_split
 from splitters.surrogate cimport route_by_surrogates
-from threads.task_queue cimport check_in, run_tasks
+from threads.task_queue cimport poll_interrupts, run_tasks
 
-# One round of offers, which all threads may share.
-cdef struct Round:
-    const Job* job
-    const Work* work
-    const int32_t* turns
-    Offer* offers
+# The search of some candidate features, which all threads may share.
+cdef struct Search:
+    const Context* context
+    const OpenNode* node
+    const int32_t* candidates
+    Split* splits
     double* gains
-    Sieve sieve
+    GainEstimate estimate
 
 
 cdef inline void build_list(
-    const Job* job, Worker* worker, const Work* work, intp feature, intp turn
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
+    intp candidate,
 ) noexcept nogil:
     """With few features drawn from many, sorting those is cheaper than carrying all."""
-    cdef intp n = work.totals.n
-    cdef const uint32_t* ranks = job.ranks + feature * job.n_rows
-    cdef const uint32_t* rows = job.rows + work.start
-    cdef Span* span = &work.spans[feature]
-    span.entries = worker.lists + turn * n
-    if not job.sizes[3 * feature]:
+    cdef intp n = node.stats.n
+    cdef const uint32_t* ranks = context.ranks + feature * context.n_rows
+    cdef const uint32_t* rows = context.rows + node.start
+    cdef Span* span = &node.spans[feature]
+    span.entries = scratch.lists + candidate * n
+    if not context.sizes[3 * feature]:
         span.length = span.missing = 0
-    elif bit_length(job.sizes[3 * feature + 2]) + bit_length(n - 1) < 32:
-        sort_ranks(&job.sorters, ranks, rows, n, <uint32_t*>worker.keys, span)
+    elif bit_length(context.sizes[3 * feature + 2]) + bit_length(n - 1) < 32:
+        sort_ranks(&context.sorters, ranks, rows, n, <uint32_t*>scratch.keys, span)
     else:
-        sort_ranks(&job.sorters, ranks, rows, n, worker.keys, span)
+        sort_ranks(&context.sorters, ranks, rows, n, scratch.keys, span)
 
 
-cdef inline bint is_estimated(const Round* round, intp feature) noexcept nogil:
-    return not round.job.n_levels[feature] and can_estimate(
-        round.job, &round.sieve, &round.work.spans[feature]
+cdef inline bint is_estimated(const Search* search, intp feature) noexcept nogil:
+    return not search.context.n_levels[feature] and can_estimate(
+        search.context, &search.estimate, &search.node.spans[feature]
     )
 
 
-cdef inline double exact_offer(const Round* round, Worker* worker, intp turn) noexcept nogil:
-    """Returns its gain, or -inf if that does not beat this worker's best."""
-    cdef const Job* job = round.job
-    cdef const Work* work = round.work
-    cdef intp feature = round.turns[turn]
-    cdef Offer* offer = &round.offers[turn]
-    if job.n_levels[feature]:
-        offer[0] = offer_levels(job, worker, work, feature, worker.bar)
-    elif job.bin_columns != NULL:
-        offer[0] = offer_binned(job, work, feature, worker.bar)
-    else:
-        if job.ranks != NULL:
-            build_list(job, worker, work, feature, turn)
-        if not work.spans[feature].length:
-            return -INFINITY
-        offer[0] = offer_sorted(job, worker, work, &work.spans[feature], worker.bar)
-    if not (job.settings.gain_ratio or job.settings.oblique):  # which need every feature's gain
-        worker.bar = max(worker.bar, offer.gain + work.totals.tolerance)
-    return offer.gain
-
-
-cdef inline intp take_offers(
-    const Round* round, Worker* worker, intp start, intp stop
+cdef inline double exact_split(
+    const Search* search, ThreadScratch* scratch, intp candidate
 ) noexcept nogil:
-    """Fill in the gains of some turns. Returns `stop`, or the turn after a perfect offer."""
-    cdef const Job* job = round.job
-    cdef const Work* work = round.work
-    cdef intp turn, feature
-    if round.sieve.kind != NO_SCREEN and job.plain:
-        peaks(
-            &round.sieve, &work.totals, work.spans, round.turns + start, stop - start,
-            round.gains + start,
+    """Returns its gain, or -inf if that does not beat this thread's best."""
+    cdef const Context* context = search.context
+    cdef const OpenNode* node = search.node
+    cdef intp feature = search.candidates[candidate]
+    cdef Split* split = &search.splits[candidate]
+    if context.n_levels[feature]:
+        split[0] = best_level_split(context, scratch, node, feature, scratch.min_gain)
+    elif context.bin_columns != NULL:
+        split[0] = best_binned_split(context, node, feature, scratch.min_gain)
+    else:
+        if context.ranks != NULL:
+            build_list(context, scratch, node, feature, candidate)
+        if not node.spans[feature].length:
+            return -INFINITY
+        split[0] = best_sorted_split(context, scratch, node, &node.spans[feature], scratch.min_gain)
+    if not (context.settings.gain_ratio or context.settings.oblique):  # these need every gain
+        scratch.min_gain = max(scratch.min_gain, split.gain + node.stats.tolerance)
+    return split.gain
+
+
+cdef inline intp search_candidates(
+    const Search* search, ThreadScratch* scratch, intp start, intp stop
+) noexcept nogil:
+    """Fill in the gains of some candidates. Returns `stop`, or the one after a perfect split."""
+    cdef const Context* context = search.context
+    cdef const OpenNode* node = search.node
+    cdef intp candidate, feature
+    if search.estimate.kind != NO_ESTIMATE and context.plain:
+        estimate_gains(
+            &search.estimate, &node.stats, node.spans, search.candidates + start, stop - start,
+            search.gains + start,
         )
         return stop
-    for turn in range(start, stop):
-        feature = round.turns[turn]
-        if not is_estimated(round, feature):
-            round.gains[turn] = exact_offer(round, worker, turn)
-            if is_perfect(job, work, worker.bar):
-                return turn + 1
-        elif work.spans[feature].missing:
-            round.gains[turn] = estimate_with_gaps(
-                job, worker, work, &round.sieve, &work.spans[feature]
+    for candidate in range(start, stop):
+        feature = search.candidates[candidate]
+        if not is_estimated(search, feature):
+            search.gains[candidate] = exact_split(search, scratch, candidate)
+            if is_perfect(context, node, scratch.min_gain):
+                return candidate + 1
+        elif node.spans[feature].missing:
+            search.gains[candidate] = estimate_with_missing(
+                context, scratch, node, &search.estimate, &node.spans[feature]
             )
         else:
-            peaks(&round.sieve, &work.totals, work.spans, round.turns + turn, 1, round.gains + turn)
+            estimate_gains(
+                &search.estimate, &node.stats, node.spans, search.candidates + candidate, 1,
+                search.gains + candidate,
+            )
     return stop
 
 
-cdef inline int offer_task(void* context, intp turn, int thread) except -1 nogil:
-    cdef const Round* round = <Round*>context
-    take_offers(round, &round.job.workers[thread], turn, turn + 1)
-    return check_in(round.job.board, thread)
+cdef inline int search_task(void* argument, intp candidate, int thread) except -1 nogil:
+    cdef const Search* search = <Search*>argument
+    search_candidates(search, &search.context.scratches[thread], candidate, candidate + 1)
+    return poll_interrupts(search.context.queue, thread)
 
 
-cdef inline intp pick_by_gain(const Round* round, Worker* worker, intp count) noexcept nogil:
-    """The earliest turn with the highest gain, or -1. Estimates that could win are made exact."""
-    cdef const Work* work = round.work
-    cdef double top = -INFINITY, tolerance = work.totals.tolerance
-    cdef intp turn, feature, winner = -1
-    cdef Offer* offer
-    for turn in range(count):
-        top = max(top, round.gains[turn])
+cdef inline intp pick_by_gain(
+    const Search* search, ThreadScratch* scratch, intp count
+) noexcept nogil:
+    """The first candidate with the highest gain, or -1. Estimates that could win are made exact."""
+    cdef const OpenNode* node = search.node
+    cdef double top = -INFINITY, tolerance = node.stats.tolerance
+    cdef intp candidate, feature, winner = -1
+    cdef Split* split
+    for candidate in range(count):
+        top = max(top, search.gains[candidate])
     if top == -INFINITY:
         return -1
-    cdef double error = sieve_error(round.job, work, &round.sieve, max(top, 0))
-    cdef double bar = top - error - tolerance
-    for turn in range(count):
-        if round.gains[turn] + error < bar:
+    cdef double error = estimate_error(search.context, node, &search.estimate, max(top, 0))
+    cdef double min_gain = top - error - tolerance
+    for candidate in range(count):
+        if search.gains[candidate] + error < min_gain:
             continue
-        offer, feature = &round.offers[turn], round.turns[turn]
-        if is_estimated(round, feature):
-            offer[0] = offer_sorted(round.job, worker, work, &work.spans[feature], bar)
-        if offer.gain >= bar:
-            winner, bar = turn, offer.gain + tolerance + 1e-300
-            if is_perfect(round.job, work, bar):
+        split, feature = &search.splits[candidate], search.candidates[candidate]
+        if is_estimated(search, feature):
+            split[0] = best_sorted_split(
+                search.context, scratch, node, &node.spans[feature], min_gain
+            )
+        if split.gain >= min_gain:
+            winner, min_gain = candidate, split.gain + tolerance + 1e-300
+            if is_perfect(search.context, node, min_gain):
                 break
     return winner
 
 
-cdef inline bint is_perfect(const Job* job, const Work* work, double bar) noexcept nogil:
-    return bar >= work.totals.impurity and job.settings.criterion != NEWTON
+cdef inline bint is_perfect(
+    const Context* context, const OpenNode* node, double min_gain
+) noexcept nogil:
+    return min_gain >= node.stats.impurity and context.settings.criterion != NEWTON
 
 
-cdef inline intp pick_by_ratio(const Round* round, intp count) noexcept nogil:
-    """Among offers of at least average gain, the highest gain per unit of split entropy."""
-    cdef double mean = 0, best = -INFINITY, spread, share, tolerance = round.work.totals.tolerance
-    cdef intp turn, offered = 0, winner = -1
-    cdef const Offer* offer
-    for turn in range(count):
-        if round.gains[turn] > -INFINITY:
-            mean += round.gains[turn]
-            offered += 1
-    for turn in range(count):
-        offer = &round.offers[turn]
-        if offered and round.gains[turn] >= mean / offered - tolerance:
-            share = min(max(offer.weight / (offer.weight + offer.rest), 1e-300), 1 - 1e-16)
-            spread = offer.spread or -share * log(share) - (1 - share) * log(1 - share)
-            if (offer.gain - tolerance) / spread > best or winner < 0:
-                winner, best = turn, offer.gain / spread
+cdef inline intp pick_by_ratio(const Search* search, intp count) noexcept nogil:
+    """Among splits of at least average gain, the highest gain per unit of split entropy."""
+    cdef double mean = 0, best = -INFINITY, spread, share, tolerance = search.node.stats.tolerance
+    cdef intp candidate, n_found = 0, winner = -1
+    cdef const Split* split
+    for candidate in range(count):
+        if search.gains[candidate] > -INFINITY:
+            mean += search.gains[candidate]
+            n_found += 1
+    for candidate in range(count):
+        split = &search.splits[candidate]
+        if n_found and search.gains[candidate] >= mean / n_found - tolerance:
+            share = min(max(split.weight / (split.weight + split.rest), 1e-300), 1 - 1e-16)
+            spread = split.spread or -share * log(share) - (1 - share) * log(1 - share)
+            if (split.gain - tolerance) / spread > best or winner < 0:
+                winner, best = candidate, split.gain / spread
     return winner
 
 
-cdef inline void draw(
-    const Job* job, Worker* worker, Work* work, intp start, intp stop
+cdef inline void draw_features(
+    const Context* context, ThreadScratch* scratch, OpenNode* node, intp start, intp stop
 ) noexcept nogil:
-    """Continue a shuffle of the features, which `undraw` reverses."""
-    cdef intp turn, other
-    for turn in range(start, stop):
-        other = turn + random_below(&work.seed, job.n_features - turn)
-        worker.swaps[turn] = <int32_t>other
-        worker.deck[turn], worker.deck[other] = worker.deck[other], worker.deck[turn]
-        worker.turns[turn - start] = worker.deck[turn]
-    if not job.settings.shuffle:
-        sort_keys(&job.sorters, <uint32_t*>worker.turns, stop - start)
+    """Continue a shuffle of the features, which `restore_feature_order` reverses."""
+    cdef intp candidate, other
+    for candidate in range(start, stop):
+        other = candidate + random_below(&node.seed, context.n_features - candidate)
+        scratch.swaps[candidate] = <int32_t>other
+        scratch.feature_order[candidate], scratch.feature_order[other] = (
+            scratch.feature_order[other], scratch.feature_order[candidate]
+        )
+        scratch.candidates[candidate - start] = scratch.feature_order[candidate]
+    if not context.settings.shuffle:
+        sort_keys(&context.sorters, <uint32_t*>scratch.candidates, stop - start)
 
 
-cdef inline void undraw(Worker* worker, intp drawn) noexcept nogil:
-    cdef intp turn
-    for turn in range(drawn):
-        worker.deck[worker.swaps[turn]] = worker.swaps[turn]
-        worker.deck[turn] = <int32_t>turn
+cdef inline void restore_feature_order(ThreadScratch* scratch, intp drawn) noexcept nogil:
+    cdef intp candidate
+    for candidate in range(drawn):
+        scratch.feature_order[scratch.swaps[candidate]] = scratch.swaps[candidate]
+        scratch.feature_order[candidate] = <int32_t>candidate
 
 
-cdef inline intp hold_round(
-    Round* round, Worker* worker, intp* count, bint together
+cdef inline intp search_features(
+    Search* search, ThreadScratch* scratch, intp* count, bint together
 ) except -2 nogil:
-    """Take the offers of `count` turns, or fewer if one is perfect, and return the winner."""
-    cdef const Job* job = round.job
-    cdef intp turn
-    worker.bar = -INFINITY
+    """Search `count` candidates, or fewer if one is perfect, and return the winner."""
+    cdef const Context* context = search.context
+    cdef intp candidate
+    scratch.min_gain = -INFINITY
     if together:
-        for turn in range(job.board.threads):
-            job.workers[turn].bar = -INFINITY
-        run_tasks(job.board, offer_task, round, count[0])
-    elif round.work.totals.n * max(round.work.totals.n_present - 1, 1) > 100000:
-        for turn in range(count[0]):
-            offer_task(round, turn, worker.thread)
+        for candidate in range(context.queue.threads):
+            context.scratches[candidate].min_gain = -INFINITY
+        run_tasks(context.queue, search_task, search, count[0])
+    elif search.node.stats.n * max(search.node.stats.n_present - 1, 1) > 100000:
+        for candidate in range(count[0]):
+            search_task(search, candidate, scratch.thread)
     else:
-        count[0] = take_offers(round, worker, 0, count[0])
-    if job.settings.gain_ratio:
-        return pick_by_ratio(round, count[0])
-    return pick_by_gain(round, worker, count[0])
+        count[0] = search_candidates(search, scratch, 0, count[0])
+    if context.settings.gain_ratio:
+        return pick_by_ratio(search, count[0])
+    return pick_by_gain(search, scratch, count[0])
 
 
-cdef inline bint worth_it(const Job* job, const Work* work) noexcept nogil:
-    cdef double gain = work.best.gain + work.totals.tolerance
+cdef inline bint worth_it(const Context* context, const OpenNode* node) noexcept nogil:
+    cdef double gain = node.best.gain + node.stats.tolerance
     if not gain > -INFINITY:
         return False
-    if job.settings.criterion == NEWTON:
-        return gain - penalty_cost(job, &work.totals) >= job.settings.min_gain
-    return job.settings.min_gain == 0 or (
-        gain >= job.settings.min_gain and work.best.gain > work.totals.tolerance
+    if context.settings.criterion == NEWTON:
+        return gain - penalty_cost(context, &node.stats) >= context.settings.min_impurity_decrease
+    return context.settings.min_impurity_decrease == 0 or (
+        gain >= context.settings.min_impurity_decrease and node.best.gain > node.stats.tolerance
     )
 
 
-cdef inline int search(
-    const Job* job, Worker* worker, Work* work, Round* round, bint together
+cdef inline int find_best_split(
+    const Context* context, ThreadScratch* scratch, OpenNode* node, Search* search, bint together
 ) except -1 nogil:
     """Set the node's rule and each slot's side. Returns 0 if the node stays a leaf."""
-    cdef intp winner, feature, count = job.settings.max_features, drawn = 0
-    cdef bint draws = job.settings.shuffle or count < job.n_features
-    if job.n_classes and work.totals.by_moments:
-        centre_labels(job, work)
-    elif job.settings.criterion == NEWTON and job.bin_columns == NULL:
-        read_pairs(job, work)
-    round.job, round.work, round.offers, round.gains = job, work, worker.offers, worker.gains
-    worker.held_feature = -1
-    round.turns = worker.turns if draws else worker.deck
-    set_sieve(job, work, &round.sieve)
+    cdef intp winner, feature, count = context.settings.max_features, drawn = 0
+    cdef bint draws = context.settings.shuffle or count < context.n_features
+    if context.n_classes and node.stats.by_moments:
+        centre_labels(context, node)
+    elif context.settings.criterion == NEWTON and context.bin_columns == NULL:
+        read_pairs(context, node)
+    search.context, search.node, search.splits, search.gains = (
+        context, node, scratch.splits, scratch.gains
+    )
+    scratch.held_feature = -1
+    search.candidates = scratch.candidates if draws else scratch.feature_order
+    prepare_estimate(context, node, &search.estimate)
     while True:  # when no feature drawn can split the node, draw on
         if draws:
-            draw(job, worker, work, drawn, drawn + count)
+            draw_features(context, scratch, node, drawn, drawn + count)
             drawn += count
-        winner = hold_round(round, worker, &count, together)
-        if winner >= 0 or not draws or drawn == job.n_features:
+        winner = search_features(search, scratch, &count, together)
+        if winner >= 0 or not draws or drawn == context.n_features:
             break
         count = 1
-    undraw(worker, drawn)
+    restore_feature_order(scratch, drawn)
     if winner < 0:
         return 0
-    work.best, feature = round.offers[winner], round.turns[winner]
-    if job.n_levels[feature]:
-        mark_subset(job, worker, work, feature)
-    elif job.bin_columns != NULL:
-        mark_bins(job, worker, work, feature)
+    node.best, feature = search.splits[winner], search.candidates[winner]
+    if context.n_levels[feature]:
+        mark_subset(context, scratch, node, feature)
+    elif context.bin_columns != NULL:
+        mark_bins(context, scratch, node, feature)
     else:
-        mark_sorted(job, work, feature, &work.spans[feature])
-    if job.settings.oblique and not is_perfect(job, work, work.best.gain + work.totals.tolerance):
-        try_oblique(job, worker, work, round.turns, round.gains, count)
-    if not worth_it(job, work):
+        mark_sorted(context, node, feature, &node.spans[feature])
+    if (
+        context.settings.oblique
+        and not is_perfect(context, node, node.best.gain + node.stats.tolerance)
+    ):
+        try_oblique(context, scratch, node, search.candidates, search.gains, count)
+    if not worth_it(context, node):
         return 0
-    if job.settings.surrogate:
-        route_by_surrogates(job, worker, work)
+    if context.settings.use_surrogates:
+        route_by_surrogates(context, scratch, node)
     return 1

@@ -1,43 +1,43 @@
 # The best division of a node's levels into two sets.
 #
-# Every search leaves the levels that go right at the front of tally.lines.
+# Every search leaves the levels that go right at the front of histogram.bins.
 
 from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from common.base cimport intp, sort_keys
-from criteria.gains cimport class_impurity, no_offer
-from grower.state cimport MAX_SUBSET_LEVELS, Job, Offer, Totals, Work, Worker
+from criteria.gains cimport class_impurity, no_split
+from grower.state cimport MAX_SUBSET_LEVELS, Context, OpenNode, Split, Statistics, ThreadScratch
 from splitters.level_histogram cimport (
-    ROWS, SUMS, WEIGHT, Sums, Tally, add_line, add_sums, class_deviation, clear_line, clear_sums,
-    clear_tally, consider, dot, line_of, norm_of, sums_of, tally_levels,
+    ROWS, SUMS, WEIGHT, LevelHistogram, Sums, add_bin, add_sums, bin_of, build_level_histogram,
+    class_deviation, clear_bin, clear_histogram, clear_sums, consider, dot, norm_of, sums_of,
 )
 from splitters.level_penalty cimport charged_share
 from splitters.subsets cimport try_subsets
 
 
 cdef inline void find_component(
-    const Totals* totals, const Tally* tally, double* direction, double* following
+    const Statistics* stats, const LevelHistogram* histogram, double* direction, double* following
 ) noexcept nogil:
     """The first principal component of the levels' class shares, by power iteration."""
-    cdef intp j, k, _, first = 0, n = totals.n_present
+    cdef intp j, k, _, first = 0, n = stats.n_present
     cdef double along, norm, change, centre, farthest = -1
-    cdef double whole_norm = norm_of(totals.counts, n)
-    for j in range(tally.count):  # start from the level that contributes most
-        norm = class_deviation(totals, whole_norm, tally, j) / line_of(tally, j)[WEIGHT]
+    cdef double whole_norm = norm_of(stats.counts, n)
+    for j in range(histogram.count):  # start from the level that contributes most
+        norm = class_deviation(stats, whole_norm, histogram, j) / bin_of(histogram, j)[WEIGHT]
         if norm > farthest * (1 + 1e-9):
             first, farthest = j, norm
     for k in range(n):
-        direction[k] = -totals.counts[k] / totals.weight
-    add_sums(sums_of(tally, first), 1 / line_of(tally, first)[WEIGHT], direction)
+        direction[k] = -stats.counts[k] / stats.weight
+    add_sums(sums_of(histogram, first), 1 / bin_of(histogram, first)[WEIGHT], direction)
     for _ in range(12):
         centre = change = 0
         for k in range(n):
-            centre += direction[k] * totals.counts[k] / totals.weight
+            centre += direction[k] * stats.counts[k] / stats.weight
             following[k] = 0
-        for j in range(tally.count):
-            along = dot(sums_of(tally, j), direction) / line_of(tally, j)[WEIGHT] - centre
-            add_sums(sums_of(tally, j), along, following)
+        for j in range(histogram.count):
+            along = dot(sums_of(histogram, j), direction) / bin_of(histogram, j)[WEIGHT] - centre
+            add_sums(sums_of(histogram, j), along, following)
         norm = norm_of(following, n)
         if not norm > 0:
             return
@@ -50,141 +50,151 @@ cdef inline void find_component(
 
 
 cdef inline void order_levels(
-    const Job* job, Worker* worker, const Totals* totals, Tally* tally
+    const Context* context, ThreadScratch* scratch, const Statistics* stats,
+    LevelHistogram* histogram,
 ) noexcept nogil:
     """Sort by falling mean, or by class shares along one direction. Ties go by level."""
-    cdef double* direction = worker.form
-    cdef double smoothing = job.settings.level_smoothing * totals.weight / totals.n
-    cdef double centre = totals.sum / totals.weight, score, largest = 0
-    cdef double* scores = <double*>worker.keys
+    cdef double* direction = scratch.form
+    cdef double smoothing = context.settings.level_smoothing * stats.weight / stats.n
+    cdef double centre = stats.sum / stats.weight, score, largest = 0
+    cdef double* scores = <double*>scratch.keys
     cdef uint64_t low = (<uint64_t>1 << 25) - 1
     cdef const double* cells
     cdef intp j, k
-    if totals.by_moments:
+    if stats.by_moments:
         direction[0] = 1
     else:
         direction[0], direction[1], centre = 0, 1, 0
-        if totals.n_present > 2:
-            sort_keys(&job.sorters, <uint32_t*>tally.lines, tally.count)
-            find_component(totals, tally, direction, worker.terms)
-        for k in range(totals.n_present):
-            centre += direction[k] * totals.counts[k] / totals.weight
-    for j in range(tally.count):
-        cells, score = line_of(tally, j), dot(sums_of(tally, j), direction)
+        if stats.n_present > 2:
+            sort_keys(&context.sorters, <uint32_t*>histogram.bins, histogram.count)
+            find_component(stats, histogram, direction, scratch.terms)
+        for k in range(stats.n_present):
+            centre += direction[k] * stats.counts[k] / stats.weight
+    for j in range(histogram.count):
+        cells, score = bin_of(histogram, j), dot(sums_of(histogram, j), direction)
         scores[j] = (score - centre * cells[WEIGHT]) / (cells[WEIGHT] + smoothing)
         largest = max(largest, fabs(scores[j]))
     # On a grid of 2**-36 of the largest, means that differ only by rounding are equal.
     score = (<uint64_t>1 << 36) / largest if largest > 1e-290 else 0
-    for j in range(tally.count):
-        worker.keys[j] = (
+    for j in range(histogram.count):
+        scratch.keys[j] = (
             <uint64_t>((<uint64_t>1 << 37) + 0.37 - scores[j] * score) << 25
-            | <uint64_t>tally.lines[j]
+            | <uint64_t>histogram.bins[j]
         )
-    sort_keys(&job.sorters, worker.keys, tally.count)
-    for j in range(tally.count):
-        tally.lines[j] = <int32_t>(worker.keys[j] & low)
+    sort_keys(&context.sorters, scratch.keys, histogram.count)
+    for j in range(histogram.count):
+        histogram.bins[j] = <int32_t>(scratch.keys[j] & low)
 
 
-cdef inline Offer scan_levels(
-    const Job* job, Worker* worker, const Totals* totals, const Tally* tally, double bar
+cdef inline Split scan_levels(
+    const Context* context, ThreadScratch* scratch, const Statistics* stats,
+    const LevelHistogram* histogram, double min_gain,
 ) noexcept nogil:
-    cdef Offer best = no_offer()
+    cdef Split best = no_split()
     cdef double rows = 0, weight = 0
-    cdef double* part = worker.part
+    cdef double* part = scratch.part
     cdef intp j
-    clear_sums(totals, part)
-    for j in range(tally.count - 1):
-        add_line(tally, j, 1, &rows, &weight, part)
-        consider(job, totals, &best, &bar, j + 1, rows, weight, part)
+    clear_sums(stats, part)
+    for j in range(histogram.count - 1):
+        add_bin(histogram, j, 1, &rows, &weight, part)
+        consider(context, stats, &best, &min_gain, j + 1, rows, weight, part)
     return best
 
 
-cdef inline Totals set_aside_missing(
-    const Job* job, Worker* worker, const Work* work, Tally* tally
+cdef inline Statistics set_aside_missing(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, LevelHistogram* histogram
 ) noexcept nogil:
-    """Take the missing line out of the tally, and return the totals of what is left."""
-    cdef Totals totals = work.totals
-    cdef double rows = totals.n
+    """Take the missing bin out of the histogram, and return the statistics of what is left."""
+    cdef Statistics stats = node.stats
+    cdef double rows = stats.n
     cdef intp j = 0, k
-    while tally.lines[j]:
+    while histogram.bins[j]:
         j += 1
-    if totals.by_moments:
-        add_line(tally, j, -1, &rows, &totals.weight, &totals.sum)
+    if stats.by_moments:
+        add_bin(histogram, j, -1, &rows, &stats.weight, &stats.sum)
     else:
-        totals.counts = worker.counts
-        for k in range(totals.n_present):
-            totals.counts[k] = work.totals.counts[k]
-        add_line(tally, j, -1, &rows, &totals.weight, totals.counts)
-        totals.impurity = class_impurity(job, totals.counts, totals.n_present, totals.weight)
-    totals.n = <intp>rows
-    clear_line(tally, j)
-    tally.count -= 1
-    tally.lines[j] = tally.lines[tally.count]
-    return totals
+        stats.counts = scratch.counts
+        for k in range(stats.n_present):
+            stats.counts[k] = node.stats.counts[k]
+        add_bin(histogram, j, -1, &rows, &stats.weight, stats.counts)
+        stats.impurity = class_impurity(context, stats.counts, stats.n_present, stats.weight)
+    stats.n = <intp>rows
+    clear_bin(histogram, j)
+    histogram.count -= 1
+    histogram.bins[j] = histogram.bins[histogram.count]
+    return stats
 
 
-cdef inline double ceiling(const Job* job, const Totals* totals, const Tally* tally) noexcept nogil:
+cdef inline double ceiling(
+    const Context* context, const Statistics* stats, const LevelHistogram* histogram
+) noexcept nogil:
     """The gain of giving each level a leaf of its own, which no subset can exceed."""
     cdef double gain = 0, d
     cdef Sums sums
     cdef const double* cells
     cdef intp j
-    if job.settings.l2 > 0:
+    if context.settings.l2_regularization > 0:
         return INFINITY
-    for j in range(tally.count):
-        cells = line_of(tally, j)
-        if totals.by_moments:
-            d = cells[SUMS] - cells[WEIGHT] * (totals.sum / totals.weight)
+    for j in range(histogram.count):
+        cells = bin_of(histogram, j)
+        if stats.by_moments:
+            d = cells[SUMS] - cells[WEIGHT] * (stats.sum / stats.weight)
             gain += d * d / cells[WEIGHT]
         else:
-            sums = sums_of(tally, j)
-            gain -= class_impurity(job, sums.values, sums.count, cells[WEIGHT])
-    return gain if totals.by_moments else gain + totals.impurity
+            sums = sums_of(histogram, j)
+            gain -= class_impurity(context, sums.values, sums.count, cells[WEIGHT])
+    return gain if stats.by_moments else gain + stats.impurity
 
 
-cdef inline Offer offer_subset(
-    const Job* job, Worker* worker, const Work* work, Tally* tally, double bar
+cdef inline Split best_subset(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, LevelHistogram* histogram,
+    double min_gain,
 ) noexcept nogil:
-    """The best subset whose gain, less the share that its levels are charged, reaches `bar`."""
-    cdef Totals totals = work.totals
-    cdef Offer best
+    """The best subset whose gain, less the share that its levels cost, reaches `min_gain`."""
+    cdef Statistics stats = node.stats
+    cdef Split best
     cdef double share
     cdef intp j
-    if job.settings.surrogate and tally.table[ROWS]:
-        totals = set_aside_missing(job, worker, work, tally)
-    if tally.count < 2 or not totals.weight > 0:
-        return no_offer()
-    cdef double charged = charged_share(job, &work.totals, &totals, tally)
+    if context.settings.use_surrogates and histogram.table[ROWS]:
+        stats = set_aside_missing(context, scratch, node, histogram)
+    if histogram.count < 2 or not stats.weight > 0:
+        return no_split()
+    cdef double charged = charged_share(context, &node.stats, &stats, histogram)
     if not charged < 1:
-        return no_offer()
-    bar /= 1 - charged
-    if ceiling(job, &totals, tally) + 1e3 * totals.tolerance < bar:
-        return no_offer()
+        return no_split()
+    min_gain /= 1 - charged
+    if ceiling(context, &stats, histogram) + 1e3 * stats.tolerance < min_gain:
+        return no_split()
     # Ordering finds the best subset of two classes only while no leaf size rules that one out.
-    if job.n_classes > 2 and tally.count <= MAX_SUBSET_LEVELS and (
-        totals.n_present > 2 or job.settings.min_leaf > 1 or job.settings.min_weight > 0
+    if (
+        context.n_classes > 2 and histogram.count <= MAX_SUBSET_LEVELS
+        and (
+            stats.n_present > 2 or context.settings.min_samples_leaf > 1
+            or context.settings.min_weight_leaf > 0
+        )
     ):
-        best = try_subsets(job, worker, &totals, tally, bar)
+        best = try_subsets(context, scratch, &stats, histogram, min_gain)
     else:
-        order_levels(job, worker, &totals, tally)
-        best = scan_levels(job, worker, &totals, tally, bar)
+        order_levels(context, scratch, &stats, histogram)
+        best = scan_levels(context, scratch, &stats, histogram, min_gain)
     best.gain, best.charged = best.gain * (1 - charged), charged
-    if job.settings.gain_ratio:
-        for j in range(tally.count):
-            share = line_of(tally, j)[WEIGHT] / totals.weight
+    if context.settings.gain_ratio:
+        for j in range(histogram.count):
+            share = bin_of(histogram, j)[WEIGHT] / stats.weight
             best.spread -= share * log(share)
     return best
 
 
-cdef inline Offer offer_levels(
-    const Job* job, Worker* worker, const Work* work, intp feature, double bar
+cdef inline Split best_level_split(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
+    double min_gain,
 ) noexcept nogil:
-    """A feature's offer. If there is one, worker.held keeps its lines in case it wins."""
-    cdef Tally tally = tally_levels(job, worker, work, feature)
-    cdef Offer offer = offer_subset(job, worker, work, &tally, bar)
-    clear_tally(&tally)
-    worker.effort += tally.count * work.totals.n_present
-    if offer.gain > -INFINITY:
-        worker.held, worker.touched = worker.touched, worker.held
-        worker.n_held, worker.held_feature = tally.count, feature
-    return offer
+    """A feature's split. If there is one, scratch.held keeps its bins in case it wins."""
+    cdef LevelHistogram histogram = build_level_histogram(context, scratch, node, feature)
+    cdef Split split = best_subset(context, scratch, node, &histogram, min_gain)
+    clear_histogram(&histogram)
+    scratch.effort += histogram.count * node.stats.n_present
+    if split.gain > -INFINITY:
+        scratch.held, scratch.touched = scratch.touched, scratch.held
+        scratch.n_held, scratch.held_feature = histogram.count, feature
+    return split

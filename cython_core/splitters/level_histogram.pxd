@@ -1,49 +1,52 @@
-# A node's rows tallied by level, and the stored form of a subset rule.
+# A node's histogram by level, and the stored form of a subset rule.
 #
-# Line 0 of worker.table is for missing rows and line l + 1 for level l. worker.touched lists
-# the lines in use, so a node pays for the levels that it has and not for those that exist.
-# Where a weight for every level and class would not fit the table, the tally is sparse: each line
-# lists only the classes that it has, which takes no more room than the rows do.
+# Bin 0 of scratch.table is for missing rows and bin l + 1 for level l. scratch.touched lists
+# the bins in use, so a node pays for the levels that it has and not for those that exist.
+# Where a weight for every level and class would not fit the table, the histogram is sparse:
+# each bin lists only the classes that it has, which takes no more room than the rows do.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from common.base cimport intp, sort_keys
 from criteria.gains cimport accept, class_gain, heavy_enough, moment_gain
 from criteria.measure cimport count_of, hessian_of
-from grower.state cimport Job, Offer, Pair, Totals, Work, Worker, allocate, weight_at, weights_of
+from grower.state cimport (
+    Context, GradientPair, OpenNode, Split, Statistics, ThreadScratch, allocate, weight_at,
+    weights_of,
+)
 
-cdef enum:  # the places in a line
+cdef enum:  # the places in a bin
     ROWS, WEIGHT
     SQUARES          # of the rows' weighted residuals
     SUMS             # one sum of those, or a weight per class
-    START = 3        # in a sparse tally instead: the line's range of `labels` and `weights`
+    START = 3        # in a sparse histogram instead: the bin's range of `labels` and `weights`
     STOP = 4
     SPARSE_STRIDE = 5
 
-cdef struct Tally:
+cdef struct LevelHistogram:
     double* table
-    int32_t* lines
+    int32_t* bins
     intp count
     intp stride
     uint16_t* labels  # NULL unless sparse
     double* weights
 
-cdef struct Sums:  # of one line
+cdef struct Sums:  # of one bin
     const double* values
     const uint16_t* places  # NULL for 0, 1, 2 ...
     intp count
 
 
-cdef inline double* line_of(const Tally* tally, intp j) noexcept nogil:
-    return tally.table + tally.lines[j] * tally.stride
+cdef inline double* bin_of(const LevelHistogram* histogram, intp j) noexcept nogil:
+    return histogram.table + histogram.bins[j] * histogram.stride
 
 
-cdef inline Sums sums_of(const Tally* tally, intp j) noexcept nogil:
-    cdef const double* cells = line_of(tally, j)
-    if tally.labels == NULL:
-        return Sums(cells + SUMS, NULL, tally.stride - SUMS)
+cdef inline Sums sums_of(const LevelHistogram* histogram, intp j) noexcept nogil:
+    cdef const double* cells = bin_of(histogram, j)
+    if histogram.labels == NULL:
+        return Sums(cells + SUMS, NULL, histogram.stride - SUMS)
     cdef intp start = <intp>cells[START]
-    return Sums(tally.weights + start, tally.labels + start, <intp>cells[STOP] - start)
+    return Sums(histogram.weights + start, histogram.labels + start, <intp>cells[STOP] - start)
 
 
 cdef inline void add_sums(Sums sums, double factor, double* vector) noexcept nogil:
@@ -70,64 +73,64 @@ cdef inline double norm_of(const double* values, intp count) noexcept nogil:
 
 
 cdef inline double class_deviation(
-    const Totals* totals, double norm, const Tally* tally, intp j
+    const Statistics* stats, double norm, const LevelHistogram* histogram, intp j
 ) noexcept nogil:
-    """The squared distance of a line's class weights from its share of the node's.
+    """The squared distance of a bin's class weights from its share of the node's.
 
     `norm` is that of the node's class weights.
     """
-    cdef Sums sums = sums_of(tally, j)
-    cdef double share = line_of(tally, j)[WEIGHT] / totals.weight
+    cdef Sums sums = sums_of(histogram, j)
+    cdef double share = bin_of(histogram, j)[WEIGHT] / stats.weight
     return max(
-        norm_of(sums.values, sums.count) - share * (2 * dot(sums, totals.counts) - share * norm), 0
+        norm_of(sums.values, sums.count) - share * (2 * dot(sums, stats.counts) - share * norm), 0
     )
 
 
-cdef inline double* open_line(Tally* tally, intp line) noexcept nogil:
-    cdef double* cells = tally.table + line * tally.stride
-    tally.lines[tally.count] = <int32_t>line
-    tally.count += cells[ROWS] == 0
+cdef inline double* open_bin(LevelHistogram* histogram, intp bin) noexcept nogil:
+    cdef double* cells = histogram.table + bin * histogram.stride
+    histogram.bins[histogram.count] = <int32_t>bin
+    histogram.count += cells[ROWS] == 0
     return cells
 
 
-cdef inline Tally empty_tally(Worker* worker, intp stride) noexcept nogil:
-    return Tally(worker.table, worker.touched, 0, stride, NULL, NULL)
+cdef inline LevelHistogram empty_histogram(ThreadScratch* scratch, intp stride) noexcept nogil:
+    return LevelHistogram(scratch.table, scratch.touched, 0, stride, NULL, NULL)
 
 
-cdef inline void clear_line(const Tally* tally, intp j) noexcept nogil:
+cdef inline void clear_bin(const LevelHistogram* histogram, intp j) noexcept nogil:
     cdef intp k
-    for k in range(tally.stride):
-        line_of(tally, j)[k] = 0
+    for k in range(histogram.stride):
+        bin_of(histogram, j)[k] = 0
 
 
-cdef inline void clear_tally(const Tally* tally) noexcept nogil:
+cdef inline void clear_histogram(const LevelHistogram* histogram) noexcept nogil:
     cdef intp j
-    for j in range(tally.count):
-        clear_line(tally, j)
+    for j in range(histogram.count):
+        clear_bin(histogram, j)
 
 
 cdef inline void add_rows(
-    const Job* job, const Work* work, const int32_t* codes, const double* squares, Tally* tally,
-    bint listing,
+    const Context* context, const OpenNode* node, const int32_t* codes, const double* squares,
+    LevelHistogram* histogram, bint listing,
 ) noexcept nogil:
     """`squares` holds the squared residual of each class.
 
-    Without `listing`, the caller finds the lines in use afterwards.
+    Without `listing`, the caller finds the bins in use afterwards.
     """
-    cdef const uint32_t* rows = job.rows + work.start
-    cdef const double* weights = weights_of(job, work)
-    cdef const double* residual = job.residual + work.start
-    cdef const uint16_t* label = job.label + work.start
-    cdef bint by_pairs = job.bin_columns != NULL, by_moments = work.totals.by_moments
-    cdef Tally local = tally[0]
+    cdef const uint32_t* rows = context.rows + node.start
+    cdef const double* weights = weights_of(context, node)
+    cdef const double* residual = context.residuals + node.start
+    cdef const uint16_t* label = context.slot_labels + node.start
+    cdef bint by_pairs = context.bin_columns != NULL, by_moments = node.stats.by_moments
+    cdef LevelHistogram local = histogram[0]
     cdef double* cells
     cdef double weight
-    cdef intp i, line
-    for i in range(work.totals.n):
-        line = codes[rows[i]] + 1
-        cells = open_line(&local, line) if listing else local.table + line * local.stride
+    cdef intp i, bin
+    for i in range(node.stats.n):
+        bin = codes[rows[i]] + 1
+        cells = open_bin(&local, bin) if listing else local.table + bin * local.stride
         if by_pairs:
-            add_pair(job, cells, job.pairs[rows[i]])
+            add_pair(context, cells, context.pairs[rows[i]])
             continue
         weight = weight_at(weights, i)
         cells[ROWS] += 1
@@ -139,131 +142,140 @@ cdef inline void add_rows(
             cells[SQUARES] += weight * weight * squares[label[i]]
             if local.labels == NULL:
                 cells[SUMS + label[i]] += weight
-    tally.count = local.count
+    histogram.count = local.count
 
 
-cdef inline void order_by_class(const Job* job, Worker* worker, const Work* work) noexcept nogil:
-    """Put the node's slots in worker.spare, class by class."""
-    cdef const uint16_t* label = job.label + work.start
-    cdef int32_t* starts = worker.present
+cdef inline void order_by_class(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node
+) noexcept nogil:
+    """Put the node's slots in scratch.spare, class by class."""
+    cdef const uint16_t* label = context.slot_labels + node.start
+    cdef int32_t* starts = scratch.present
     cdef intp i, k
-    for k in range(work.totals.n_present + 1):
+    for k in range(node.stats.n_present + 1):
         starts[k] = 0
-    for i in range(work.totals.n):
+    for i in range(node.stats.n):
         starts[label[i] + 1] += 1
-    for k in range(work.totals.n_present):
+    for k in range(node.stats.n_present):
         starts[k + 1] += starts[k]
-    for i in range(work.totals.n):
-        worker.spare[starts[label[i]]] = <uint32_t>(work.start + i)
+    for i in range(node.stats.n):
+        scratch.spare[starts[label[i]]] = <uint32_t>(node.start + i)
         starts[label[i]] += 1
 
 
 cdef inline void list_classes(
-    const Job* job, Worker* worker, const Work* work, const int32_t* codes, const Tally* tally
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const int32_t* codes,
+    const LevelHistogram* histogram,
 ) noexcept nogil:
-    """List each line's classes in rising order, so that sums round as in a dense tally."""
+    """List each bin's classes in rising order, so that sums round as in a dense histogram."""
     cdef double* cells
     cdef double start = 0
     cdef intp i, j, slot, last
-    for j in range(tally.count):
-        cells = line_of(tally, j)
+    for j in range(histogram.count):
+        cells = bin_of(histogram, j)
         cells[START] = cells[STOP] = start
         start += cells[ROWS]
-    order_by_class(job, worker, work)
-    for i in range(work.totals.n):
-        slot = worker.spare[i]
-        cells = tally.table + (codes[job.rows[slot]] + 1) * tally.stride
+    order_by_class(context, scratch, node)
+    for i in range(node.stats.n):
+        slot = scratch.spare[i]
+        cells = histogram.table + (codes[context.rows[slot]] + 1) * histogram.stride
         last = <intp>cells[STOP] - 1
-        if cells[STOP] == cells[START] or tally.labels[last] != job.label[slot]:
+        if cells[STOP] == cells[START] or histogram.labels[last] != context.slot_labels[slot]:
             last += 1
             cells[STOP] += 1
-            tally.labels[last], tally.weights[last] = job.label[slot], 0
-        tally.weights[last] += weight_at(job.weight, slot)
+            histogram.labels[last], histogram.weights[last] = context.slot_labels[slot], 0
+        histogram.weights[last] += weight_at(context.slot_weights, slot)
 
 
-cdef inline void square_class_residuals(const Totals* totals, double* squares) noexcept nogil:
+cdef inline void square_class_residuals(const Statistics* stats, double* squares) noexcept nogil:
     """For each class, the squared distance from its indicator vector to the node's shares."""
-    cdef double norm = norm_of(totals.counts, totals.n_present) / totals.weight / totals.weight
+    cdef double norm = norm_of(stats.counts, stats.n_present) / stats.weight / stats.weight
     cdef intp k
-    for k in range(totals.n_present):
-        squares[k] = 1 - 2 * totals.counts[k] / totals.weight + norm
+    for k in range(stats.n_present):
+        squares[k] = 1 - 2 * stats.counts[k] / stats.weight + norm
 
 
-cdef inline Tally tally_levels(
-    const Job* job, Worker* worker, const Work* work, intp feature
+cdef inline LevelHistogram build_level_histogram(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature
 ) noexcept nogil:
-    cdef intp line, n_lines = job.n_levels[feature] + 1
-    cdef Tally tally = empty_tally(worker, SUMS + 1)
-    cdef const Pair* bins
-    if not work.totals.by_moments:
-        square_class_residuals(&work.totals, worker.form)
-        tally.stride = SUMS + work.totals.n_present
-        if n_lines * tally.stride > job.settings.dense_cells:
-            tally.stride = SPARSE_STRIDE
-            tally.labels, tally.weights = worker.listed_labels, worker.listed_weights
-    if job.bin_columns != NULL and job.bin_ranges[feature].column >= 0:
-        bins = work.tally + job.bin_starts[job.bin_ranges[feature].column]
-        for line in range(n_lines):
-            add_pair(job, tally.table + line * tally.stride, bins[line])
-    elif work.totals.n < job.n_levels[feature]:
-        add_rows(job, work, job.codes[feature], worker.form, &tally, True)
-        n_lines = 0
+    cdef intp bin, n_bins = context.n_levels[feature] + 1
+    cdef LevelHistogram histogram = empty_histogram(scratch, SUMS + 1)
+    cdef const GradientPair* pairs
+    if not node.stats.by_moments:
+        square_class_residuals(&node.stats, scratch.form)
+        histogram.stride = SUMS + node.stats.n_present
+        if n_bins * histogram.stride > context.settings.dense_cells:
+            histogram.stride = SPARSE_STRIDE
+            histogram.labels, histogram.weights = scratch.listed_labels, scratch.listed_weights
+    if context.bin_columns != NULL and context.bin_ranges[feature].column >= 0:
+        pairs = node.histogram + context.bin_starts[context.bin_ranges[feature].column]
+        for bin in range(n_bins):
+            add_pair(context, histogram.table + bin * histogram.stride, pairs[bin])
+    elif node.stats.n < context.n_levels[feature]:
+        add_rows(context, node, context.codes[feature], scratch.form, &histogram, True)
+        n_bins = 0
     else:
-        add_rows(job, work, job.codes[feature], worker.form, &tally, False)
-    for line in range(n_lines):
-        tally.lines[tally.count] = <int32_t>line
-        tally.count += tally.table[line * tally.stride + ROWS] > 0
-    if tally.labels != NULL:
-        list_classes(job, worker, work, job.codes[feature], &tally)
-    return tally
+        add_rows(context, node, context.codes[feature], scratch.form, &histogram, False)
+    for bin in range(n_bins):
+        histogram.bins[histogram.count] = <int32_t>bin
+        histogram.count += histogram.table[bin * histogram.stride + ROWS] > 0
+    if histogram.labels != NULL:
+        list_classes(context, scratch, node, context.codes[feature], &histogram)
+    return histogram
 
 
-cdef inline void add_pair(const Job* job, double* cells, Pair pair) noexcept nogil:
-    cells[ROWS] += count_of(job, pair.weight)
-    cells[WEIGHT] += hessian_of(job, pair.weight)
+cdef inline void add_pair(const Context* context, double* cells, GradientPair pair) noexcept nogil:
+    cells[ROWS] += count_of(context, pair.weight)
+    cells[WEIGHT] += hessian_of(context, pair.weight)
     cells[SUMS] += <double>pair.sum
 
 
-cdef inline void add_line(
-    const Tally* tally, intp j, double sign, double* rows, double* weight, double* part
+cdef inline void add_bin(
+    const LevelHistogram* histogram, intp j, double sign, double* rows, double* weight, double* part
 ) noexcept nogil:
-    cdef const double* cells = line_of(tally, j)
+    cdef const double* cells = bin_of(histogram, j)
     rows[0] += sign * cells[ROWS]
     weight[0] += sign * cells[WEIGHT]
-    add_sums(sums_of(tally, j), sign, part)
+    add_sums(sums_of(histogram, j), sign, part)
 
 
-cdef inline void clear_sums(const Totals* totals, double* part) noexcept nogil:
+cdef inline void clear_sums(const Statistics* stats, double* part) noexcept nogil:
     cdef intp k
-    for k in range(1 if totals.by_moments else totals.n_present):
+    for k in range(1 if stats.by_moments else stats.n_present):
         part[k] = 0
 
 
 cdef inline void consider(
-    const Job* job, const Totals* totals, Offer* best, double* bar, intp position,
+    const Context* context, const Statistics* stats, Split* best, double* min_gain, intp position,
     double rows, double weight, const double* part,
 ) noexcept nogil:
-    """Offer the split that sends some added-up lines right."""
+    """Try the split that sends some added-up bins right."""
     cdef double gain
-    if min(rows, totals.n - rows) >= job.settings.min_leaf and heavy_enough(job, totals, weight):
-        if totals.by_moments:
-            gain = moment_gain(job, totals, weight, part[0])
+    if (
+        min(rows, stats.n - rows) >= context.settings.min_samples_leaf
+        and heavy_enough(context, stats, weight)
+    ):
+        if stats.by_moments:
+            gain = moment_gain(context, stats, weight, part[0])
         else:
-            gain = class_gain(job, totals, weight, part)
-        accept(best, bar, totals, gain, position, weight, part[0])
+            gain = class_gain(context, stats, weight, part)
+        accept(best, min_gain, stats, gain, position, weight, part[0])
 
 
 cdef inline int32_t* store_subset(
-    const Job* job, Worker* worker, const Tally* tally, const uint8_t* sides
+    const Context* context, ThreadScratch* scratch, const LevelHistogram* histogram,
+    const uint8_t* sides,
 ) except NULL nogil:
-    """The table that nodes.subset_side reads, from a side for each line in use."""
-    cdef int32_t* levels = <int32_t*>allocate(&worker.arena, (tally.count + 1) * sizeof(int32_t))
+    """The table that nodes.subset_side reads, from a side for each bin in use."""
+    cdef int32_t* levels = <int32_t*>allocate(
+        &scratch.arena, (histogram.count + 1) * sizeof(int32_t)
+    )
     cdef intp j
     levels[0] = 0
-    for j in range(tally.count):
-        if tally.lines[j]:
+    for j in range(histogram.count):
+        if histogram.bins[j]:
             levels[0] += 1
-            levels[levels[0]] = 2 * (tally.lines[j] - 1) + sides[tally.lines[j]]
-    sort_keys(&job.sorters, <uint32_t*>levels + 1, levels[0])
-    worker.n_levels += 1 + levels[0]
+            levels[levels[0]] = 2 * (histogram.bins[j] - 1) + sides[histogram.bins[j]]
+    sort_keys(&context.sorters, <uint32_t*>levels + 1, levels[0])
+    scratch.n_levels += 1 + levels[0]
     return levels

@@ -12,9 +12,9 @@
 # the tree, but not for the share f of new rows whose level the node will not know.
 
 from common.base cimport intp
-from grower.state cimport NEWTON, Job, Totals
+from grower.state cimport NEWTON, Context, Statistics
 from splitters.level_histogram cimport (
-    ROWS, SQUARES, SUMS, WEIGHT, Tally, class_deviation, line_of, norm_of,
+    ROWS, SQUARES, SUMS, WEIGHT, LevelHistogram, bin_of, class_deviation, norm_of,
 )
 
 cdef enum:
@@ -25,31 +25,32 @@ cdef enum:
 
 
 cdef inline double charged_share(
-    const Job* job, const Totals* node, const Totals* totals, const Tally* tally
+    const Context* context, const Statistics* node_stats, const Statistics* stats,
+    const LevelHistogram* histogram,
 ) noexcept nogil:
-    """1 or more rules the split out. `totals` are those of the tally, which may lack missing rows.
+    """1 or more rules the split out. `stats` are the histogram's, which may lack missing rows.
 
     This is an analysis of variance of the rows' weighted residuals, which holds for any weights.
     Classes count as indicator vectors, so that every criterion sees the same noise.
     """
-    if not job.settings.level_penalty or tally.count <= 2:
+    if not context.settings.level_penalty or histogram.count <= 2:
         return 0
     cdef double between = 0, noise = 0, lone = 0, norm = 0, square, variance
-    cdef double mean = node.sum / node.weight
-    cdef bint newton = job.settings.criterion == NEWTON
+    cdef double mean = node_stats.sum / node_stats.weight
+    cdef bint newton = context.settings.criterion == NEWTON
     cdef const double* cells
     cdef intp j
-    if not node.by_moments:
-        norm = norm_of(node.counts, node.n_present)
-    for j in range(tally.count):
-        cells = line_of(tally, j)
-        if node.by_moments:
+    if not node_stats.by_moments:
+        norm = norm_of(node_stats.counts, node_stats.n_present)
+    for j in range(histogram.count):
+        cells = bin_of(histogram, j)
+        if node_stats.by_moments:
             square = cells[SUMS] - mean * cells[WEIGHT]
             square *= square
         else:
-            square = class_deviation(node, norm, tally, j)
+            square = class_deviation(node_stats, norm, histogram, j)
         if newton:  # histograms hold no squares
-            variance = job.noise * cells[WEIGHT]
+            variance = context.noise * cells[WEIGHT]
         elif cells[ROWS] > 1:
             variance = max(cells[ROWS] * cells[SQUARES] - square, 0) / (cells[ROWS] - 1)
         else:  # one row alone is all noise
@@ -57,23 +58,25 @@ cdef inline double charged_share(
         between += square / cells[ROWS]
         noise += variance / cells[ROWS]
         lone += cells[ROWS] == 1
-    if totals.n < node.n:
-        between -= offset_square(node, totals) / totals.n
+    if stats.n < node_stats.n:
+        between -= offset_square(node_stats, stats) / stats.n
     cdef double share = noise / between if noise < between else 1
-    share *= share + (1 - share) * lone / totals.n
-    share *= job.settings.level_penalty * (tally.count - 2) / tally.count
-    if tally.count <= FEW_LEVELS or tally.count * WELL_FILLED <= totals.n:
+    share *= share + (1 - share) * lone / stats.n
+    share *= context.settings.level_penalty * (histogram.count - 2) / histogram.count
+    if histogram.count <= FEW_LEVELS or histogram.count * WELL_FILLED <= stats.n:
         return min(share, 0.99)
     return share
 
 
-cdef inline double offset_square(const Totals* node, const Totals* totals) noexcept nogil:
-    """The squared sum of the tally's residuals, when rows were set aside."""
+cdef inline double offset_square(
+    const Statistics* node_stats, const Statistics* stats
+) noexcept nogil:
+    """The squared sum of the histogram's residuals, when rows were set aside."""
     cdef double d, total = 0
     cdef intp k
-    if node.by_moments:
-        return totals.sum * totals.sum
-    for k in range(node.n_present):
-        d = totals.counts[k] - totals.weight / node.weight * node.counts[k]
+    if node_stats.by_moments:
+        return stats.sum * stats.sum
+    for k in range(node_stats.n_present):
+        d = stats.counts[k] - stats.weight / node_stats.weight * node_stats.counts[k]
         total += d * d
     return total

@@ -5,12 +5,14 @@ from libc.math cimport INFINITY, NAN, fabs, isfinite, log, sqrt
 from libc.stdint cimport int32_t, uint32_t
 
 from common.base cimport intp, midpoint
-from common.columns cimport copy_cells, fill_gaps
+from common.columns cimport copy_cells, fill_missing
 from common.sorted_list cimport SLOT, Span, sort_values
 from grower.apply_split cimport hold_address, mark_span, set_rule
-from grower.state cimport ENTROPY, Job, Offer, Work, Worker, allocate, weight_at, weights_of
+from grower.state cimport (
+    ENTROPY, Context, OpenNode, Split, ThreadScratch, allocate, weight_at, weights_of,
+)
 from splitters.oblique_fit cimport CANDIDATES, SAMPLE, Direction, Sample, dot, fit_direction
-from splitters.sorted_scan cimport offer_sorted
+from splitters.sorted_scan cimport best_sorted_split
 from tree.nodes cimport GOES_RIGHT, OBLIQUE, term_value, terms_size
 
 cdef enum:
@@ -18,16 +20,16 @@ cdef enum:
 
 
 cdef inline intp choose_candidates(
-    const Job* job, const int32_t* turns, const double* offered, intp count, double tolerance,
-    intp* features,
+    const Context* context, const int32_t* candidates, const double* axis_gains, intp count,
+    double tolerance, intp* features,
 ) noexcept nogil:
     """The numeric features whose own splits gain most."""
     cdef double[CANDIDATES] gains
-    cdef intp turn, place, kept = 0
+    cdef intp candidate, place, kept = 0
     cdef double gain
-    for turn in range(count):
-        gain = offered[turn]
-        if gain == -INFINITY or not job.combinable[turns[turn]]:
+    for candidate in range(count):
+        gain = axis_gains[candidate]
+        if gain == -INFINITY or not context.combinable[candidates[candidate]]:
             continue
         if kept == CANDIDATES and gain <= gains[kept - 1] + tolerance:
             continue
@@ -36,46 +38,47 @@ cdef inline intp choose_candidates(
         while place and gains[place - 1] + tolerance < gain:
             gains[place], features[place] = gains[place - 1], features[place - 1]
             place -= 1
-        gains[place], features[place] = gain, turns[turn]
+        gains[place], features[place] = gain, candidates[candidate]
     return kept
 
 
 cdef inline void take_sample(
-    const Job* job, Worker* worker, const Work* work, Sample* sample, uint32_t* rows
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, Sample* sample,
+    uint32_t* rows,
 ) noexcept nogil:
     """Evenly spaced rows, in two groups: above and below the mean, or the classes that the axis
     split sends more to the right and to the left."""
-    cdef const double* weights = weights_of(job, work)
-    cdef double* right = worker.part
+    cdef const double* weights = weights_of(context, node)
+    cdef double* right = scratch.part
     cdef double share = 0, total = 0
-    cdef intp i, k, slot, n = work.totals.n
-    sample.n, sample.columns = min(n, SAMPLE), worker.sample
+    cdef intp i, k, slot, n = node.stats.n
+    sample.n, sample.columns = min(n, SAMPLE), scratch.sample
     sample.group = sample.columns + (CANDIDATES + 1) * SAMPLE
     sample.weight, sample.scratch = sample.group + SAMPLE, sample.group + 2 * SAMPLE
-    if job.n_classes:
-        for k in range(work.totals.n_present):
+    if context.n_classes:
+        for k in range(node.stats.n_present):
             right[k] = 0
         for i in range(n):
-            if job.side[work.start + i] == GOES_RIGHT:
-                right[job.label[work.start + i]] += weight_at(weights, i)
+            if context.sides[node.start + i] == GOES_RIGHT:
+                right[context.slot_labels[node.start + i]] += weight_at(weights, i)
                 share += weight_at(weights, i)
-        share *= (1 + 1e-9) / work.totals.weight
+        share *= (1 + 1e-9) / node.stats.weight
     for i in range(sample.n):
         slot = i * n // sample.n
-        rows[i] = job.rows[work.start + slot]
+        rows[i] = context.rows[node.start + slot]
         sample.weight[i] = weight_at(weights, slot)
         sample.columns[CANDIDATES * SAMPLE + i] = 1
         total += sample.weight[i]
-        if job.n_classes:
-            k = job.label[work.start + slot]
-            sample.group[i] = right[k] > share * work.totals.counts[k]
+        if context.n_classes:
+            k = context.slot_labels[node.start + slot]
+            sample.group[i] = right[k] > share * node.stats.counts[k]
         else:
-            sample.group[i] = job.residual[work.start + slot] > 0
+            sample.group[i] = context.residuals[node.start + slot] > 0
     for i in range(sample.n):
         sample.weight[i] *= sample.n / total
 
 
-cdef inline void rein_in(const Sample* sample, double* column) noexcept nogil:
+cdef inline void clip_outliers(const Sample* sample, double* column) noexcept nogil:
     """Clip far outliers, one of which would otherwise decide a least-squares fit.
 
     Of nine evenly spaced values, all but the lowest and the highest stand for the bulk.
@@ -96,10 +99,10 @@ cdef inline void rein_in(const Sample* sample, double* column) noexcept nogil:
 
 
 cdef inline double standardise(const Sample* sample, double* column) noexcept nogil:
-    """Returns the scale. A gap or an infinity counts as the mean."""
+    """Returns the scale. A missing value or an infinity counts as the mean."""
     cdef double total = 0, weight = 0, largest = 0
     cdef intp i
-    rein_in(sample, column)
+    clip_outliers(sample, column)
     for i in range(sample.n):
         if isfinite(column[i]):
             total += sample.weight[i] * column[i]
@@ -116,24 +119,25 @@ cdef inline double standardise(const Sample* sample, double* column) noexcept no
 
 
 cdef inline void project(
-    const Job* job, Worker* worker, const Work* work, const double* terms, double* projection
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const double* terms,
+    double* projection,
 ) noexcept nogil:
     """The same sum, in the same order, as nodes.rule_side."""
-    cdef double* values = <double*>worker.keys
+    cdef double* values = <double*>scratch.keys
     cdef const double* term
-    cdef intp i, j, n = work.totals.n
+    cdef intp i, j, n = node.stats.n
     for i in range(n):
         projection[i] = 0
     for j in range(<intp>terms[0]):
         term = terms + 2 + 3 * j
-        copy_cells(&job.columns[<intp>term[0]], 0, job.rows + work.start, n, values, 1)
+        copy_cells(&context.columns[<intp>term[0]], 0, context.rows + node.start, n, values, 1)
         for i in range(n):
             projection[i] += term_value(term, values[i])
 
 
 cdef inline int try_oblique(
-    const Job* job, Worker* worker, Work* work,
-    const int32_t* turns, const double* offered, intp count,
+    const Context* context, ThreadScratch* scratch, OpenNode* node,
+    const int32_t* candidates, const double* axis_gains, intp count,
 ) except -1 nogil:
     """Replace the node's marked axis split if a direction gains enough more to pay for itself."""
     cdef intp[CANDIDATES] features
@@ -141,17 +145,20 @@ cdef inline int try_oblique(
     cdef double[2 + 3 * CANDIDATES] terms
     cdef Sample sample
     cdef Direction direction
-    cdef intp j, column, n = work.totals.n
-    sample.width = choose_candidates(job, turns, offered, count, work.totals.tolerance, features)
+    cdef intp j, column, n = node.stats.n
+    sample.width = choose_candidates(
+        context, candidates, axis_gains, count, node.stats.tolerance, features
+    )
     if n < MIN_ROWS or sample.width < 2:
         return 0
-    take_sample(job, worker, work, &sample, worker.spare)
+    take_sample(context, scratch, node, &sample, scratch.spare)
     for j in range(sample.width):
         copy_cells(
-            &job.columns[features[j]], 0, worker.spare, sample.n, sample.columns + j * SAMPLE, 1
+            &context.columns[features[j]], 0, scratch.spare, sample.n, sample.columns + j * SAMPLE,
+            1,
         )
-        if job.fill != NULL:
-            fill_gaps(sample.columns + j * SAMPLE, sample.n, job.fill[features[j]])
+        if context.fill != NULL:
+            fill_missing(sample.columns + j * SAMPLE, sample.n, context.fill[features[j]])
         scales[j] = standardise(&sample, sample.columns + j * SAMPLE)
     if not fit_direction(&sample, &direction):
         return 0
@@ -163,33 +170,33 @@ cdef inline int try_oblique(
             direction.weights[j] / direction.weights[0]
             * (scales[direction.columns[0]] / scales[column])
         )
-        terms[4 + 3 * j] = NAN if job.fill == NULL else job.fill[features[column]]
+        terms[4 + 3 * j] = NAN if context.fill == NULL else context.fill[features[column]]
         if not isfinite(terms[3 + 3 * j]):
             return 0
-    cdef double* projection = worker.lean
-    cdef Span span = Span(worker.spare, 0, 0)
-    project(job, worker, work, terms, projection)
-    sort_values(&job.sorters, projection, n, -INFINITY, worker.keys, &span)
+    cdef double* projection = scratch.signed_weight
+    cdef Span span = Span(scratch.spare, 0, 0)
+    project(context, scratch, node, terms, projection)
+    sort_values(&context.sorters, projection, n, -INFINITY, scratch.keys, &span)
     # Each further weight pays what BIC charges, in units of the noise left by the axis split.
-    cdef double noise = (work.totals.impurity - work.best.gain) / n
-    if job.settings.criterion == ENTROPY:
-        noise = work.totals.weight / n / 2
+    cdef double noise = (node.stats.impurity - node.best.gain) / n
+    if context.settings.criterion == ENTROPY:
+        noise = node.stats.weight / n / 2
     cdef double price = (direction.count - 1) * log(<double>n) * noise
-    cdef Offer offer = offer_sorted(
-        job, worker, work, &span,
-        min(work.best.gain + price, work.totals.impurity - 2 * work.totals.tolerance),
+    cdef Split split = best_sorted_split(
+        context, scratch, node, &span,
+        min(node.best.gain + price, node.stats.impurity - 2 * node.stats.tolerance),
     )
-    if offer.gain <= work.best.gain + work.totals.tolerance or offer.position <= span.missing:
+    if split.gain <= node.best.gain + node.stats.tolerance or split.position <= span.missing:
         return 0
     terms[1] = midpoint(
-        projection[span.entries[offer.position] & SLOT] if offer.position < span.length
+        projection[span.entries[split.position] & SLOT] if split.position < span.length
         else -INFINITY,
-        projection[span.entries[offer.position - 1] & SLOT],
+        projection[span.entries[split.position - 1] & SLOT],
     )
-    cdef double* stored = <double*>allocate(&worker.arena, terms_size(terms) * sizeof(double))
+    cdef double* stored = <double*>allocate(&scratch.arena, terms_size(terms) * sizeof(double))
     for j in range(terms_size(terms)):
         stored[j] = terms[j]
-    worker.n_terms += terms_size(terms)
-    work.best = offer
-    set_rule(work, <intp>terms[2] | OBLIQUE, hold_address(stored), mark_span(job, work, &span))
+    scratch.n_terms += terms_size(terms)
+    node.best = split
+    set_rule(node, <intp>terms[2] | OBLIQUE, hold_address(stored), mark_span(context, node, &span))
     return 1

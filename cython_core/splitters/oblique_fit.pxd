@@ -108,7 +108,7 @@ cdef inline double newton_step(
     """
     cdef double[SIZE][SIZE] matrix
     cdef const double* vectors[SIZE]
-    cdef double* curvature = sample.scratch + SAMPLE
+    cdef double* hessian = sample.scratch + SAMPLE
     cdef double* error = sample.scratch + 2 * SAMPLE
     cdef intp i, j, size = direction.count + 1
     cdef double chance, moved = 0, length = 0, ridge = 1e-3
@@ -121,9 +121,9 @@ cdef inline double newton_step(
     vectors[direction.count] = sample.columns + CANDIDATES * SAMPLE  # all ones
     for i in range(sample.n):
         chance = error[i] > 0 if fabs(error[i]) > 16 else 1 / (1 + exp(-error[i]))
-        curvature[i] = sample.weight[i] * chance * (1 - chance)
+        hessian[i] = sample.weight[i] * chance * (1 - chance)
         error[i] = sample.weight[i] * (sample.group[i] - chance)
-    cross_products(sample, vectors, size, curvature, matrix)
+    cross_products(sample, vectors, size, hessian, matrix)
     matrix[size][size] = 0
     for j in range(size):
         matrix[j][j] += ridge

@@ -1,7 +1,7 @@
 # The exact scan of one sorted list.
 #
 # Each loop keeps running sums and makes one cheap test, without division, of whether the cut
-# after this entry could reach the bar. Only then does it ask whether a cut is allowed there.
+# after this entry could reach `min_gain`. Only then does it ask whether a cut is allowed there.
 
 from libc.math cimport fabs
 from libc.stdint cimport uint16_t, uint32_t
@@ -9,11 +9,12 @@ from libc.stdint cimport uint16_t, uint32_t
 from common.base cimport intp, rarely
 from common.sorted_list cimport FIRST, SLOT, Span
 from criteria.gains cimport (
-    accept, better_for_gaps, class_gain, fill_form, heavy_enough, moment_gain, no_offer, xlogx,
+    accept, choose_missing_side, class_gain, fill_form, heavy_enough, moment_gain, no_split, xlogx,
 )
 from criteria.measure cimport without_slots
 from grower.state cimport (
-    ENTROPY, GINI, Job, Offer, Totals, Unit, Weight, Work, Worker, weigh, weight_at, weights_of,
+    ENTROPY, GINI, Context, OpenNode, Split, Statistics, ThreadScratch, Unit, Weight, weigh,
+    weight_at, weights_of,
 )
 
 cdef struct Run:
@@ -22,39 +23,42 @@ cdef struct Run:
     intp last  # at most this many entries may go right
 
 
-cdef inline Run run_of(const Job* job, const Span* span, intp skip, intp n) noexcept nogil:
+cdef inline Run run_of(const Context* context, const Span* span, intp skip, intp n) noexcept nogil:
     """A list past its first `skip` entries, in a node where `n` rows are being divided."""
     return Run(
-        span.entries + skip, span.length - skip, min(span.length - skip, n - job.settings.min_leaf)
+        span.entries + skip, span.length - skip,
+        min(span.length - skip, n - context.settings.min_samples_leaf),
     )
 
 
-cdef inline Run run_with_gaps_left(const Job* job, const Span* span, intp n) noexcept nogil:
+cdef inline Run run_with_missing_left(
+    const Context* context, const Span* span, intp n
+) noexcept nogil:
     """Cutting off the missing rows alone is left to the scan that sends them right."""
-    cdef Run run = run_of(job, span, span.missing, n)
+    cdef Run run = run_of(context, span, span.missing, n)
     run.last = min(run.last, n - span.missing - 1)
     return run
 
 
 cdef inline bint may_cut(
-    const Job* job, const Totals* totals, Run run, intp position, double weight
+    const Context* context, const Statistics* stats, Run run, intp position, double weight
 ) noexcept nogil:
     return (
         (position == run.length or run.entries[position] & FIRST)
-        and position >= job.settings.min_leaf
-        and heavy_enough(job, totals, weight)
+        and position >= context.settings.min_samples_leaf
+        and heavy_enough(context, stats, weight)
     )
 
 
-cdef inline Offer scan_moments(
-    const Job* job, const Work* work, const Weight* weights, const Totals* totals, Run run,
-    double bar,
+cdef inline Split scan_moments(
+    const Context* context, const OpenNode* node, const Weight* weights, const Statistics* stats,
+    Run run, double min_gain,
 ) noexcept nogil:
-    cdef const double* residual = job.residual + work.start
-    cdef double l2 = job.settings.l2, whole = totals.weight + 2 * l2
-    cdef double mean = totals.sum / whole, total = 0, weight = 0, side, d
-    cdef double reach = (bar - totals.tolerance) / whole
-    cdef Offer best = no_offer()
+    cdef const double* residual = context.residuals + node.start
+    cdef double l2 = context.settings.l2_regularization, total_weight = stats.weight + 2 * l2
+    cdef double mean = stats.sum / total_weight, total = 0, weight = 0, side, d
+    cdef double reach = (min_gain - stats.tolerance) / total_weight
+    cdef Split best = no_split()
     cdef intp i, slot
     for i in range(run.last):
         slot = run.entries[i] & SLOT
@@ -62,33 +66,34 @@ cdef inline Offer scan_moments(
         weight += weigh(weights, slot)
         side = weight + l2
         d = total - side * mean
-        if rarely(not d * d < reach * side * (whole - side)):
-            if may_cut(job, totals, run, i + 1, weight):
-                d = moment_gain(job, totals, weight, total)
-                accept(&best, &bar, totals, d, i + 1, weight, total)
-                reach = (bar - totals.tolerance) / whole
+        if rarely(not d * d < reach * side * (total_weight - side)):
+            if may_cut(context, stats, run, i + 1, weight):
+                d = moment_gain(context, stats, weight, total)
+                accept(&best, &min_gain, stats, d, i + 1, weight, total)
+                reach = (min_gain - stats.tolerance) / total_weight
     return best
 
 
-cdef inline Offer scan_squares(
-    const Job* job, Worker* worker, const Work* work, const Weight* weights,
-    const Totals* totals, Run run, double bar,
+cdef inline Split scan_squares(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Weight* weights,
+    const Statistics* stats, Run run, double min_gain,
 ) noexcept nogil:
     """Test by the quadratic form of fill_form, whose two sums change with one class at a time."""
-    cdef const uint16_t* label = job.label + work.start
-    cdef double* part = worker.part
-    cdef double* form = worker.form
-    cdef double* cross = worker.terms
-    cdef double whole = totals.weight, norm = 0, weight = 0, value = 0, step
-    cdef Offer best = no_offer()
+    cdef const uint16_t* label = context.slot_labels + node.start
+    cdef double* part = scratch.part
+    cdef double* form = scratch.form
+    cdef double* cross = scratch.terms
+    cdef double total_weight = stats.weight, norm = 0, weight = 0, value = 0, step
+    cdef Split best = no_split()
     cdef intp i, k, slot
-    fill_form(job, totals, form)
-    for k in range(totals.n_present):
+    fill_form(context, stats, form)
+    for k in range(stats.n_present):
         part[k] = 0
-        cross[k] = 2 * form[k] * totals.counts[k] / whole
-        norm += cross[k] * totals.counts[k] / (2 * whole)
-    cdef double squares = 4e-16 * (totals.n + 16) * norm * whole * whole  # room for rounding
-    cdef double reach = (bar - totals.tolerance) / whole
+        cross[k] = 2 * form[k] * stats.counts[k] / total_weight
+        norm += cross[k] * stats.counts[k] / (2 * total_weight)
+    # Room for rounding.
+    cdef double squares = 4e-16 * (stats.n + 16) * norm * total_weight * total_weight
+    cdef double reach = (min_gain - stats.tolerance) / total_weight
     for i in range(run.last):
         slot = run.entries[i] & SLOT
         k, step = label[slot], weigh(weights, slot)
@@ -96,82 +101,94 @@ cdef inline Offer scan_squares(
         part[k] += step
         value += cross[k] * step
         weight += step
-        if rarely(not squares < weight * (value - weight * norm + reach * (whole - weight))):
-            if may_cut(job, totals, run, i + 1, weight):
-                accept(&best, &bar, totals, class_gain(job, totals, weight, part), i + 1, weight, 0)
-                reach = (bar - totals.tolerance) / whole
+        if rarely(not squares < weight * (value - weight * norm + reach * (total_weight - weight))):
+            if may_cut(context, stats, run, i + 1, weight):
+                accept(
+                    &best, &min_gain, stats, class_gain(context, stats, weight, part), i + 1,
+                    weight, 0,
+                )
+                reach = (min_gain - stats.tolerance) / total_weight
     return best
 
 
-cdef inline Offer scan_classes(
-    const Job* job, Worker* worker, const Work* work, const Totals* totals, Run run, double bar
+cdef inline Split scan_classes(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Statistics* stats,
+    Run run, double min_gain,
 ) noexcept nogil:
     """Test by the running likelihood under entropy, and try every cut under misclassification."""
-    cdef const uint16_t* label = job.label + work.start
-    cdef const double* weights = weights_of(job, work)
-    cdef double* part = worker.part
-    cdef double* terms = worker.terms
-    cdef bint entropy = job.settings.criterion == ENTROPY
-    cdef double whole = totals.weight, weight = 0, step, term, score = 0
-    cdef Offer best = no_offer()
+    cdef const uint16_t* label = context.slot_labels + node.start
+    cdef const double* weights = weights_of(context, node)
+    cdef double* part = scratch.part
+    cdef double* terms = scratch.terms
+    cdef bint entropy = context.settings.criterion == ENTROPY
+    cdef double total_weight = stats.weight, weight = 0, step, term, score = 0
+    cdef Split best = no_split()
     cdef intp i, k, slot
-    for k in range(totals.n_present):
+    for k in range(stats.n_present):
         part[k] = 0
-        terms[k] = xlogx(job, totals.counts[k]) if entropy else 0
+        terms[k] = xlogx(context, stats.counts[k]) if entropy else 0
     if entropy:
-        score = xlogx(job, whole)
-        score += 4e-16 * (totals.n + 16) * (fabs(score) + whole) + totals.tolerance
+        score = xlogx(context, total_weight)
+        score += 4e-16 * (stats.n + 16) * (fabs(score) + total_weight) + stats.tolerance
     for i in range(run.last):
         slot = run.entries[i] & SLOT
         k, step = label[slot], weight_at(weights, slot)
         part[k] += step
         weight += step
         if entropy:
-            term = xlogx(job, part[k]) + xlogx(job, totals.counts[k] - part[k])
+            term = xlogx(context, part[k]) + xlogx(context, stats.counts[k] - part[k])
             score += term - terms[k]
             terms[k] = term
-            if score - xlogx(job, weight) - xlogx(job, whole - weight) < bar:
+            if score - xlogx(context, weight) - xlogx(context, total_weight - weight) < min_gain:
                 continue
-        if may_cut(job, totals, run, i + 1, weight):
-            accept(&best, &bar, totals, class_gain(job, totals, weight, part), i + 1, weight, 0)
+        if may_cut(context, stats, run, i + 1, weight):
+            accept(
+                &best, &min_gain, stats, class_gain(context, stats, weight, part), i + 1, weight, 0
+            )
     return best
 
 
-cdef inline Offer scan(
-    const Job* job, Worker* worker, const Work* work, const Totals* totals, Run run, double bar
+cdef inline Split scan(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Statistics* stats,
+    Run run, double min_gain,
 ) noexcept nogil:
-    cdef const double* weights = weights_of(job, work)
-    if run.last < job.settings.min_leaf or not totals.weight > 0:
-        return no_offer()
-    if totals.by_moments:
+    cdef const double* weights = weights_of(context, node)
+    if run.last < context.settings.min_samples_leaf or not stats.weight > 0:
+        return no_split()
+    if stats.by_moments:
         if weights == NULL:
-            return scan_moments(job, work, <Unit*>NULL, totals, run, bar)
-        return scan_moments(job, work, weights, totals, run, bar)
+            return scan_moments(context, node, <Unit*>NULL, stats, run, min_gain)
+        return scan_moments(context, node, weights, stats, run, min_gain)
     # Without a table of logarithms, chi-square is the cheaper test while the classes are few.
-    if job.settings.criterion == GINI or (
-        job.settings.criterion == ENTROPY and job.xlogx == NULL and totals.n_present <= 8
+    if context.settings.criterion == GINI or (
+        context.settings.criterion == ENTROPY and context.xlogx == NULL and stats.n_present <= 8
     ):
         if weights == NULL:
-            return scan_squares(job, worker, work, <Unit*>NULL, totals, run, bar)
-        return scan_squares(job, worker, work, weights, totals, run, bar)
-    return scan_classes(job, worker, work, totals, run, bar)
+            return scan_squares(context, scratch, node, <Unit*>NULL, stats, run, min_gain)
+        return scan_squares(context, scratch, node, weights, stats, run, min_gain)
+    return scan_classes(context, scratch, node, stats, run, min_gain)
 
 
-cdef inline Offer offer_sorted(
-    const Job* job, Worker* worker, const Work* work, const Span* span, double bar
+cdef inline Split best_sorted_split(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Span* span,
+    double min_gain,
 ) noexcept nogil:
-    """The best threshold whose gain reaches `bar`, with the best way for missing rows."""
-    cdef const Totals* totals = &work.totals
-    cdef Totals known
-    cdef Offer best, other
-    if span.missing and job.settings.surrogate:
-        known = without_slots(job, worker, work, span.entries, span.missing)
-        best = scan(job, worker, work, &known, run_of(job, span, span.missing, known.n), bar)
+    """The best threshold whose gain reaches `min_gain`, with the best way for missing rows."""
+    cdef const Statistics* stats = &node.stats
+    cdef Statistics known
+    cdef Split best, other
+    if span.missing and context.settings.use_surrogates:
+        known = without_slots(context, scratch, node, span.entries, span.missing)
+        best = scan(
+            context, scratch, node, &known, run_of(context, span, span.missing, known.n), min_gain
+        )
         best.position += span.missing
         return best
-    best = scan(job, worker, work, totals, run_of(job, span, 0, totals.n), bar)
+    best = scan(context, scratch, node, stats, run_of(context, span, 0, stats.n), min_gain)
     if not span.missing:
         return best
-    bar = max(bar, best.gain - totals.tolerance)
-    other = scan(job, worker, work, totals, run_with_gaps_left(job, span, totals.n), bar)
-    return better_for_gaps(totals, best, other, span.missing)
+    min_gain = max(min_gain, best.gain - stats.tolerance)
+    other = scan(
+        context, scratch, node, stats, run_with_missing_left(context, span, stats.n), min_gain
+    )
+    return choose_missing_side(stats, best, other, span.missing)

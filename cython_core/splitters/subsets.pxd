@@ -3,39 +3,39 @@
 from libc.stdint cimport uint32_t
 
 from common.base cimport intp, lowest_bit, sort_keys
-from criteria.gains cimport fill_form, no_offer
-from grower.state cimport MISCLASSIFICATION, Job, Offer, Totals, Worker
+from criteria.gains cimport fill_form, no_split
+from grower.state cimport MISCLASSIFICATION, Context, Split, Statistics, ThreadScratch
 from splitters.level_histogram cimport (
-    WEIGHT, Tally, add_line, add_sums, clear_sums, consider, dot, line_of, sums_of,
+    WEIGHT, LevelHistogram, add_bin, add_sums, bin_of, clear_sums, consider, dot, sums_of,
 )
 
 
 cdef inline void bound_subsets(
-    const Job* job, Worker* worker, const Totals* totals, const Tally* tally,
-    double* squares, double* weights, double* cross,
+    const Context* context, ThreadScratch* scratch, const Statistics* stats,
+    const LevelHistogram* histogram, double* squares, double* weights, double* cross,
 ) noexcept nogil:
     """The weight and the quadratic form (see fill_form) of every subset without the last level.
 
     Adding level j to a subset S adds j's own square and twice its products with S's levels,
     so each table doubles from its first half.
     """
-    cdef double* form = worker.form
-    cdef double* scaled = worker.terms
+    cdef double* form = scratch.form
+    cdef double* scaled = scratch.terms
     cdef double product, centre, weight
     cdef intp i, j, k, subset, size
-    fill_form(job, totals, form)
+    fill_form(context, stats, form)
     squares[0] = weights[0] = cross[0] = 0
-    for j in range(tally.count - 1):
-        weight, centre = line_of(tally, j)[WEIGHT], 0
-        for k in range(totals.n_present):
-            scaled[k] = -weight / totals.weight * totals.counts[k]
-        add_sums(sums_of(tally, j), 1, scaled)
-        for k in range(totals.n_present):
+    for j in range(histogram.count - 1):
+        weight, centre = bin_of(histogram, j)[WEIGHT], 0
+        for k in range(stats.n_present):
+            scaled[k] = -weight / stats.weight * stats.counts[k]
+        add_sums(sums_of(histogram, j), 1, scaled)
+        for k in range(stats.n_present):
             scaled[k] *= form[k]
-            centre += scaled[k] * totals.counts[k] / totals.weight
+            centre += scaled[k] * stats.counts[k] / stats.weight
         for i in range(j + 1):
             size = 1 << i
-            product = dot(sums_of(tally, i), scaled) - centre * line_of(tally, i)[WEIGHT]
+            product = dot(sums_of(histogram, i), scaled) - centre * bin_of(histogram, i)[WEIGHT]
             if i < j:
                 for subset in range(size):
                     cross[size + subset] = cross[subset] + 2 * product
@@ -45,34 +45,37 @@ cdef inline void bound_subsets(
                     weights[size + subset] = weights[subset] + weight
 
 
-cdef inline Offer try_subsets(
-    const Job* job, Worker* worker, const Totals* totals, Tally* tally, double bar
+cdef inline Split try_subsets(
+    const Context* context, ThreadScratch* scratch, const Statistics* stats,
+    LevelHistogram* histogram, double min_gain,
 ) noexcept nogil:
-    cdef intp j, subset, n_subsets = 1 << (tally.count - 1), held = 0, changed
-    cdef double* squares = worker.subsets
+    cdef intp j, subset, n_subsets = 1 << (histogram.count - 1), held = 0, changed
+    cdef double* squares = scratch.subsets
     cdef double* weights = squares + n_subsets
-    cdef double* part = worker.part
-    cdef double rows = 0, weight = 0, whole = totals.weight, reach
-    cdef bint bounded = not totals.by_moments and job.settings.criterion != MISCLASSIFICATION
-    cdef Offer best = no_offer()
-    sort_keys(&job.sorters, <uint32_t*>tally.lines, tally.count)
+    cdef double* part = scratch.part
+    cdef double rows = 0, weight = 0, total_weight = stats.weight, reach
+    cdef bint bounded = not stats.by_moments and context.settings.criterion != MISCLASSIFICATION
+    cdef Split best = no_split()
+    sort_keys(&context.sorters, <uint32_t*>histogram.bins, histogram.count)
     if bounded:
-        bound_subsets(job, worker, totals, tally, squares, weights, weights + n_subsets)
-    clear_sums(totals, part)
-    reach = (bar - 1e3 * totals.tolerance) / whole
+        bound_subsets(context, scratch, stats, histogram, squares, weights, weights + n_subsets)
+    clear_sums(stats, part)
+    reach = (min_gain - 1e3 * stats.tolerance) / total_weight
     for subset in range(1, n_subsets):
-        if bounded and squares[subset] < reach * weights[subset] * (whole - weights[subset]):
+        if bounded and squares[subset] < reach * weights[subset] * (total_weight - weights[subset]):
             continue
         changed, held = held ^ subset, subset
         while changed:
             j = lowest_bit(changed)
-            add_line(tally, j, 1 if subset >> j & 1 else -1, &rows, &weight, part)
+            add_bin(histogram, j, 1 if subset >> j & 1 else -1, &rows, &weight, part)
             changed &= changed - 1
-        consider(job, totals, &best, &bar, subset, rows, weight, part)
-        reach = (bar - 1e3 * totals.tolerance) / whole
+        consider(context, stats, &best, &min_gain, subset, rows, weight, part)
+        reach = (min_gain - 1e3 * stats.tolerance) / total_weight
     subset, best.position = best.position, 0
-    for j in range(tally.count):
+    for j in range(histogram.count):
         if subset >> j & 1:
-            tally.lines[best.position], tally.lines[j] = tally.lines[j], tally.lines[best.position]
+            histogram.bins[best.position], histogram.bins[j] = (
+                histogram.bins[j], histogram.bins[best.position]
+            )
             best.position += 1
     return best

@@ -1,7 +1,7 @@
-# Surrogates: other features' splits that best agree with a node's own, to route its gaps.
+# Surrogates: other features' splits that best agree with a node's own, to route missing rows.
 #
-# worker.lean holds each slot's weight: positive if the split sends it right, negative if left,
-# and zero if it cannot say. A cut's agreement then follows from one running sum.
+# scratch.signed_weight holds each slot's weight: positive if the split sends it right, negative
+# if left, and zero if it cannot say. A cut's agreement then follows from one running sum.
 
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t
@@ -10,17 +10,20 @@ from common.base cimport intp, rarely
 from common.columns cimport cell
 from common.sorted_list cimport FIRST, SLOT, Span
 from grower.apply_split cimport rows_beside, threshold_between
-from grower.state cimport Job, Standin, Work, Worker, allocate, weight_at, weights_of
-from splitters.level_histogram cimport (
-    ROWS, SUMS, WEIGHT, Tally, clear_tally, empty_tally, line_of, open_line, store_subset,
+from grower.state cimport (
+    Context, GrowingSurrogate, OpenNode, ThreadScratch, allocate, weight_at, weights_of,
 )
-from threads.task_queue cimport check_in
+from splitters.level_histogram cimport (
+    ROWS, SUMS, WEIGHT, LevelHistogram, bin_of, clear_histogram, empty_histogram, open_bin,
+    store_subset,
+)
+from threads.task_queue cimport poll_interrupts
 from tree.nodes cimport FEATURE, MISSING_LEFT, OBLIQUE, REVERSED, SUBSET, UNDECIDED, Node, rule_side
 
 cdef struct Sides:
     intp n          # rows that the split decides
     double weight
-    double lean     # right weight less left weight
+    double signed_weight     # right weight less left weight
     double tolerance
 
 cdef struct Match:
@@ -30,24 +33,24 @@ cdef struct Match:
 
 
 cdef inline Match match_sorted(
-    const double* lean, const Span* span, Sides sides, double bar
+    const double* signed_weight, const Span* span, Sides sides, double min_agreeing
 ) noexcept nogil:
-    """The cut that agrees on the most weight, if that reaches `bar`. Ties go to the lowest."""
+    """The cut that agrees on the most weight, if `min_agreeing` or more. Ties go to the lowest."""
     cdef Match best = Match(0, 0, False)
     cdef const uint32_t* entries = span.entries
     cdef intp i, seen = 0
     cdef double value, d, total = 0
     for i in range(span.missing):
-        value = lean[entries[i] & SLOT]
+        value = signed_weight[entries[i] & SLOT]
         sides.n -= value != 0
         sides.weight -= fabs(value)
-        sides.lean -= value
+        sides.signed_weight -= value
     # Sending the entries so far right agrees on weight / 2 + d, and left on weight / 2 - d.
-    cdef double centre = sides.lean / 2, reach = bar - sides.weight / 2
-    if bar > sides.weight + sides.tolerance:
+    cdef double centre = sides.signed_weight / 2, reach = min_agreeing - sides.weight / 2
+    if min_agreeing > sides.weight + sides.tolerance:
         return best
     for i in range(span.missing, span.length):
-        value = lean[entries[i] & SLOT]
+        value = signed_weight[entries[i] & SLOT]
         total += value
         seen += value != 0
         d = total - centre
@@ -59,74 +62,79 @@ cdef inline Match match_sorted(
 
 
 cdef inline double match_levels(
-    const Job* job, Worker* worker, const Work* work, intp feature, Tally* tally, double tolerance
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
+    LevelHistogram* histogram, double tolerance,
 ) noexcept nogil:
     """Send each level the way most of its weight goes. Returns the weight that agrees."""
-    cdef const int32_t* codes = job.codes[feature]
-    cdef const uint32_t* rows = job.rows + work.start
+    cdef const int32_t* codes = context.codes[feature]
+    cdef const uint32_t* rows = context.rows + node.start
     cdef double[2] counts = [0, 0]
-    cdef double agreeing = 0, lean = 0
+    cdef double agreeing = 0, signed_weight = 0
     cdef double* cells
     cdef intp i
     cdef uint8_t side
-    tally[0] = empty_tally(worker, SUMS + 1)
-    for i in range(work.totals.n):
-        if worker.lean[i] != 0 and codes[rows[i]] >= 0:
-            cells = open_line(tally, codes[rows[i]] + 1)
+    histogram[0] = empty_histogram(scratch, SUMS + 1)
+    for i in range(node.stats.n):
+        if scratch.signed_weight[i] != 0 and codes[rows[i]] >= 0:
+            cells = open_bin(histogram, codes[rows[i]] + 1)
             cells[ROWS] += 1
-            cells[WEIGHT] += fabs(worker.lean[i])
-            cells[SUMS] += worker.lean[i]
-            lean += worker.lean[i]
-    for i in range(tally.count):
-        cells = line_of(tally, i)
-        side = cells[SUMS] > 0 if fabs(cells[SUMS]) > tolerance else lean >= -tolerance
-        worker.sides[tally.lines[i]] = side
+            cells[WEIGHT] += fabs(scratch.signed_weight[i])
+            cells[SUMS] += scratch.signed_weight[i]
+            signed_weight += scratch.signed_weight[i]
+    for i in range(histogram.count):
+        cells = bin_of(histogram, i)
+        side = cells[SUMS] > 0 if fabs(cells[SUMS]) > tolerance else signed_weight >= -tolerance
+        scratch.sides[histogram.bins[i]] = side
         counts[side] += cells[ROWS]
         agreeing += (cells[WEIGHT] + fabs(cells[SUMS])) / 2
-    clear_tally(tally)
+    clear_histogram(histogram)
     return agreeing if min(counts[0], counts[1]) >= 2 else 0
 
 
-cdef inline Sides set_lean(const Job* job, Worker* worker, const Work* work) noexcept nogil:
+cdef inline Sides set_signed_weights(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node
+) noexcept nogil:
     cdef double[3] sign = [-1, 1, 0]
-    cdef const uint8_t* side = job.side + work.start
-    cdef const double* weights = weights_of(job, work)
+    cdef const uint8_t* side = context.sides + node.start
+    cdef const double* weights = weights_of(context, node)
     cdef Sides sides = Sides(0, 0, 0, 0)
     cdef intp i
-    for i in range(work.totals.n):
-        worker.lean[i] = sign[side[i]] * weight_at(weights, i)
+    for i in range(node.stats.n):
+        scratch.signed_weight[i] = sign[side[i]] * weight_at(weights, i)
         sides.n += side[i] != UNDECIDED
-        sides.weight += fabs(worker.lean[i])
-        sides.lean += worker.lean[i]
+        sides.weight += fabs(scratch.signed_weight[i])
+        sides.signed_weight += scratch.signed_weight[i]
     sides.tolerance = 1e-11 * sides.weight
     return sides
 
 
-cdef inline Standin* find_surrogates(
-    const Job* job, Worker* worker, const Work* work, Sides sides
+cdef inline GrowingSurrogate* find_surrogates(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, Sides sides
 ) except? NULL nogil:
     """Rank the features first, and build rules only for those that are kept."""
-    cdef uint32_t own = work.sprout.rule.code
-    cdef double majority = (sides.weight + fabs(sides.lean)) / 2
-    cdef double bar = majority + 10 * sides.tolerance
-    cdef intp place, feature, kept = 0, limit = job.settings.max_surrogates
-    cdef Match* matches = <Match*>worker.offers
-    cdef int32_t* features = worker.turns
+    cdef uint32_t own = node.growing.rule.code
+    cdef double majority = (sides.weight + fabs(sides.signed_weight)) / 2
+    cdef double min_agreeing = majority + 10 * sides.tolerance
+    cdef intp place, feature, kept = 0, limit = context.settings.max_surrogates
+    cdef Match* matches = <Match*>scratch.splits
+    cdef int32_t* features = scratch.candidates
     cdef uint32_t[2] beside
-    cdef Standin* first = NULL
-    cdef Standin* standin
+    cdef GrowingSurrogate* first = NULL
+    cdef GrowingSurrogate* surrogate
     cdef Match match = Match(0, 0, False)
-    cdef Tally tally
-    for feature in range(job.n_features if limit else 0):
+    cdef LevelHistogram histogram
+    for feature in range(context.n_features if limit else 0):
         if feature == own & FEATURE and not own & OBLIQUE:
             continue
-        if work.totals.n > 100000:
-            check_in(job.board, worker.thread)
-        if job.n_levels[feature]:
-            match.agreeing = match_levels(job, worker, work, feature, &tally, sides.tolerance)
+        if node.stats.n > 100000:
+            poll_interrupts(context.queue, scratch.thread)
+        if context.n_levels[feature]:
+            match.agreeing = match_levels(
+                context, scratch, node, feature, &histogram, sides.tolerance
+            )
         else:
-            match = match_sorted(worker.lean, &work.spans[feature], sides, bar)
-        if match.agreeing < bar:
+            match = match_sorted(scratch.signed_weight, &node.spans[feature], sides, min_agreeing)
+        if match.agreeing < min_agreeing:
             continue
         kept = min(kept + 1, limit)
         place = kept - 1
@@ -135,43 +143,43 @@ cdef inline Standin* find_surrogates(
             place -= 1
         matches[place], features[place] = match, <int32_t>feature
         if kept == limit:
-            bar = matches[limit - 1].agreeing + 2 * sides.tolerance
+            min_agreeing = matches[limit - 1].agreeing + 2 * sides.tolerance
     for place in range(kept - 1, -1, -1):
         match, feature = matches[place], features[place]
-        standin = <Standin*>allocate(&worker.arena, sizeof(Standin))
-        standin.agreement = match.agreeing / sides.weight
-        standin.adjusted = (match.agreeing - majority) / (sides.weight - majority)
-        standin.rule, standin.table = Node(NAN, 0, <uint32_t>feature), NULL
-        if job.n_levels[feature]:
-            match_levels(job, worker, work, feature, &tally, sides.tolerance)
-            standin.table = store_subset(job, worker, &tally, worker.sides)
-            standin.rule.code |= SUBSET
+        surrogate = <GrowingSurrogate*>allocate(&scratch.arena, sizeof(GrowingSurrogate))
+        surrogate.agreement = match.agreeing / sides.weight
+        surrogate.adjusted = (match.agreeing - majority) / (sides.weight - majority)
+        surrogate.rule, surrogate.table = Node(NAN, 0, <uint32_t>feature), NULL
+        if context.n_levels[feature]:
+            match_levels(context, scratch, node, feature, &histogram, sides.tolerance)
+            surrogate.table = store_subset(context, scratch, &histogram, scratch.sides)
+            surrogate.rule.code |= SUBSET
         else:
-            rows_beside(job, work, &work.spans[feature], match.position, beside)
-            standin.rule.threshold = threshold_between(job, feature, beside)
-            standin.rule.code |= REVERSED if match.reversed else 0
-        standin.next, first = first, standin
-    worker.n_standins += kept
+            rows_beside(context, node, &node.spans[feature], match.position, beside)
+            surrogate.rule.threshold = threshold_between(context, feature, beside)
+            surrogate.rule.code |= REVERSED if match.reversed else 0
+        surrogate.next, first = first, surrogate
+    scratch.n_surrogates += kept
     return first
 
 
 cdef inline int route_by_surrogates(
-    const Job* job, Worker* worker, const Work* work
+    const Context* context, ThreadScratch* scratch, const OpenNode* node
 ) except -1 nogil:
     """Store the node's surrogates, and give a side to the slots that its split left undecided."""
-    cdef Sides sides = set_lean(job, worker, work)
-    cdef uint8_t* side = job.side + work.start
-    cdef const Standin* standin
+    cdef Sides sides = set_signed_weights(context, scratch, node)
+    cdef uint8_t* side = context.sides + node.start
+    cdef const GrowingSurrogate* surrogate
     cdef intp i, feature
     if sides.n >= 4:
-        work.sprout.growth.branch.standins = find_surrogates(job, worker, work, sides)
-    for i in range(work.totals.n if sides.n < work.totals.n else 0):
-        standin = work.sprout.growth.branch.standins
-        while side[i] == UNDECIDED and standin != NULL:
-            feature = standin.rule.code & FEATURE
-            worker.cells[feature] = cell(&job.columns[feature], job.rows[work.start + i])
-            side[i] = <uint8_t>rule_side(&standin.rule, standin.table, worker.cells)
-            standin = standin.next
+        node.growing.growth.branch.surrogates = find_surrogates(context, scratch, node, sides)
+    for i in range(node.stats.n if sides.n < node.stats.n else 0):
+        surrogate = node.growing.growth.branch.surrogates
+        while side[i] == UNDECIDED and surrogate != NULL:
+            feature = surrogate.rule.code & FEATURE
+            scratch.cells[feature] = cell(&context.columns[feature], context.rows[node.start + i])
+            side[i] = <uint8_t>rule_side(&surrogate.rule, surrogate.table, scratch.cells)
+            surrogate = surrogate.next
         if side[i] == UNDECIDED:
-            side[i] = not work.sprout.rule.code & MISSING_LEFT
+            side[i] = not node.growing.rule.code & MISSING_LEFT
     return 0

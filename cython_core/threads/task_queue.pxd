@@ -1,7 +1,7 @@
-# How the threads of a Crew share work without the GIL.
+# How the threads of a ThreadPool share work without the GIL.
 #
 # Thread 0 leads: it posts a batch of tasks, takes tasks itself, and waits only for those that a
-# helper has claimed. A helper that is never scheduled therefore delays nothing.
+# worker has claimed. A worker that is never scheduled therefore delays nothing.
 
 from libc.stdint cimport int64_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, nanosleep, timespec
@@ -11,24 +11,24 @@ from common.base cimport atomic_add, atomic_get, atomic_set, atomic_swap_if, int
 cdef extern from "<sched.h>" nogil:
     int sched_yield()
 
-ctypedef int (*Task)(void* context, intp index, int thread) except -1 nogil
+ctypedef int (*Task)(void* argument, intp index, int thread) except -1 nogil
 
-cdef struct Board:
+cdef struct TaskQueue:
     Task task
-    void* context
+    void* argument
     int64_t count
     int64_t unclaimed
     int64_t unfinished
-    int64_t stopped     # a thread has failed, or the crew is dismissed
+    int64_t stopped     # a thread has failed, or the pool is shut down
     int64_t done        # progress: `done` parts of `total`
     int64_t total
     double last_report
     int threads
-    void* crew          # the Python object
+    void* pool          # the Python object
 
 
-cdef inline Board* board_of(object crew) except NULL:
-    return <Board*><size_t>crew.address
+cdef inline TaskQueue* queue_of(object pool) except NULL:
+    return <TaskQueue*><size_t>pool.address
 
 
 cdef inline double now() noexcept nogil:
@@ -49,53 +49,53 @@ cdef inline void idle(intp* waited) noexcept nogil:
         nanosleep(&nap, NULL)
 
 
-cdef inline int report(Board* board) except -1 with gil:
-    (<object>board.crew).report()
+cdef inline int report(TaskQueue* queue) except -1 with gil:
+    (<object>queue.pool).report()
     return 0
 
 
-cdef inline int check_in(Board* board, int thread) except -1 nogil:
+cdef inline int poll_interrupts(TaskQueue* queue, int thread) except -1 nogil:
     """Call this every few milliseconds: it shows progress, and raises if the work must stop."""
-    if atomic_get(&board.stopped):
-        return report(board)
-    if thread == 0 and now() - board.last_report > 0.05:
-        board.last_report = now()
-        return report(board)
+    if atomic_get(&queue.stopped):
+        return report(queue)
+    if thread == 0 and now() - queue.last_report > 0.05:
+        queue.last_report = now()
+        return report(queue)
     return 0
 
 
-cdef inline int work_off(Board* board, int thread) except -1 nogil:
+cdef inline int run_unclaimed(TaskQueue* queue, int thread) except -1 nogil:
     """Run tasks until none is unclaimed. Returns whether there was any."""
     cdef int64_t left
     cdef bint worked = False
     while True:
-        left = atomic_get(&board.unclaimed)
+        left = atomic_get(&queue.unclaimed)
         if left <= 0:
             return worked
-        if atomic_swap_if(&board.unclaimed, left, left - 1):
-            board.task(board.context, board.count - left, thread)
-            atomic_add(&board.unfinished, -1)
+        if atomic_swap_if(&queue.unclaimed, left, left - 1):
+            queue.task(queue.argument, queue.count - left, thread)
+            atomic_add(&queue.unfinished, -1)
             worked = True
 
 
-cdef inline int run_tasks(Board* board, Task task, void* context, intp count) except -1 nogil:
-    """Run task(context, 0 ... count - 1) on the whole crew. Only thread 0 may call this.
+cdef inline int run_tasks(TaskQueue* queue, Task task, void* argument, intp count) except -1 nogil:
+    """Run task(argument, 0 ... count - 1) on the whole pool. Only thread 0 may call this.
 
-    Helpers may still be running when this raises, so what tasks use must be owned by an
-    object that the crew holds (Crew.hold) and not by the caller's stack.
+    Workers may still be running when this raises, so what tasks use must be owned by an
+    object that the pool holds (ThreadPool.hold) and not by the caller's stack.
     """
     cdef intp index, waited = 0
-    if board.threads == 1 or count == 1:
+    if queue.threads == 1 or count == 1:
         for index in range(count):
-            task(context, index, 0)
+            task(argument, index, 0)
         return 0
-    board.task, board.context, board.count = task, context, count
-    atomic_set(&board.unfinished, count)
-    atomic_set(&board.unclaimed, count)
-    work_off(board, 0)
-    while atomic_get(&board.unfinished):
+    queue.task, queue.argument, queue.count = task, argument, count
+    atomic_set(&queue.unfinished, count)
+    atomic_set(&queue.unclaimed, count)
+    run_unclaimed(queue, 0)
+    while atomic_get(&queue.unfinished):
         idle(&waited)
-        check_in(board, 0)
+        poll_interrupts(queue, 0)
     return 0
 
 

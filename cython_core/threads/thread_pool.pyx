@@ -1,11 +1,11 @@
 """Threads that work together inside one call to the core."""
 
-from .helpers import Helpers
+from .worker_threads import WorkerThreads
 
 from cpython.exc cimport PyErr_CheckSignals
 
 from common.base cimport atomic_get, atomic_set, intp
-from threads.task_queue cimport Board, idle, now, work_off
+from threads.task_queue cimport TaskQueue, idle, now, run_unclaimed
 
 cdef extern from *:
     """
@@ -23,70 +23,70 @@ def has_avx512():
     return supports_avx512()
 
 
-cdef class Crew:
-    """The calling thread and `threads - 1` helpers, for the length of a `with` block.
+cdef class ThreadPool:
+    """The calling thread and `threads - 1` workers, for the length of a `with` block.
 
     `watch(fraction_done)` is called now and then on the calling thread, and may raise.
     """
 
-    cdef Board board
+    cdef TaskQueue queue
     cdef object watch
     cdef object failure
-    cdef object helpers
+    cdef object worker_threads
     cdef list held
 
     def __init__(self, int threads=1, watch=None):
-        self.board.threads = threads
-        self.board.crew = <void*>self
-        self.board.total = 1
-        self.board.last_report = now()
+        self.queue.threads = threads
+        self.queue.pool = <void*>self
+        self.queue.total = 1
+        self.queue.last_report = now()
         self.watch = watch
-        self.helpers = Helpers(threads - 1)
+        self.worker_threads = WorkerThreads(threads - 1)
         self.held = []
 
     @property
     def address(self):
-        return <size_t>&self.board
+        return <size_t>&self.queue
 
     @property
     def threads(self):
-        return self.board.threads
+        return self.queue.threads
 
     def hold(self, owner):
-        """Keep `owner` alive until the helpers have gone."""
-        if self.board.threads > 1:
+        """Keep `owner` alive until the workers have gone."""
+        if self.queue.threads > 1:
             self.held.append(owner)
 
     def report(self):
-        if atomic_get(&self.board.stopped):
-            raise self.failure or InterruptedError("the crew was dismissed")
+        if atomic_get(&self.queue.stopped):
+            raise self.failure or InterruptedError("the pool was shut down")
         PyErr_CheckSignals()
         if self.watch is not None:
-            self.watch(atomic_get(&self.board.done) / <double>self.board.total)
+            self.watch(atomic_get(&self.queue.done) / <double>self.queue.total)
 
     def _serve(self, int thread):
         cdef intp waited = 0
         try:
             with nogil:
-                while not atomic_get(&self.board.stopped):
-                    if work_off(&self.board, thread):
+                while not atomic_get(&self.queue.stopped):
+                    if run_unclaimed(&self.queue, thread):
                         waited = 0
                     idle(&waited)
         except Exception as error:
-            if not atomic_get(&self.board.stopped):
+            if not atomic_get(&self.queue.stopped):
                 self.failure = error
-                atomic_set(&self.board.stopped, 1)
+                atomic_set(&self.queue.stopped, 1)
 
     def __enter__(self):
         try:
-            self.helpers.start(self._serve)
+            self.worker_threads.start(self._serve)
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_):
-        atomic_set(&self.board.stopped, 1)
-        atomic_set(&self.board.unclaimed, 0)
-        self.helpers.join()
+        atomic_set(&self.queue.stopped, 1)
+        atomic_set(&self.queue.unclaimed, 0)
+        self.worker_threads.join()
         self.held.clear()

@@ -35,7 +35,7 @@ cdef struct Tree:
     const double* terms     # per rule: count, threshold, then (feature, weight, fill) triples
     const Surrogate* surrogates
     const int32_t* surrogate_start  # per node and one more; NULL without surrogates
-    const uint32_t* bitmaps  # set by a Router: see walk.fill_bitmap
+    const uint32_t* bitmaps  # set by a Predictor: see traverse.fill_bitmap
 
 
 cdef inline Tree view_tree(object tree) except *:
@@ -113,7 +113,7 @@ cdef inline const void* table_of(const Tree* tree, const Node* rule) noexcept no
 
 
 cdef inline intp child_for(const Tree* tree, intp at, const double* row) noexcept nogil:
-    """The split decides, or else the first surrogate that can, or else the side for gaps."""
+    """The split decides, or else the first surrogate that can, or else the side for NaN."""
     cdef const Node* node = tree.nodes + at
     cdef const Node* rule
     cdef int side = rule_side(node, table_of(tree, node), row)
@@ -138,8 +138,8 @@ cdef inline intp leaf_for(const Tree* tree, intp at, const double* row) noexcept
 cdef inline intp majority(const double* shares, intp n_classes) noexcept nogil:
     """The first class whose share is the largest, to within rounding."""
     cdef intp k, best = 0
-    cdef double bar = shares[0] * (1 + 1e-12)
+    cdef double min_gain = shares[0] * (1 + 1e-12)
     for k in range(1, n_classes):
-        best += (k - best) & -<intp>(shares[k] > bar)
-        bar = max(bar, shares[k] * (1 + 1e-12))
+        best += (k - best) & -<intp>(shares[k] > min_gain)
+        min_gain = max(min_gain, shares[k] * (1 + 1e-12))
     return best

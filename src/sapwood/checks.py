@@ -12,7 +12,7 @@ def refuse(name: str, value: Any, wanted: str) -> ValueError:
     return ValueError(f"{name} must be {wanted}; got {value!r}.")
 
 
-def is_whole(value: Any) -> bool:
+def is_integer(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
@@ -28,8 +28,8 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    if not (is_whole(value) and least <= value <= most):
+def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    if not (is_integer(value) and least <= value <= most):
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise refuse(name, value, f"a whole number {limits}")
     return min(int(value), 2**40)
@@ -49,12 +49,12 @@ def number(name: str, value: Any, least: float, most: float = math.inf, ends: st
 
 def count_or_share(name: str, value: Any, least: int) -> int | float:
     """A whole number, or a float that is a share of the rows."""
-    return whole(name, value, least) if is_whole(value) else number(name, value, 0, 1, "(]")
+    return integer(name, value, least) if is_integer(value) else number(name, value, 0, 1, "(]")
 
 
 def seed(random_state: Any) -> int:
     """A 64-bit seed. None draws one from NumPy's global generator, as scikit-learn does."""
-    if is_whole(random_state) and random_state >= 0:
+    if is_integer(random_state) and random_state >= 0:
         return int(random_state) % 2**64
     source = np.random if random_state is None else random_state
     if not hasattr(source, "bytes"):

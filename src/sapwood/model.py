@@ -9,7 +9,7 @@ import numpy as np
 from ._core import node_arrays
 from .data import Columns, LabelledData, Schema, TrainingData, labelled_data, training_data
 from .protocol import Estimator
-from .tree.prediction import Router, count_rows, make_router, route, slice_rows
+from .tree.prediction import Predictor, count_rows, make_predictor, route, slice_rows
 from .tree.structure import Tree
 from .tree.weights import fitted_factors
 
@@ -86,31 +86,31 @@ class Model(Estimator):
             self.schema_, X, y, sample_weight, classes=self._classes, owner=type(self).__name__
         )
 
-    def _make_router(self) -> Router:
-        return make_router(self._trees)
+    def _make_predictor(self) -> Predictor:
+        return make_predictor(self._trees)
 
     @property
-    def _router(self) -> Router:
+    def _predictor(self) -> Predictor:
         """Made on first use. It is kept in a slot, so copies and pickles leave it out."""
-        router = getattr(self, "_cache", None)
-        if router is None:
-            router = self._cache = self._make_router()
-        return router
+        predictor = getattr(self, "_cache", None)
+        if predictor is None:
+            predictor = self._cache = self._make_predictor()
+        return predictor
 
     def _with_threads(self, n_jobs: int) -> "Model":
         twin = copy.copy(self)
-        twin.n_jobs, twin._cache = n_jobs, self._router
+        twin.n_jobs, twin._cache = n_jobs, self._predictor
         return twin
 
     def _leaves(self, columns: Columns) -> np.ndarray:
         out = np.empty((count_rows(columns), len(self._trees)), np.int64)
-        return route(self._router, columns, out, self.n_jobs)
+        return route(self._predictor, columns, out, self.n_jobs)
 
     def _outputs(self, columns: Columns) -> np.ndarray:
         """One row of class probabilities, or of one prediction, for each row."""
         trees = self._trees
         out = np.zeros((count_rows(columns), trees[0].leaf_values.shape[1]))
-        route(self._router, columns, out, self.n_jobs)
+        route(self._predictor, columns, out, self.n_jobs)
         if len(trees) > 1:
             out /= len(trees)
         return out

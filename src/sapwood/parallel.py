@@ -7,22 +7,22 @@ from functools import partial
 from typing import Any, TypeVar
 
 from . import checks
-from ._core.helpers import Helpers
-from ._core.thread_pool import Crew
+from ._core.thread_pool import ThreadPool
+from ._core.worker_threads import WorkerThreads
 from .cores import usable_cores
 from .progress import Watch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Called once by each thread or remote batch, so that its items can share working memory.
-Starter = Callable[[Crew], Callable[[Item], Result]]
+Starter = Callable[[ThreadPool], Callable[[Item], Result]]
 
 _WORK_PER_THREAD = 50_000  # cells or steps; a thread costs more to start than fewer would take
 
 
 def count_threads(n_jobs: Any, work: float = float("inf")) -> int:
     """How many threads `n_jobs` means here, for a job of that many cells or steps."""
-    if n_jobs is not None and not (checks.is_whole(n_jobs) and n_jobs):
+    if n_jobs is not None and not (checks.is_integer(n_jobs) and n_jobs):
         raise checks.refuse("n_jobs", n_jobs, "None or a whole number other than 0")
     if work < 2 * _WORK_PER_THREAD:
         return 1
@@ -115,7 +115,7 @@ class _ThreadMap:
     def work(self, thread: int) -> None:
         shows = thread == 0
         try:
-            function = self.start(Crew(1, partial(self.check, shows)))
+            function = self.start(ThreadPool(1, partial(self.check, shows)))
             while True:
                 self.check(shows)
                 try:
@@ -128,14 +128,14 @@ class _ThreadMap:
             self.errors.append(error)
 
     def run(self, threads: int) -> list[Any]:
-        helpers = Helpers(max(threads - 1, 0))
+        worker_threads = WorkerThreads(max(threads - 1, 0))
         try:
-            helpers.start(self.work)
+            worker_threads.start(self.work)
             self.work(0)
-            helpers.join()
+            worker_threads.join()
         except BaseException as error:
             self.errors.append(error)
-            helpers.join()
+            worker_threads.join()
         if self.errors:
             raise self.errors[0]
         return self.results

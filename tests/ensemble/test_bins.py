@@ -101,5 +101,5 @@ def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypa
     for pays in (True, False):
         monkeypatch.setattr(shallow, "pays", lambda *_, pays=pays: pays)
         found.append(outputs(model, X))
-    assert model._router.notes["layout"]
+    assert model._predictor.notes["layout"]
     assert_array_equal(*found)

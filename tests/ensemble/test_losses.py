@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, xlogy
 
 from sapwood._core.gradients import Gradients
-from sapwood._core.thread_pool import Crew
+from sapwood._core.thread_pool import ThreadPool
 from sapwood.ensemble import losses
 
 N = 5000  # more than one of the core's chunks
@@ -54,18 +54,20 @@ def test_slopes_match_finite_differences(name, weighted):
     loss, n_classes, formula, factor = CASES[name]
     y, weight, rng = problem(n_classes, weighted)
     given = weight if weighted else None
-    with Crew(1) as crew:
-        gradients = Gradients(y, given, loss.start(y, given), crew)
+    with ThreadPool(1) as pool:
+        gradients = Gradients(y, given, loss.start(y, given), pool)
         gradients.raw[:] = raw = rng.normal(size=gradients.raw.shape)
-        score, slopes = loss.derive(gradients, y), gradients.slopes.copy()
+        score, derivatives = loss.derive(gradients, y), gradients.derivatives.copy()
     middle = formula(y, raw, loss)
     assert score == pytest.approx(factor * np.average(middle, weights=weight))
     for output, step in enumerate(np.eye(len(raw))[:, :, None]):
         up, down = (formula(y, raw + h * step, loss) for h in (1e-6, -1e-6))
-        assert_allclose(-slopes[output, :, 0], weight * (up - down) / 2e-6, atol=1e-6)
+        assert_allclose(-derivatives[output, :, 0], weight * (up - down) / 2e-6, atol=1e-6)
         up, down = (formula(y, raw + h * step, loss) for h in (1e-3, -1e-3))
         hessian = (up - 2 * middle + down) / 1e-6 * (4 / 3 if name == "softmax" else 1)
-        assert_allclose(slopes[output, :, 1], weight * (1 if loss.flat else hessian), atol=1e-4)
+        assert_allclose(
+            derivatives[output, :, 1], weight * (1 if loss.flat else hessian), atol=1e-4
+        )
 
 
 @pytest.mark.parametrize("weighted", [False, True])

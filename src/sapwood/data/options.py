@@ -55,7 +55,7 @@ class ReadOptions:
         if form is not None and "%" not in str(form):
             raise checks.refuse("date_format", form, "like '%d/%m/%Y'")
         checks.one_of("decimal", self.decimal, (".", ",", None))
-        checks.whole("skip_rows", 0 if skip is None else skip, 0)
+        checks.integer("skip_rows", 0 if skip is None else skip, 0)
         object.__setattr__(self, "header", checks.flag("header", self.header))
         try:
             "".encode(self.encoding)

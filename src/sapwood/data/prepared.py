@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core import kernels
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from .cells import Columns
 from .training import TrainingData
 
@@ -30,9 +30,9 @@ class Prepared:
     def column(self, feature: int) -> np.ndarray:
         return (self.columns.T if isinstance(self.columns, np.ndarray) else self.columns)[feature]
 
-    def _sort(self, chosen: np.ndarray, crew: Crew) -> None:
+    def _sort(self, chosen: np.ndarray, pool: ThreadPool) -> None:
         features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("presort").sort_columns
-        sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, crew)
+        sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, pool)
 
     def _listed(self, feature: int) -> np.ndarray:
         length, missing, _ = self.sizes[feature]
@@ -70,7 +70,7 @@ class Prepared:
         middle = lower / 2 + upper / 2
         return middle if lower < middle < upper else lower
 
-    def imputed(self, weight: np.ndarray, crew: Crew) -> "Prepared":
+    def imputed(self, weight: np.ndarray, pool: ThreadPool) -> "Prepared":
         """A copy whose gaps hold the median or mode under `weight`, which is 0 for unseen rows."""
         fill = np.full(len(self.n_levels), np.nan)
         codes = dict(self.codes)
@@ -85,11 +85,11 @@ class Prepared:
                 codes[feature] = np.where(codes[feature] < 0, np.int32(mode), codes[feature])
         order, sizes, lowest = self.order.copy(), self.sizes.copy(), self.lowest.copy()
         twin = replace(self, codes=codes, order=order, sizes=sizes, lowest=lowest, fill=fill)
-        twin._sort(sizes[:, 1] > 0, crew)
+        twin._sort(sizes[:, 1] > 0, pool)
         return twin
 
 
-def prepare(data: TrainingData, crew: Crew) -> Prepared:
+def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
     """Sort the columns, unless an earlier fit on the same Table has."""
     if "prepared" not in data.cache:
         features, used, columns = data.schema.features, data.schema.used, data.columns
@@ -109,6 +109,6 @@ def prepare(data: TrainingData, crew: Crew) -> Prepared:
             codes = prepared.column(feature)
             codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
             prepared.codes[feature] = np.ascontiguousarray(codes, np.int32)
-        prepared._sort(n_levels == 0, crew)
+        prepared._sort(n_levels == 0, pool)
         data.cache["prepared"] = prepared
     return data.cache["prepared"]

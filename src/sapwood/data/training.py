@@ -192,7 +192,7 @@ def _categorical(chosen: Any, source: Table | np.ndarray, n_columns: int) -> fro
     name, table = "categorical_features", as_table(source)
     wanted = f"'auto', 'from_dtype', None, column names, or indices from 0 to {n_columns - 1}"
     for item in items:
-        if not (isinstance(item, str) or (checks.is_whole(item) and 0 <= item < n_columns)):
+        if not (isinstance(item, str) or (checks.is_integer(item) and 0 <= item < n_columns)):
             raise checks.refuse(name, item, wanted)
     return frozenset(table.position(i, name) if isinstance(i, str) else int(i) for i in items)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.sampling import draw_bag, spawn_seed
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..data import Columns
 from ..tree.growth import Problem, TreeGrower
 from ..tree.prediction import as_matrix, count_rows, slice_rows
@@ -117,8 +117,8 @@ class BagGrower:
     problem: Problem
     bags: Bags
 
-    def __call__(self, crew: Crew) -> Callable[[int], Grown]:
-        grower = TreeGrower(self.problem, crew)
+    def __call__(self, pool: ThreadPool) -> Callable[[int], Grown]:
+        grower = TreeGrower(self.problem, pool)
         weight = self.bags.weight_of_a_draw(self.problem.weight())
         return lambda index: self._grow(grower, weight, index)
 
@@ -127,7 +127,7 @@ class BagGrower:
         counts, rows = self.bags.draw(index)
         times = counts.astype(float)
         if weight is None and self.bags.size > len(rows):
-            weighting = Weighting(rows, times, 1.0, self.bags.size, whole=True)
+            weighting = Weighting(rows, times, 1.0, self.bags.size, integer=True)
         else:
             times = times if weight is None else times * weight
             if self.bags.size and str(problem.class_weight) == "balanced_subsample":

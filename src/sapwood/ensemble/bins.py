@@ -30,7 +30,7 @@ class Bins(NamedTuple):
 def exact_bins_pay(prepared: Prepared, plan: Plan) -> bool:
     """Whether a bin for every value is faster than sorted lists. Both give the same trees."""
     depth = min(plan.max_depth, 16)
-    nodes = min(2**depth, 2 * plan.max_leaves or np.inf)
+    nodes = min(2**depth, 2 * plan.max_leaf_nodes or np.inf)
     distinct, cells = prepared.sizes[:, 2], depth * prepared.order.size
     return distinct.max() <= MAX_BINS and distinct.sum() * nodes < tuning.bins_per_cell * cells
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import checks
 from .._core import node_arrays
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..data import Columns, LabelledData, TrainingData, labelled_data
 from ..data.prepared import prepare
 from ..model import Classifier, Model, Regressor, shares
@@ -16,7 +16,7 @@ from ..parallel import count_threads
 from ..progress import Watch, progress
 from ..tree.folds import shuffle_by_class
 from ..tree.plan import ShapeParameters, shape_plan
-from ..tree.prediction import Router, count_rows, make_router, route
+from ..tree.prediction import Predictor, count_rows, make_predictor, route
 from ..tree.structure import Tree
 from ..tree.weights import class_factors, counted, resolve_factors, simplify, weigh_classes
 from . import losses, shallow
@@ -61,9 +61,11 @@ class Boosting(ShapeParameters, Model):
         `eval_set`, (X, y) or (X, y, sample_weight), is scored after each round, and is what
         `n_iter_no_change` watches in place of a share of the training rows.
         """
-        rounds = checks.whole("n_estimators", self.n_estimators, 1)
+        rounds = checks.integer("n_estimators", self.n_estimators, 1)
         bins = (
-            None if self.max_bins is None else checks.whole("max_bins", self.max_bins, 2, MAX_BINS)
+            None
+            if self.max_bins is None
+            else checks.integer("max_bins", self.max_bins, 2, MAX_BINS)
         )
         rate = checks.number("learning_rate", self.learning_rate, 0, np.inf, "[)")
         l2 = checks.number("l2_regularization", self.l2_regularization, 0, 1e30)
@@ -77,18 +79,18 @@ class Boosting(ShapeParameters, Model):
         seed = checks.seed(self.random_state) if draws or self.random_state is not None else 0
         data, held_out = self._divide_rows(data, eval_set, seed)
         threads = count_threads(self.n_jobs, data.n_rows * n_features)
-        with progress("Boosting", self.verbose) as watch, Crew(threads) as crew:
+        with progress("Boosting", self.verbose) as watch, ThreadPool(threads) as pool:
             training = Scores(
-                LabelledData(data.columns, data.target, data.weight), loss, crew, None
+                LabelledData(data.columns, data.target, data.weight), loss, pool, None
             )
             validation = None
             if held_out:
-                validation = Scores(held_out, loss.for_validation(), crew, training.start)
+                validation = Scores(held_out, loss.for_validation(), pool, training.start)
             booster = Booster(
-                prepare(data, crew),
+                prepare(data, pool),
                 training,
                 plan,
-                crew,
+                pool,
                 max_bins=bins,
                 rate=rate,
                 l2=l2,
@@ -156,7 +158,7 @@ class Boosting(ShapeParameters, Model):
         """All the trees or, when stopping early, those up to the last round that helped."""
         patience, tol = self.n_iter_no_change, checks.number("tol", self.tol, 0, 1, "[)")
         if patience is not None:
-            checks.whole("n_iter_no_change", patience, 1)
+            checks.integer("n_iter_no_change", patience, 1)
         trees: list[Tree] = []
         best, kept = 0, 0
         first = least = validation.level(validation.derive()) if validation else 0.0
@@ -192,27 +194,27 @@ class Boosting(ShapeParameters, Model):
         trees = (tree.scratch() for tree in self._trees)
         return shares(sum(tree.feature_gains() * tree.leaf_weights.sum() for tree in trees))
 
-    def _make_router(self) -> Router:
-        return make_router(self._trees, len(self.baseline_))
+    def _make_predictor(self) -> Predictor:
+        return make_predictor(self._trees, len(self.baseline_))
 
     def _start(self, columns: Columns) -> np.ndarray:
         return self.baseline_[None].repeat(count_rows(columns), axis=0)
 
     def _raw(self, columns: Columns) -> np.ndarray:
-        router, raw = self._router, self._start(columns)
-        if shallow.pays(router, len(raw)):
-            if "layout" not in router.notes:
-                router.notes["layout"] = shallow.lay_out(self._trees)
-            if router.notes["layout"]:
-                return shallow.add_leaves(router.notes["layout"], columns, raw, self.n_jobs)
-        return route(router, columns, raw, self.n_jobs)
+        predictor, raw = self._predictor, self._start(columns)
+        if shallow.pays(predictor, len(raw)):
+            if "layout" not in predictor.notes:
+                predictor.notes["layout"] = shallow.lay_out(self._trees)
+            if predictor.notes["layout"]:
+                return shallow.add_leaves(predictor.notes["layout"], columns, raw, self.n_jobs)
+        return route(predictor, columns, raw, self.n_jobs)
 
     def _staged_raw(self, X: Any) -> Iterator[np.ndarray]:
         columns = self._encode(X)
         raw = self._start(columns)
         for first in range(0, len(self._trees), groups := raw.shape[1]):
-            router = make_router(self._trees[first : first + groups], groups)
-            yield route(router, columns, raw, self.n_jobs).copy()
+            predictor = make_predictor(self._trees[first : first + groups], groups)
+            yield route(predictor, columns, raw, self.n_jobs).copy()
 
     def _from_raw(self, raw: np.ndarray) -> np.ndarray:
         if not self._classifies:

@@ -33,7 +33,7 @@ class Custom(Loss):
         twin.trains = False
         return twin
 
-    def _slopes(self, target: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _derivatives(self, target: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = raw[0].copy() if len(raw) == 1 else raw.T.copy()
         labels = target.copy() if self.link == "identity" else target.astype(np.int64)
         result = self.function(labels, scores)
@@ -51,7 +51,7 @@ class Custom(Loss):
         def means(scores: Any) -> np.ndarray:
             """Per output, the mean gradient, hessian and absolute gradient at constant scores."""
             raw = np.repeat(np.reshape(scores, (-1, 1)), len(target), axis=1)
-            gradient, hessian = self._slopes(target, raw)
+            gradient, hessian = self._derivatives(target, raw)
             parts = gradient, hessian, np.abs(gradient)
             return np.array([np.average(one, axis=1, weights=weight) for one in parts])
 
@@ -68,24 +68,24 @@ class Custom(Loss):
         return np.array([best])
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
-        gradient, hessian = self._slopes(target, gradients.raw)
+        gradient, hessian = self._derivatives(target, gradients.raw)
         if not (np.isfinite(gradient).all() and 0 <= hessian.min() <= hessian.max() < np.inf):
             raise ValueError("The loss must return finite gradients, and hessians of at least 0.")
         if self.trains and not hessian.any():
             raise ValueError("The loss returned only zero hessians. Return ones instead.")
-        descent = gradients.slopes[:, :, 0]
-        gradients.slopes[:, :, 1] = hessian
-        np.negative(gradient, out=descent)
+        gradient_unit = gradients.derivatives[:, :, 0]
+        gradients.derivatives[:, :, 1] = hessian
+        np.negative(gradient, out=gradient_unit)
         gradients.derive("given")
         if self.last is None:
-            self.last = gradients.raw.copy(), descent.copy()
+            self.last = gradients.raw.copy(), gradient_unit.copy()
             return self.score
-        raw, slopes = self.last
+        raw, derivatives = self.last
         raw -= gradients.raw
-        slopes += descent
-        slopes *= raw
-        self.score += float(slopes.sum()) / 2 / len(target)
-        raw[:], slopes[:] = gradients.raw, descent
+        derivatives += gradient_unit
+        derivatives *= raw
+        self.score += float(derivatives.sum()) / 2 / len(target)
+        raw[:], derivatives[:] = gradients.raw, gradient_unit
         return self.score
 
 

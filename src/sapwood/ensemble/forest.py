@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import checks
 from .._core import kernels, tuning
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..model import Classifier, Model, Regressor, score_outputs
 from ..parallel import count_threads, ordered_map
@@ -18,7 +18,7 @@ from ..tree import numbering
 from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor, TreeModel
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
-from ..tree.prediction import Router, make_router
+from ..tree.prediction import Predictor, make_predictor
 from .bagging import BagGrower, Bags, Grown, checksum_rows
 from .oob import predict_out_of_bag
 from .quantiles import Members, predict_quantiles
@@ -49,14 +49,14 @@ class Forest(GrowthParameters, Model):
 
     def fit(self: F, X: Any, y: Any, sample_weight: Any = None) -> F:
         """Grow the trees. `y` and `sample_weight` may be names of columns of `X`."""
-        count = checks.whole("n_estimators", self.n_estimators, 1, 10**7)
+        count = checks.integer("n_estimators", self.n_estimators, 1, 10**7)
         if checks.flag("oob_score", self.oob_score) and not self.bootstrap:
             raise ValueError("oob_score needs bootstrap=True; otherwise no row is out of the bag.")
         self._votes()
         data = self._read(X, y, sample_weight)
         cells = data.n_rows * len(data.schema.features)
-        with Crew(count_threads(self.n_jobs, cells)) as crew:
-            problem = self._pose(data, crew)
+        with ThreadPool(count_threads(self.n_jobs, cells)) as pool:
+            problem = self._make_problem(data, pool)
         bags = self._plan_bags(problem, checksum_rows(data.columns, data.target))
         trees = []
         if checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
@@ -76,8 +76,8 @@ class Forest(GrowthParameters, Model):
             self._score_out_of_bag(data, bags, threads)
         return self
 
-    def _pose(self, data: TrainingData, crew: Crew) -> Problem:
-        problem = Problem.pose(self, data, crew).imputed(None, crew)
+    def _make_problem(self, data: TrainingData, pool: ThreadPool) -> Problem:
+        problem = Problem.from_data(self, data, pool).imputed(None, pool)
         prepared, plan = problem.prepared, replace(problem.plan, shuffle=True)
         n_features = len(prepared.n_levels)
         on_demand = n_features > tuning.carry_ratio * plan.max_features
@@ -96,8 +96,8 @@ class Forest(GrowthParameters, Model):
             if self.max_samples is not None:
                 raise ValueError("max_samples needs bootstrap=True.")
             size = 0
-        elif checks.is_whole(self.max_samples):
-            size = checks.whole("max_samples", self.max_samples, 1, n)
+        elif checks.is_integer(self.max_samples):
+            size = checks.integer("max_samples", self.max_samples, 1, n)
         elif self.max_samples is not None:
             size = max(1, round(size * checks.number("max_samples", self.max_samples, 0, 1, "(]")))
         if not population:
@@ -132,7 +132,7 @@ class Forest(GrowthParameters, Model):
         return old
 
     def _score_out_of_bag(self, data: TrainingData, bags: Bags, threads: int) -> None:
-        found = predict_out_of_bag(self._router, len(self._trees), bags, data, threads)
+        found = predict_out_of_bag(self._predictor, len(self._trees), bags, data, threads)
         weight = np.ones(data.n_rows) if data.weight is None else data.weight
         known = ~np.isnan(found.outputs[:, 0])
         if not known.all():
@@ -159,8 +159,8 @@ class Forest(GrowthParameters, Model):
     def _votes(self) -> bool:
         return checks.one_of("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
 
-    def _make_router(self) -> Router:
-        return make_router(self._trees, vote=self._votes())
+    def _make_predictor(self) -> Predictor:
+        return make_predictor(self._trees, vote=self._votes())
 
     @property
     def estimators_(self) -> list[TreeModel]:
@@ -186,7 +186,7 @@ class Forest(GrowthParameters, Model):
     def _for_each_tree(self, name: str, make: Callable[[int], Any]) -> list[Any]:
         """Kept until the forest changes, so that indexing it in a loop does not make it again."""
         self._require_fit()
-        notes = self._router.notes
+        notes = self._predictor.notes
         if name not in notes:
             notes[name] = [make(index) for index in range(len(self._trees))]
         return list(notes[name])

@@ -55,10 +55,10 @@ def permutation_importance(
         raise TypeError(
             f"permutation_importance needs a sapwood model; got {type(model).__name__}."
         )
-    repeats, seed = checks.whole("n_repeats", n_repeats, 1), checks.seed(random_state)
+    repeats, seed = checks.integer("n_repeats", n_repeats, 1), checks.seed(random_state)
     measure = resolve_scoring(scoring, model._classifies)
     data = model._labelled(X, y, sample_weight)
-    work = len(data.target) * repeats * model._router.steps
+    work = len(data.target) * repeats * model._predictor.steps
     threads = count_threads(model.n_jobs if n_jobs is None else n_jobs, work)
     if not isinstance(measure, RowLoss):
         if model._classifies and data.target.min() < 0:
@@ -106,7 +106,7 @@ class _Trial:
         """Per feature and repeat, when row i takes its value from row donors[i, repeat]."""
         model, repeats = self.model, donors.shape[1]
         if self.frame is None:
-            used = np.flatnonzero(model._router.features_used).tolist()
+            used = np.flatnonzero(model._predictor.features_used).tolist()
         else:  # the scorer may read any column itself
             used = model.schema_.used
         items = [(feature, repeat) for feature in used for repeat in range(repeats)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data import TrainingData
 from ..parallel import ordered_map
-from ..tree.prediction import Router
+from ..tree.prediction import Predictor
 from .bagging import Bags
 
 _CHUNK = 16_384  # rows; the curve is summed chunk by chunk, so threads do not change it
@@ -20,7 +20,7 @@ class OutOfBag(NamedTuple):
 
 
 def predict_out_of_bag(
-    router: Router, n_trees: int, bags: Bags, data: TrainingData, threads: int
+    predictor: Predictor, n_trees: int, bags: Bags, data: TrainingData, threads: int
 ) -> OutOfBag:
     def bits(_: object) -> Callable[[int], np.ndarray]:
         return lambda index: np.packbits(bags.draw(index)[0] == 0, bitorder="little")
@@ -33,7 +33,7 @@ def predict_out_of_bag(
     weight = np.ones(n) if data.weight is None else data.weight / data.weight.max()
 
     def chunks(_: object) -> Callable[[int], np.ndarray]:
-        return lambda start: router.route_out_of_bag(
+        return lambda start: predictor.route_out_of_bag(
             data.columns,
             sums,
             counts,

@@ -6,13 +6,13 @@ import numpy as np
 
 from .._core import kernels, prune
 from .._core.sampling import draw_subset, spawn_seed
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..data import Columns, LabelledData
 from ..data.prepared import Prepared
 from ..tree.growth import core_settings, limits
 from ..tree.numbering import renumbered
 from ..tree.plan import Plan
-from ..tree.prediction import make_router, route
+from ..tree.prediction import make_predictor, route
 from ..tree.structure import Tree
 from .bins import MAX_BINS, bin_columns, exact_bins_pay
 from .losses import Loss, Quantile
@@ -22,7 +22,7 @@ class Scores:
     """The raw scores of some rows, and their loss after each round."""
 
     def __init__(
-        self, data: LabelledData, loss: Loss, crew: Crew, start: np.ndarray | None
+        self, data: LabelledData, loss: Loss, pool: ThreadPool, start: np.ndarray | None
     ) -> None:
         self.columns: Columns = data.columns
         self.target, self.weight, self.loss = data.target.astype(float), data.weight, loss
@@ -30,15 +30,15 @@ class Scores:
             self.weight = self.weight / self.weight.max()
             self.weight = None if self.weight.min() == 1 else self.weight / self.weight.mean()
         self.start = loss.start(self.target, self.weight) if start is None else start
-        self.gradients = kernels("gradients").Gradients(self.target, self.weight, self.start, crew)
+        self.gradients = kernels("gradients").Gradients(self.target, self.weight, self.start, pool)
         self.history: list[float] = []
 
     def add(self, tree: Tree, output: int, threads: int, rows: np.ndarray | None = None) -> None:
-        router, raw = make_router([tree]), self.gradients.raw[output]
+        predictor, raw = make_predictor([tree]), self.gradients.raw[output]
         if rows is None:
-            route(router, self.columns, raw, threads)
+            route(predictor, self.columns, raw, threads)
         else:
-            raw.put(rows, route(router, self.columns, raw.take(rows), threads, rows))
+            raw.put(rows, route(predictor, self.columns, raw.take(rows), threads, rows))
 
     def derive(self) -> float:
         return self.loss.derive(self.gradients, self.target)
@@ -55,7 +55,7 @@ class Booster:
         prepared: Prepared,
         training: Scores,
         plan: Plan,
-        crew: Crew,
+        pool: ThreadPool,
         *,
         max_bins: int | None,
         rate: float,
@@ -63,14 +63,14 @@ class Booster:
         subsample: float,
         seed: int,
     ) -> None:
-        self.training, self.plan, self.threads = training, plan, crew.threads
+        self.training, self.plan, self.threads = training, plan, pool.threads
         self.rate, self.l2, self.seed = rate, l2 * training.loss.penalty_unit, seed
         self.n_rows, self.used = prepared.n_rows, prepared.used
         self.size = max(1, int(subsample * self.n_rows))
         if max_bins is None and exact_bins_pay(prepared, plan):
             max_bins = MAX_BINS
         bins = None if max_bins is None else bin_columns(prepared, max_bins, training.weight)
-        self.core = kernels("grower").Grower(prepared, core_settings(plan), 0, crew, bins=bins)
+        self.core = kernels("grower").Grower(prepared, core_settings(plan), 0, pool, bins=bins)
         self._derive()
 
     def _derive(self) -> float:
@@ -97,21 +97,29 @@ class Booster:
     def _grow(self, output: int, rows: np.ndarray | None, seed: int) -> Tree:
         gradients, loss = self.training.gradients, self.training.loss
         flat = loss.flat and self.training.weight is None
-        pairs, descent, curvature, total, noise = gradients.round_to_pairs(output, flat)
-        self.core.aim_at_pairs(pairs, gradients.count_bits, flat, noise, self.l2 / curvature)
-        gain = self.plan.min_decrease * self.size * curvature / descent / descent
+        pairs, gradient_unit, hessian_unit, total, noise = gradients.round_to_pairs(output, flat)
+        self.core.set_gradients(pairs, gradients.count_bits, flat, noise, self.l2 / hessian_unit)
+        gain = (
+            self.plan.min_impurity_decrease
+            * self.size
+            * hessian_unit
+            / gradient_unit
+            / gradient_unit
+        )
         least = limits(self.plan, self.size, total * self.size / self.n_rows)
         tree = renumbered("squared_error", self.core.grow(rows, seed, *least, gain), self.used)
         if self.training.weight is not None:
-            tree = self._join_equal_leaves(tree, self.l2 / curvature)
+            tree = self._join_equal_leaves(tree, self.l2 / hessian_unit)
         steps = tree.leaf_values[:, 0]
         if isinstance(loss, Quantile):
             residuals, weight = self.training.target - gradients.raw[0], self.training.weight
             steps[:] = loss.refit(residuals, weight, self._leaf_members(tree))
         else:
-            steps[:] = (steps * descent / curvature).clip(-loss.largest_step, loss.largest_step)
+            steps[:] = (steps * gradient_unit / hessian_unit).clip(
+                -loss.largest_step, loss.largest_step
+            )
         steps *= self.rate
-        tree.leaf_weights[:] *= curvature
+        tree.leaf_weights[:] *= hessian_unit
         return tree
 
     def _join_equal_leaves(self, tree: Tree, l2: float) -> Tree:

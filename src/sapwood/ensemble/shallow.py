@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core import kernels, tuning
 from ..data import Columns
-from ..tree.prediction import Router, route_in_parts
+from ..tree.prediction import Predictor, route_in_parts
 from ..tree.structure import FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Tree
 
 _SPLIT = np.dtype(
@@ -59,9 +59,13 @@ def lay_out(trees: list[Tree]) -> Layout | None:
     )
 
 
-def pays(router: Router, n_rows: int) -> bool:
+def pays(predictor: Predictor, n_rows: int) -> bool:
     """Ranking a row's values costs about six steps each, and needs wide vectors to earn it back."""
-    return tuning.vector and n_rows >= _FEWEST_ROWS and router.steps > 6 * sum(router.features_used)
+    return (
+        tuning.vector
+        and n_rows >= _FEWEST_ROWS
+        and predictor.steps > 6 * sum(predictor.features_used)
+    )
 
 
 def add_leaves(layout: Layout, columns: Columns, out: np.ndarray, n_jobs: int | None) -> np.ndarray:

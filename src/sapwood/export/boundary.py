@@ -36,7 +36,7 @@ def plot_boundary(
     level in `X`. With `y`, which may be a column's name, rows are coloured by their true value.
     """
     wording = picture_wording(fitted(model), feature_names, class_names)
-    pair, steps = _pair(model, features, wording), checks.whole("resolution", resolution, 2, 2000)
+    pair, steps = _pair(model, features, wording), checks.integer("resolution", resolution, 2, 2000)
     data = None if y is None else model._labelled(X, y)
     encoded = model._encode(X) if data is None else data.columns
     columns = list(encoded.T if isinstance(encoded, np.ndarray) else encoded)
@@ -84,7 +84,7 @@ def _pair(model: Model, features: Any, wording: Wording) -> list[int]:
     pair = [
         require([one], names, "named in features")[0]
         if isinstance(one, str)
-        else checks.whole("features", one, 0, len(names) - 1)
+        else checks.integer("features", one, 0, len(names) - 1)
         for one in (features if isinstance(features, list | tuple | np.ndarray) else ())
     ]
     if len(pair) != 2 or pair[0] == pair[1]:

@@ -100,7 +100,7 @@ def plot_importance(
         label = "fall in score when shuffled"
     else:
         raise ValueError("importances must be what permutation_importance gave for this model.")
-    order, names = ranked(values, wording, checks.whole("max_features", max_features, 1))
+    order, names = ranked(values, wording, checks.integer("max_features", max_features, 1))
     ax = canvas.axes(ax, 4.8 + 0.08 * max(map(len, names)), 1 + 0.28 * len(order))
     places = np.arange(len(order))
     ax.barh(places, values[order], 0.7, xerr=None if spread is None else spread[order], color=BLUE)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.predictor import Router
+from .._core.predictor import Predictor
 from ..model import Model
 from ..tree.prediction import count_rows, route
 from ..tree.structure import Tree
@@ -77,7 +77,7 @@ def explain(
     """The rule that each row of `X` meets, in the order of the rows."""
     chosen, columns = one_tree(model, tree), model._encode(X)
     leaves = np.empty((count_rows(columns), 1), np.int64)
-    route(Router([chosen], chosen.n_features), columns, leaves, model.n_jobs)
+    route(Predictor([chosen], chosen.n_features), columns, leaves, model.n_jobs)
     nodes, places = np.unique(leaves[:, 0], return_inverse=True)
     wording = Wording(model, feature_names, class_names, max_levels=max_levels)
     rules = rules_for(model, chosen, nodes, wording, surrogates)

@@ -26,7 +26,7 @@ def one_tree(model: Any, index: int | None) -> Tree:
             f"This {type(model).__name__} has {len(trees):,} trees, and this output shows one. "
             f"Choose it with tree=0 to tree={len(trees) - 1}."
         )
-    return trees[checks.whole("tree", 0 if index is None else index, 0, len(trees) - 1)].scratch()
+    return trees[checks.integer("tree", 0 if index is None else index, 0, len(trees) - 1)].scratch()
 
 
 class View(NamedTuple):
@@ -42,8 +42,8 @@ def view(tree: Tree, max_depth: int | None = None, max_leaves: int | None = None
     """Within `max_leaves`, the splits that together lower the impurity most are shown."""
     shown = tree.is_split.copy()
     if max_depth is not None:
-        shown &= tree.depth < checks.whole("max_depth", max_depth, 0)
-    most = None if max_leaves is None else checks.whole("max_leaves", max_leaves, 1)
+        shown &= tree.depth < checks.integer("max_depth", max_depth, 0)
+    most = None if max_leaves is None else checks.integer("max_leaves", max_leaves, 1)
     if most is not None and most <= np.count_nonzero(shown):
         splits = np.flatnonzero(shown)
         top = tree if max_depth is None else tree.cut(shown)

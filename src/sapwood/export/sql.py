@@ -47,7 +47,7 @@ def export_sql(
     syntax = Syntax(
         schema.features, names_for("feature_names", feature_names, schema.names), dialect
     )
-    most = None if max_length is None else checks.whole("max_length", max_length, 1)
+    most = None if max_length is None else checks.integer("max_length", max_length, 1)
     writer = _Writer(model, syntax, most)
     if probability_of is not None:
         labels = model.classes_.tolist() if model._classifies else []

@@ -40,11 +40,11 @@ def export_text(
     show_weights: add the weight of each class.
     """
     shown = view(one_tree(model, tree), max_depth, max_leaves)
-    digits = None if digits is None else checks.whole("digits", digits, 1, 17)
+    digits = None if digits is None else checks.integer("digits", digits, 1, 17)
     wording = Wording(model, feature_names, class_names, max_levels=max_levels, digits=digits)
-    decimals = None if decimals is None else checks.whole("decimals", decimals, 0, 100)
+    decimals = None if decimals is None else checks.integer("decimals", decimals, 0, 100)
     facts = _facts(shown, wording, decimals, show_weights)
-    splits, dashes = Splits(shown.tree), "-" * checks.whole("spacing", spacing, 1, 100)
+    splits, dashes = Splits(shown.tree), "-" * checks.integer("spacing", spacing, 1, 100)
     first, last, bar, blank = f"|{dashes} ", f"`{dashes} ", "|".ljust(spacing + 2), " " * spacing
     branches = iter(wording.branches(splits, shown.nodes[shown.opened].tolist()))
     has_surrogates = len(shown.tree.surrogates) > 0

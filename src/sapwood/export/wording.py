@@ -80,7 +80,9 @@ class Wording:
     ) -> None:
         self.features = model.schema_.features
         self.digits, self.longest = digits, longest
-        self.max_levels = None if max_levels is None else checks.whole("max_levels", max_levels, 1)
+        self.max_levels = (
+            None if max_levels is None else checks.integer("max_levels", max_levels, 1)
+        )
         names = names_for("feature_names", feature_names, model.schema_.names)
         self.names = [self.label(name) for name in names]
         self.target = self.label(model.schema_.target or "")

@@ -36,9 +36,9 @@ _MODELS: dict[str, type[Model]] = {
 
 def _storable(name: str, value: Any) -> Any:
     """A file holds no code or live object. No parameter that is replaced here affects predict."""
-    if name == "executor" or (name == "random_state" and not checks.is_whole(value)):
+    if name == "executor" or (name == "random_state" and not checks.is_integer(value)):
         return None
-    if name == "cv" and not checks.is_whole(value):
+    if name == "cv" and not checks.is_integer(value):
         return (
             len(value) if hasattr(value, "__len__") else getattr(value, "n_splits", DEFAULT_FOLDS)
         )

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from .folds import Fold
 from .growth import Problem, TreeGrower
 from .numbering import all_columns
-from .prediction import make_router, route
+from .prediction import make_predictor, route
 from .pruning import Pruner, held_out_losses
 from .structure import Tree
 
@@ -56,24 +56,24 @@ class FoldScorer:
     weight: np.ndarray | None  # of held-out rows
     unit: float  # of the target, so that the square of a squared error stays in range
 
-    def __call__(self, crew: Crew) -> Callable[[Fold], np.ndarray]:
-        shared = None if self.problem.plan.missing == "impute" else TreeGrower(self.problem, crew)
-        return lambda fold: self._score(self._grow(fold, shared, crew), fold.test)
+    def __call__(self, pool: ThreadPool) -> Callable[[Fold], np.ndarray]:
+        shared = None if self.problem.plan.missing == "impute" else TreeGrower(self.problem, pool)
+        return lambda fold: self._score(self._grow(fold, shared, pool), fold.test)
 
-    def _grow(self, fold: Fold, grower: TreeGrower | None, crew: Crew) -> Tree:
+    def _grow(self, fold: Fold, grower: TreeGrower | None, pool: ThreadPool) -> Tree:
         problem = self.problem
         times = fold.times_in_training(problem.prepared.n_rows)
         rows = np.flatnonzero(times).astype(np.uint32)
         if times.max() > 1:
             weight = times * (1.0 if problem.sample_weight is None else problem.sample_weight)
             problem = replace(problem, sample_weight=weight)
-        grower = grower or TreeGrower(problem.imputed(rows, crew), crew, consume=True)
+        grower = grower or TreeGrower(problem.imputed(rows, pool), pool, consume=True)
         return grower.grow(problem.weighting(rows), self.seed)
 
     def _score(self, tree: Tree, test: np.ndarray) -> np.ndarray:
         problem, sizes = self.problem, self.sizes
         leaves = np.empty(len(test), np.int64)
-        route(make_router([tree]), all_columns(problem.prepared), leaves, 1, test)
+        route(make_predictor([tree]), all_columns(problem.prepared), leaves, 1, test)
         weight = np.ones(len(test)) if self.weight is None else self.weight.take(test)
         losses = held_out_losses(
             tree, leaves, problem.target.take(test), weight, self.scoring, self.unit

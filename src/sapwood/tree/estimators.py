@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import checks
 from .._core import node_arrays
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..data import Table, TrainingData
 from ..model import Classifier, Model, Regressor
 from ..parallel import count_threads
@@ -29,11 +29,14 @@ class TreeModel(GrowthParameters, Model):
     def fit(self: T, X: Any, y: Any, sample_weight: Any = None) -> T:
         """Grow the tree. `y` and `sample_weight` may be names of columns of `X`."""
         data = self._read(X, y, sample_weight)
-        with progress("Growing", self.verbose) as watch, Crew(self._threads(data), watch) as crew:
-            problem = Problem.pose(self, data, crew)
+        with (
+            progress("Growing", self.verbose) as watch,
+            ThreadPool(self._threads(data), watch) as pool,
+        ):
+            problem = Problem.from_data(self, data, pool)
             seed = self._seed(problem)
             reused = isinstance(X, Table) and X.reused
-            tree, state = grow_on_all_rows(problem, seed, crew, consume=not reused)
+            tree, state = grow_on_all_rows(problem, seed, pool, consume=not reused)
         self._adopt_fit(data, [tree])
         vars(self).update(state)
         return self
@@ -119,7 +122,9 @@ class TreeModel(GrowthParameters, Model):
         if alpha is not None:
             tree = self._pruner().at_alpha(checks.number("alpha", alpha, 0))
         elif n_leaves is not None:
-            tree = self._pruner().with_leaves(checks.whole("n_leaves", n_leaves, 1, tree.n_leaves))
+            tree = self._pruner().with_leaves(
+                checks.integer("n_leaves", n_leaves, 1, tree.n_leaves)
+            )
         elif ic is not None:
             criterion = checks.one_of("ic", ic, INFORMATION_CRITERIA)
             tree = information.prune_by(tree, criterion, vars(self)["_distinct"])
@@ -146,14 +151,14 @@ class TreeModel(GrowthParameters, Model):
 
 
 def grow_on_all_rows(
-    problem: Problem, seed: int, crew: Crew, consume: bool = False
+    problem: Problem, seed: int, pool: ThreadPool, consume: bool = False
 ) -> tuple[Tree, dict[str, Any]]:
     """The tree, and the fitted attributes that go with it."""
-    filled, weighting = problem.imputed(None, crew), problem.weighting()
+    filled, weighting = problem.imputed(None, pool), problem.weighting()
     state: dict[str, Any] = {"_distinct": numbering.count_distinct(filled.prepared, weighting.rows)}
     if filled is not problem:
         state["fill_values_"] = numbering.fill_values(filled.prepared)
-    return TreeGrower(filled, crew, consume or filled is not problem).grow(weighting, seed), state
+    return TreeGrower(filled, pool, consume or filled is not problem).grow(weighting, seed), state
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

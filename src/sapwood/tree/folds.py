@@ -34,7 +34,7 @@ def shuffle_by_class(
     return rows
 
 
-def _deal_groups(
+def _assign_groups(
     data: TrainingData, rows: np.ndarray, count: int, rng: "np.random.Generator"
 ) -> np.ndarray:
     """Each row's fold. Groups go out by main class and falling size, back and forth."""
@@ -63,10 +63,10 @@ def _random_folds(data: TrainingData, count: int, repeats: int, seed: int) -> li
     count, rng, folds = min(count, units), np.random.default_rng(seed), []
     for _ in range(repeats if count > 1 else 0):
         if data.groups is None:
-            dealt = shuffle_by_class(rows, None if data.classes is None else data.target, rng)
-            tests = [np.sort(dealt[fold::count]) for fold in range(count)]
+            shuffled = shuffle_by_class(rows, None if data.classes is None else data.target, rng)
+            tests = [np.sort(shuffled[fold::count]) for fold in range(count)]
         else:
-            fold_of = _deal_groups(data, rows, count, rng)
+            fold_of = _assign_groups(data, rows, count, rng)
             tests = [rows[fold_of == fold] for fold in range(count)]
         folds += [Fold(test.astype(np.uint32)) for test in tests]
     return folds
@@ -88,9 +88,9 @@ def _indices(given: Any, n_rows: int, kept: np.ndarray | None) -> np.ndarray:
 
 def make_folds(cv: Any, n_repeats: Any, data: TrainingData, random_state: Any) -> list[Fold]:
     """The folds of all repeats. One row alone has none."""
-    repeats = checks.whole("n_repeats", n_repeats, 1)
-    if checks.is_whole(cv):
-        return _random_folds(data, checks.whole("cv", cv, 2), repeats, checks.seed(random_state))
+    repeats = checks.integer("n_repeats", n_repeats, 1)
+    if checks.is_integer(cv):
+        return _random_folds(data, checks.integer("cv", cv, 2), repeats, checks.seed(random_state))
     if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
         raise checks.refuse("cv", cv, "a number of folds, a splitter, or (train, test) pairs")
     if repeats > 1:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core import kernels, tuning
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..data.prepared import Prepared, prepare
 from . import information, numbering
@@ -34,11 +34,11 @@ class Problem:
     ranks: np.ndarray | None = None  # if set, lists are sorted on demand
 
     @classmethod
-    def pose(cls, given: GrowthParameters, data: TrainingData, crew: Crew) -> "Problem":
+    def from_data(cls, given: GrowthParameters, data: TrainingData, pool: ThreadPool) -> "Problem":
         plan = growth_plan(given, len(data.schema.used))
         factors = class_factors(getattr(given, "class_weight", None), data.classes)
         n_classes = 0 if data.classes is None else len(data.classes)
-        return cls(prepare(data, crew), plan, data.target, n_classes, data.weight, factors)
+        return cls(prepare(data, pool), plan, data.target, n_classes, data.weight, factors)
 
     def weight(self, rows: np.ndarray | None = None) -> np.ndarray | None:
         return weigh_classes(self.class_weight, self.target, self.sample_weight, rows)
@@ -46,7 +46,7 @@ class Problem:
     def weighting(self, rows: np.ndarray | None = None) -> Weighting:
         return simplify(self.weight(rows), rows, self.prepared.n_rows)
 
-    def imputed(self, rows: np.ndarray | None, crew: Crew) -> "Problem":
+    def imputed(self, rows: np.ndarray | None, pool: ThreadPool) -> "Problem":
         """With missing="impute", the problem with its gaps filled from `rows`."""
         if self.plan.missing != "impute":
             return self
@@ -54,7 +54,7 @@ class Problem:
         weight.put(np.arange(len(weight)) if rows is None else rows, 1)
         if self.sample_weight is not None:
             weight *= self.sample_weight
-        return replace(self, prepared=self.prepared.imputed(weight, crew))
+        return replace(self, prepared=self.prepared.imputed(weight, pool))
 
 
 def core_settings(plan: Plan) -> dict[str, Any]:
@@ -63,18 +63,22 @@ def core_settings(plan: Plan) -> dict[str, Any]:
         "criterion": _CRITERIA.index(plan.criterion),
         "gain_ratio": plan.gain_ratio,
         "oblique": plan.oblique,
-        "surrogate": plan.missing == "surrogate",
+        "use_surrogates": plan.missing == "surrogate",
         "shuffle": plan.shuffle,
         "max_surrogates": plan.max_surrogates,
         "max_depth": plan.max_depth,
-        "max_leaves": plan.max_leaves,
+        "max_leaf_nodes": plan.max_leaf_nodes,
         "max_features": plan.max_features,
         "level_penalty": plan.level_penalty,
         "dense_cells": tuning.dense_cells,
         "level_smoothing": plan.level_smoothing,
         "condensed_rows": tuning.condensed_rows,
         "shared_cells": tuning.shared_cells,
-        **dict.fromkeys(("min_split", "min_leaf", "min_weight", "min_gain", "l2"), 0),
+        "min_samples_split": 0,
+        "min_samples_leaf": 0,
+        "min_weight_leaf": 0,
+        "min_impurity_decrease": 0,
+        "l2_regularization": 0,
     }
 
 
@@ -82,9 +86,9 @@ def limits(plan: Plan, n_rows: int, weight: float) -> tuple[int, int, float]:
     """The fewest rows in a split and in a leaf, and the least weight in a leaf."""
     split, leaf = (
         limit if isinstance(limit, int) else math.ceil(limit * n_rows)
-        for limit in (plan.min_split, plan.min_leaf)
+        for limit in (plan.min_samples_split, plan.min_samples_leaf)
     )
-    return max(split, 2 * leaf), leaf, plan.min_weight_fraction * weight * (1 - 1e-12)
+    return max(split, 2 * leaf), leaf, plan.min_weight_fraction_leaf * weight * (1 - 1e-12)
 
 
 class TreeGrower:
@@ -93,13 +97,13 @@ class TreeGrower:
     With `consume` the one tree is grown inside the sorted lists, which it destroys.
     """
 
-    def __init__(self, problem: Problem, crew: Crew, consume: bool = False) -> None:
+    def __init__(self, problem: Problem, pool: ThreadPool, consume: bool = False) -> None:
         self.problem = problem
         self.core = kernels("grower").Grower(
             problem.prepared,
             core_settings(problem.plan),
             problem.n_classes,
-            crew,
+            pool,
             ranks=problem.ranks,
             consume=consume,
         )
@@ -119,7 +123,7 @@ class TreeGrower:
     def _log_tables(self, weighting: Weighting) -> tuple[np.ndarray, ...]:
         """n·ln n for each whole number up to the total weight, where that pays."""
         total = int(weighting.total)
-        pays = weighting.whole and total <= 4 * len(self.target) + 1000
+        pays = weighting.integer and total <= 4 * len(self.target) + 1000
         if self.problem.plan.criterion != "entropy" or not pays:
             return ()
         if not self.logs or len(self.logs[0]) <= total:
@@ -132,16 +136,20 @@ class TreeGrower:
 
     def grow(self, weighting: Weighting, seed: int) -> Tree:
         plan, prepared = self.problem.plan, self.problem.prepared
-        rows, weight, scale, total, whole = weighting
+        rows, weight, scale, total, integer = weighting
         n_rows = prepared.n_rows if rows is None else len(rows)
         distinct = numbering.count_distinct(prepared, rows if plan.stop == "mdl" else None)
         gain = (
-            plan.min_decrease * total * _GAIN_UNITS.get(plan.criterion, 1) / self.unit / self.unit
+            plan.min_impurity_decrease
+            * total
+            * _GAIN_UNITS.get(plan.criterion, 1)
+            / self.unit
+            / self.unit
         )
         if plan.stop and self.problem.n_classes:  # no split that gains less will be kept
             price = information.leaf_price(plan.stop, n_rows, self.problem.n_classes)
             gain = max(gain, price * total / n_rows)
-        self.core.aim(self.target, weight, whole, *self._log_tables(weighting))
+        self.core.set_targets(self.target, weight, integer, *self._log_tables(weighting))
         arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
         tree = numbering.renumbered(plan.criterion, arrays, prepared.used)
         if scale != 1:

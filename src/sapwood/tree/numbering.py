@@ -14,7 +14,7 @@ from .structure import FEATURE, OBLIQUE, Tree, payloads
 def renumbered(criterion: str, arrays: dict[str, np.ndarray], used: np.ndarray) -> Tree:
     """The tree of the arrays that the core has just grown."""
     tree = Tree(criterion, len(used), **arrays)
-    if _is_whole(used):
+    if _uses_all(used):
         return tree
     nodes, terms, places = tree.nodes, tree.terms, np.flatnonzero(used)
     for start in payloads(nodes[nodes["code"] & OBLIQUE != 0]).tolist():
@@ -28,7 +28,7 @@ def renumbered(criterion: str, arrays: dict[str, np.ndarray], used: np.ndarray) 
 
 def all_columns(prepared: Prepared) -> Columns:
     """The columns to route through a renumbered tree."""
-    if _is_whole(prepared.used):
+    if _uses_all(prepared.used):
         return prepared.columns
     given, blank = iter(prepared.columns), np.broadcast_to(np.nan, prepared.n_rows)
     return [next(given) if used else blank for used in prepared.used]
@@ -45,7 +45,7 @@ def fill_values(prepared: Prepared) -> np.ndarray:
     return _spread(prepared.fill, prepared.used, np.nan)
 
 
-def _is_whole(used: np.ndarray) -> bool:
+def _uses_all(used: np.ndarray) -> bool:
     return b"\0" not in used.tobytes()  # asked for every tree, and much quicker than `all`
 
 

@@ -54,11 +54,11 @@ class Plan:
     """Checked parameters."""
 
     max_depth: int
-    min_split: int | float  # a float is a share of the rows
-    min_leaf: int | float
-    min_weight_fraction: float
-    min_decrease: float
-    max_leaves: int  # 0: no limit
+    min_samples_split: int | float  # a float is a share of the rows
+    min_samples_leaf: int | float
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
+    max_leaf_nodes: int  # 0: no limit
     max_features: int
     level_penalty: float
     criterion: str = "newton"
@@ -79,8 +79,8 @@ def _count_features(value: Any, n_features: int) -> int:
     if isinstance(value, str):
         rule = checks.one_of("max_features", value, ("sqrt", "log2"))
         return max(1, int(getattr(math, rule)(n_features)))
-    if checks.is_whole(value):
-        return min(checks.whole("max_features", value, 1), n_features)
+    if checks.is_integer(value):
+        return min(checks.integer("max_features", value, 1), n_features)
     return max(1, int(checks.number("max_features", value, 0, 1, "(]") * n_features + 1e-9))
 
 
@@ -95,14 +95,16 @@ def _level_penalty(value: Any) -> float:
 def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
     depth, leaves = given.max_depth, given.max_leaf_nodes
     return Plan(
-        max_depth=_UNLIMITED if depth is None else checks.whole("max_depth", depth, 1),
-        min_split=checks.count_or_share("min_samples_split", given.min_samples_split, 2),
-        min_leaf=checks.count_or_share("min_samples_leaf", given.min_samples_leaf, 1),
-        min_weight_fraction=checks.number(
+        max_depth=_UNLIMITED if depth is None else checks.integer("max_depth", depth, 1),
+        min_samples_split=checks.count_or_share("min_samples_split", given.min_samples_split, 2),
+        min_samples_leaf=checks.count_or_share("min_samples_leaf", given.min_samples_leaf, 1),
+        min_weight_fraction_leaf=checks.number(
             "min_weight_fraction_leaf", given.min_weight_fraction_leaf, 0, 0.5
         ),
-        min_decrease=checks.number("min_impurity_decrease", given.min_impurity_decrease, 0),
-        max_leaves=0 if leaves is None else checks.whole("max_leaf_nodes", leaves, 2),
+        min_impurity_decrease=checks.number(
+            "min_impurity_decrease", given.min_impurity_decrease, 0
+        ),
+        max_leaf_nodes=0 if leaves is None else checks.integer("max_leaf_nodes", leaves, 2),
         max_features=_count_features(given.max_features, n_features),
         level_penalty=_level_penalty(given.level_penalty),
         **rest,
@@ -123,7 +125,7 @@ def growth_plan(given: GrowthParameters, n_features: int) -> Plan:
         gain_ratio=criterion == "gain_ratio" and not stop,
         oblique=checks.one_of("splitter", given.splitter, ("best", "oblique")) == "oblique",
         missing=checks.one_of("missing", given.missing, ("separate", "surrogate", "impute")),
-        max_surrogates=checks.whole("max_surrogates", given.max_surrogates, 0),
+        max_surrogates=checks.integer("max_surrogates", given.max_surrogates, 0),
         stop=stop,
         ccp_alpha=checks.number("ccp_alpha", given.ccp_alpha, 0),
         ccp_risk=checks.one_of("ccp_risk", given.ccp_risk, ("impurity", "error")),

@@ -11,12 +11,12 @@ from ..data import Columns
 from ..parallel import count_threads, ordered_map
 from .structure import Tree
 
-Router = Any  # of sapwood._core.predictor, in either build
+Predictor = Any  # of sapwood._core.predictor, in either build
 _STEPS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is heard
 
 
-def make_router(trees: list[Tree], groups: int = 1, vote: bool = False) -> Router:
-    return kernels("predictor").Router(trees, trees[0].n_features, groups, vote)
+def make_predictor(trees: list[Tree], groups: int = 1, vote: bool = False) -> Predictor:
+    return kernels("predictor").Predictor(trees, trees[0].n_features, groups, vote)
 
 
 def count_rows(columns: Columns) -> int:
@@ -36,11 +36,15 @@ def as_matrix(columns: Columns, rows: np.ndarray | slice = slice(None)) -> np.nd
 
 
 def route(
-    router: Router, columns: Columns, out: np.ndarray, n_jobs: Any, rows: np.ndarray | None = None
+    predictor: Predictor,
+    columns: Columns,
+    out: np.ndarray,
+    n_jobs: Any,
+    rows: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Fill `out` as Router.route does, for every row or for `rows`."""
-    part = partial(router.route, columns, out, rows=rows)
-    route_in_parts(part, len(out), router.steps, n_jobs)
+    """Fill `out` as Predictor.route does, for every row or for `rows`."""
+    part = partial(predictor.route, columns, out, rows=rows)
+    route_in_parts(part, len(out), predictor.steps, n_jobs)
     return out
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import checks
-from .._core.thread_pool import Crew
+from .._core.thread_pool import ThreadPool
 from ..model import Classifier, Regressor
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
@@ -45,14 +45,14 @@ class SizedTreeModel(TreeModel):
         scoring = checks.one_of("scoring", self.scoring, scorings)
         search = checks.one_of("search", self.search, ("alpha", "leaves"))
         rule = checks.one_of("rule", self.rule, ("min", "1se"))
-        most = None if self.max_leaves is None else checks.whole("max_leaves", self.max_leaves, 1)
+        most = None if self.max_leaves is None else checks.integer("max_leaves", self.max_leaves, 1)
         data = self._read(X, y, sample_weight, groups)
         folds = make_folds(self.cv, self.n_repeats, data, self.random_state)
         with progress("Cross-validating", self.verbose) as watch:
-            with Crew(self._threads(data)) as crew:
-                problem = Problem.pose(self, data, crew)
+            with ThreadPool(self._threads(data)) as pool:
+                problem = Problem.from_data(self, data, pool)
                 seed = self._seed(problem)
-                grown, state = grow_on_all_rows(problem, seed, crew)
+                grown, state = grow_on_all_rows(problem, seed, pool)
             pruner = Pruner(grown.scratch(), problem.plan.ccp_risk)
             sizes, weight = list_sizes(pruner, search, most), problem.weight()
             unit = 2.0 ** math.frexp(math.sqrt(pruner.risk[0]))[1] if grown.is_regression else 1.0

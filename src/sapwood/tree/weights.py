@@ -15,7 +15,7 @@ class Weighting(NamedTuple):
     weight: np.ndarray | None  # per row of the table; None if the rows that count weigh the same
     scale: float  # the user's weight is this times ours
     total: float  # of ours
-    whole: bool  # ours are whole numbers, with a total that fits 30 bits
+    integer: bool  # ours are whole numbers, with a total that fits 30 bits
 
 
 def simplify(weight: np.ndarray | None, rows: np.ndarray | None, n_rows: int) -> Weighting:

@@ -4,11 +4,11 @@ import _thread
 from collections.abc import Callable
 
 
-class Helpers:
+class WorkerThreads:
     """Runs `work(1)` ... `work(count)`, on as many threads as the system will start.
 
     threading.Thread.start would wait for ever for a thread that runs out of memory as it begins.
-    Here nothing waits for a helper that has not begun, and one that begins too late does nothing.
+    Here nothing waits for a worker that has not begun, and one that begins too late does nothing.
     """
 
     def __init__(self, count: int) -> None:
@@ -29,6 +29,6 @@ class Helpers:
             pass  # no more threads are to be had
 
     def join(self) -> None:
-        """If Ctrl-C interrupts it, a further call waits for the other helpers."""
+        """If Ctrl-C interrupts it, a further call waits for the other workers."""
         while self._locks:
             self._locks.pop().acquire()
