@@ -15,11 +15,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 
 import sapwood
-from sapwood import model as model_module
 from sapwood._core.thread_pool import ThreadPool
 from sapwood.cli.evaluate import evaluate
 from sapwood.data import training_data
-from sapwood.data.prepared import prepare
+from sapwood.estimators import base as model_module
+from sapwood.tree.presort import prepare
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(300, 3)), columns=list("abc"))

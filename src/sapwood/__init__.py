@@ -8,25 +8,22 @@ from ._version import __version__
 
 if TYPE_CHECKING:
     from .data import DataWarning, Table, read_table
-    from .ensemble.boosting import GradientBoostingClassifier, GradientBoostingRegressor
-    from .ensemble.forest import RandomForestClassifier, RandomForestRegressor
-    from .ensemble.importance import permutation_importance
-    from .export import (
-        explain,
+    from .estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from .estimators.forest import RandomForestClassifier, RandomForestRegressor
+    from .estimators.protocol import NotFittedError
+    from .estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+    from .estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from .export import explain, export_rules, export_sql, export_text
+    from .inspection.permutation import permutation_importance
+    from .plotting import (
         export_graphviz,
-        export_rules,
-        export_sql,
-        export_text,
         plot_boundary,
         plot_cv,
         plot_importance,
         plot_tree,
         report,
     )
-    from .protocol import NotFittedError
     from .storage import load, save
-    from .tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-    from .tree.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 
 __all__ = [
     "DataWarning",
@@ -61,13 +58,14 @@ __all__ = [
 # Where the public names are. Each is imported when it is first used.
 _HOMES = {
     r"DataWarning|Table|read_table": "data",
-    r"DecisionTree.*CV": "tree.sized",
-    r"DecisionTree.*": "tree.estimators",
-    r"RandomForest.*": "ensemble.forest",
-    r"GradientBoosting.*": "ensemble.boosting",
-    r"permutation_importance": "ensemble.importance",
-    r"NotFittedError": "protocol",
+    r"DecisionTree.*CV": "estimators.sized_tree",
+    r"DecisionTree.*": "estimators.tree",
+    r"RandomForest.*": "estimators.forest",
+    r"GradientBoosting.*": "estimators.boosting",
+    r"permutation_importance": "inspection.permutation",
+    r"NotFittedError": "estimators.protocol",
     r"load|save": "storage",
+    r"export_graphviz|plot_.*|report": "plotting",
     r".*": "export",
 }
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sapwood.data import DataWarning, read_table, training_data
-from sapwood.data.delimited import DelimitedFile
+from sapwood.data.files.delimited import DelimitedFile
 
 N = 3000
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference.tables import draw
 
 from sapwood._core import tuning
-from sapwood.ensemble import shallow
+from sapwood.boosting import small_trees
 
 BOOSTING = "GradientBoosting"
 FEW_VALUED = ("tied", "rounded", "indicator", "counts", "close", "extreme", "constant", "sparse")
@@ -99,7 +99,7 @@ def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypa
     X = np.vstack([sample.X, np.repeat(on_thresholds[:, None], 4, axis=1), [np.nan] * 4])
     found = []
     for pays in (True, False):
-        monkeypatch.setattr(shallow, "pays", lambda *_, pays=pays: pays)
+        monkeypatch.setattr(small_trees, "pays", lambda *_, pays=pays: pays)
         found.append(outputs(model, X))
     assert model._predictor.notes["layout"]
     assert_array_equal(*found)

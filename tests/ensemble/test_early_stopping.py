@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sapwood import GradientBoostingClassifier, GradientBoostingRegressor
-from sapwood.ensemble.rounds import Scores
+from sapwood.boosting.rounds import Scores
 
 STOPPING = {"n_estimators": 400, "n_iter_no_change": 10, "random_state": 0}
 ROBUST = ["absolute_error", "quantile", "huber"]

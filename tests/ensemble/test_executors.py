@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from reference.tables import mixed
 from sklearn.base import clone
 
-from sapwood.ensemble import forest as forest_module
+from sapwood.estimators import forest as forest_module
 from sapwood.parallel import ordered_map
 
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sapwood import GradientBoostingRegressor
-from sapwood.ensemble.bins import cut
+from sapwood.boosting.binning import cut
 
 
 def bins_of(x, max_bins, weight=None):

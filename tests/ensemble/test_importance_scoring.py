@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import get_scorer
 
 from sapwood import permutation_importance
-from sapwood.ensemble.importance import _shuffles
+from sapwood.inspection.permutation import _shuffles
 
 CASES = [
     *((2, name) for name in (None, "neg_log_loss", "accuracy", "roc_auc", "f1_macro")),

@@ -7,7 +7,7 @@ from scipy.special import logsumexp, xlogy
 
 from sapwood._core.gradients import Gradients
 from sapwood._core.thread_pool import ThreadPool
-from sapwood.ensemble import losses
+from sapwood.boosting import losses
 
 N = 5000  # more than one of the core's chunks
 

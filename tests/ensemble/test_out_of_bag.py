@@ -9,7 +9,7 @@ from reference.tables import draw, mixed
 from sklearn.metrics import accuracy_score, r2_score
 
 import sapwood
-from sapwood.ensemble.importance import _shuffles
+from sapwood.inspection.permutation import _shuffles
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*were in every bag")
 FOREST = "RandomForest"

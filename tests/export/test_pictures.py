@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import sapwood
-from sapwood.export.curves import curve_of
+from sapwood.plotting.curves import curve_of
 
 pyplot = pytest.importorskip("matplotlib.pyplot")
 pyplot.switch_backend("agg")

@@ -8,9 +8,9 @@ import pytest
 
 import sapwood
 from sapwood.cli import main
-from sapwood.export.cards import make_cards, picture_wording
-from sapwood.export.pages import notebook_html
 from sapwood.export.selection import view
+from sapwood.plotting.cards import make_cards, picture_wording
+from sapwood.plotting.pages import notebook_html
 
 # 28% are bad: 4 of the 60 with x = 0, and 24 of the 40 with x = 1.
 X = pd.DataFrame({"x": [0] * 60 + [1] * 40})

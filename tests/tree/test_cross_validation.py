@@ -14,7 +14,8 @@ from reference.tables import Sample, mixed, slanted
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
 from sapwood import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-from sapwood.tree import growth, sized
+from sapwood.estimators import sized_tree
+from sapwood.tree import growth
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 
@@ -30,14 +31,14 @@ def assert_results(model, expected):
 @pytest.fixture
 def folds_used(monkeypatch):
     """The (train, test) pairs of the latest fit."""
-    pairs, make_folds = [], sized.make_folds
+    pairs, make_folds = [], sized_tree.make_folds
 
     def record(cv, n_repeats, data, random_state):
         folds = make_folds(cv, n_repeats, data, random_state)
         pairs[:] = [(np.setdiff1d(range(data.n_rows), fold.test), fold.test) for fold in folds]
         return folds
 
-    monkeypatch.setattr(sized, "make_folds", record)
+    monkeypatch.setattr(sized_tree, "make_folds", record)
     return pairs
 
 

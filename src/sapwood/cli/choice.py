@@ -7,9 +7,9 @@ from typing import Any
 import click
 import numpy as np
 
-from ..data.levels import LevelIndex
 from ..data.notices import listing
-from ..model import Model
+from ..data.types.levels import LevelIndex
+from ..estimators.base import Model
 from ..tree.plan import CLASS_CRITERIA
 from .flags import FAMILIES, flag
 

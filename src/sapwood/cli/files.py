@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ..model import Model
+from ..estimators.base import Model
 from ..storage import load
 from ..writing import descriptor, replacing
 from . import flags

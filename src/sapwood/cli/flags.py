@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from ..data.options import TEXT_OPTIONS
-from ..ensemble.boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from ..ensemble.forest import RandomForestClassifier, RandomForestRegressor
-from ..model import Model
+from ..estimators.base import Model
+from ..estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
+from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..parallel import count_threads
-from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from ..tree.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import checks
 from ..data import Table
-from ..ensemble.boosting import Boosting
-from ..tree.estimators import TreeModel
+from ..estimators.boosting import Boosting
+from ..estimators.tree import TreeModel
 from ..tree.folds import DEFAULT_FOLDS, make_folds
 from .scores import Scores, measure
 

@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from ..data import Columns
-from ..model import Model
+from ..estimators.base import Model
 from ..progress import progress
 from ..tree.prediction import count_rows
 from ..writing import descriptor, replacing

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import node_arrays
-from ..data.numerals import parse_number
+from ..data.types.numerals import parse_number
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]|^$')

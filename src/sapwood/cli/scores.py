@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core import node_arrays
 from ..data import LabelledData
-from ..model import Model, score_outputs
+from ..estimators.base import Model, score_outputs
 
 Scores = dict[str, float]
 

@@ -8,7 +8,7 @@ from . import flags, terminal
 from .files import check_output, keeping_clean, load_model, model_argument
 
 _PART = ("max_depth", "max_leaves", "tree")
-# Each format's function in sapwood.export, and the flags that it takes.
+# Each format's function in sapwood.export or sapwood.plotting, and the flags that it takes.
 _FORMATS = {
     "text": ("export_text", _PART),
     "rules": ("export_rules", _PART),
@@ -26,13 +26,14 @@ _FORMATS = {
 @click.option("--dialect", help="Of SQL: standard, sqlite, duckdb, postgres or mysql.")
 def show(model_path: str, form: str, **options: Any) -> None:
     """Print a model as text, rules, SQL or Graphviz source."""
-    from .. import export
+    from .. import export, plotting
 
     (function, takes), given = _FORMATS[form], flags.given(options)
     for name in given:
         if name not in takes:
             raise click.UsageError(f"{flags.flag(name)} does not apply to --format {form}.")
-    text = str(getattr(export, function)(load_model(model_path), **given))
+    package = plotting if hasattr(plotting, function) else export
+    text = str(getattr(package, function)(load_model(model_path), **given))
     if form in ("sql", "dot"):
         terminal.emit(text.rstrip("\n").encode() + b"\n")
     else:
@@ -44,9 +45,9 @@ def show(model_path: str, form: str, **options: Any) -> None:
 @click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write.")
 def report(model_path: str, output: str) -> None:
     """Write a report on a model, as one HTML file that works offline."""
-    from .. import export
+    from .. import plotting
 
     check_output(output, model=model_path)
-    export.report(load_model(model_path), output)
+    plotting.report(load_model(model_path), output)
     with keeping_clean(output):
         terminal.say(terminal.one_line(f"Wrote {output}."))

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..data.notices import counted, listing
-from ..ensemble.boosting import Boosting
-from ..ensemble.forest import Forest
-from ..model import Model
-from ..tree.estimators import TreeModel
-from ..tree.sized import SizedTreeModel
+from ..estimators.base import Model
+from ..estimators.boosting import Boosting
+from ..estimators.forest import Forest
+from ..estimators.sized_tree import SizedTreeModel
+from ..estimators.tree import TreeModel
 from . import flags, terminal
 from .scores import Scores, figure, in_words
 

@@ -1,11 +1,11 @@
 """From arrays, frames and files to typed columns that the core can read."""
 
 from .cells import Columns
-from .feature import Feature
 from .notices import DataWarning
 from .schema import Schema
 from .table import Table, read_table
 from .training import LabelledData, TrainingData, labelled_data, suggests_classes, training_data
+from .types.feature import Feature
 
 __all__ = [
     "Columns",

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from .cells import NATIVE, Column, Columns, native, no_values
-from .conform import conform_levels, conform_quantity
-from .feature import Feature
-from .levels import LevelIndex, is_empty
 from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .notices import listing, notice
 from .options import KEPT_OPTIONS, ReadOptions
 from .table import Table, as_source, as_table
+from .types.conform import conform_levels, conform_quantity
+from .types.feature import Feature
+from .types.levels import LevelIndex, is_empty
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Schema:
         needed = [*map(self.names.__getitem__, self.used), *extra] if self.named else []
         if not isinstance(X, str | os.PathLike):
             return as_source(X, needed or extra)
-        from .files import load  # which imports Arrow
+        from .files.formats import load  # which imports Arrow
 
         as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
         given = replace(self.options, sep=None).updated(**options)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import array_cells, as_matrix
 from .cells import IN_MEMORY, Cells, Column, Origin, take
-from .frames import as_frame
+from .containers.arrays import array_cells, as_matrix
+from .containers.frames import as_frame
 from .names import numbered, require
 from .notices import counted, listing
 from .options import TEXT_OPTIONS, ReadOptions, as_tuple
@@ -92,7 +92,7 @@ def read_table(
     arguments = locals()
     options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})
     categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
-    from .files import load  # which imports Arrow
+    from .files.formats import load  # which imports Arrow
 
     return load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
 

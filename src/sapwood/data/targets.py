@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import array_cells, as_array, beyond_float
 from .cells import CellError, Coded, Column, Moments, code_array, gaps
-from .conform import BOOLEANS, are_booleans, conform_quantity, filled_text
-from .feature import Feature
-from .frames import series_cells
-from .levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
+from .containers.arrays import array_cells, as_array, beyond_float
+from .containers.frames import series_cells
 from .limits import MAX_TARGET, check_classes
 from .notices import conversion_warning, counted, listing, notice, quoted
-from .numerals import PLAIN, are_codes, is_number, usual_unit, without_na_numbers
 from .options import GAP_MARKS
+from .types.conform import BOOLEANS, are_booleans, conform_quantity, filled_text
+from .types.feature import Feature
+from .types.levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
+from .types.numerals import PLAIN, are_codes, is_number, usual_unit, without_na_numbers
 
 
 def as_vector(data: Any, name: str, n_rows: int) -> tuple[Column, np.dtype | None]:

@@ -8,17 +8,17 @@ import numpy as np
 
 from .. import checks
 from . import targets
-from .arrays import beyond_float, has_huge_integers
 from .cells import CellError, Coded, Column, Columns, gaps, native, no_values, take
-from .feature import Feature
-from .infer import Typed, infer, is_identifier, is_named_id, note_spellings
-from .levels import is_empty
+from .containers.arrays import beyond_float, has_huge_integers
 from .limits import check_shape
 from .names import is_index
 from .notices import counted, notice
 from .options import KEPT_OPTIONS, ReadOptions, as_tuple
 from .schema import Schema
 from .table import Table, as_source, as_table, positional_names
+from .types.feature import Feature
+from .types.infer import Typed, infer, is_identifier, is_named_id, note_spellings
+from .types.levels import is_empty
 
 _FEW_CLASSES = 10
 _AS_CATEGORY = "If a column is text, name it in categorical."

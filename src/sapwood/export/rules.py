@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.predictor import Predictor
-from ..model import Model
+from ..estimators.base import Model
 from ..tree.prediction import count_rows, route
 from ..tree.structure import Tree
 from .conditions import Condition, Splits

@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import checks
 from .._core import node_arrays
-from ..model import Model
-from ..tree.estimators import TreeModel
+from ..estimators.base import Model
+from ..estimators.tree import TreeModel
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import checks
-from ..model import Model
+from ..estimators.base import Model
 from .conditions import Splits
 from .selection import View, one_tree, view
 from .shares import is_weighted, shares_of

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..model import Model
+from ..estimators.base import Model
 from ..tree.structure import Term, Tree
 from .conditions import Condition, Fallback, Splits
 

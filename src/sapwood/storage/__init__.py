@@ -7,12 +7,12 @@ from typing import Any
 from .. import checks
 from .._version import __version__
 from ..data import Schema
-from ..ensemble.boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from ..ensemble.forest import RandomForestClassifier, RandomForestRegressor
-from ..model import Model
-from ..tree.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from ..estimators.base import Model
+from ..estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
+from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..tree.folds import DEFAULT_FOLDS
-from ..tree.sized import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..writing import replacing
 from . import migration
 from .container import Reader, Writer

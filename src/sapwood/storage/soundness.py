@@ -7,12 +7,12 @@ import numpy as np
 from .._core.node_arrays import NODE, SURROGATE
 from .._core.validate import is_sound
 from ..data.limits import MAX_ROWS
-from ..ensemble.bagging import MOST_DRAWS, Bags
-from ..ensemble.boosting import Boosting
-from ..ensemble.forest import Forest
-from ..ensemble.quantiles import Members
-from ..model import Model
-from ..tree.sized import SizedTreeModel
+from ..estimators.base import Model
+from ..estimators.boosting import Boosting
+from ..estimators.forest import Forest
+from ..estimators.sized_tree import SizedTreeModel
+from ..forest.bagging import MOST_DRAWS, Bags
+from ..forest.quantiles import Members
 from ..tree.structure import SUBSET, Tree
 
 

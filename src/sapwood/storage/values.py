@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ensemble.bagging import Bags
-from ..ensemble.quantiles import Members
+from ..forest.bagging import Bags
+from ..forest.quantiles import Members
 from ..tree.structure import Tree
 from . import migration
 from .container import Reader, Writer

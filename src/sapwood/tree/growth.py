@@ -9,9 +9,9 @@ import numpy as np
 from .._core import kernels, tuning
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
-from ..data.prepared import Prepared, prepare
 from . import information, numbering
 from .plan import GrowthParameters, Plan, growth_plan
+from .presort import Prepared, prepare
 from .pruning import Pruner
 from .structure import Tree
 from .weights import Weighting, class_factors, simplify, weigh_classes

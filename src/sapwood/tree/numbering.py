@@ -7,7 +7,7 @@ finds is put back among all the features here. `used` flags those that it was sh
 import numpy as np
 
 from ..data import Columns
-from ..data.prepared import Prepared
+from .presort import Prepared
 from .structure import FEATURE, OBLIQUE, Tree, payloads
 
 

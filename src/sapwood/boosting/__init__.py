@@ -1,0 +1,1 @@
+"""Histogram bins, losses and rounds."""

@@ -1,0 +1,154 @@
+"""Columns as bin numbers, for boosting. BinRange in cython_core/grower/state.pxd has the layout."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import tuning
+from .._core.binning import BYTE_COLUMN_STRIDE, count_values, cut_evenly, fill_bins, list_places
+from ..tree.plan import Plan
+from ..tree.presort import ROW, Prepared
+
+MAX_BINS = 65_535
+_BYTE = 256
+_COLUMNS_TRIED = 16  # the latest columns with room that a rare feature may join
+_ROW_COST = 8  # what starting a row of a sparse tally costs, in cells
+_ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is tallied by row and gets no bins
+_HEAVY_ROWS = 16  # to be heavy by its weight, a value must outweigh this many average rows
+
+
+class Bins(NamedTuple):
+    columns: np.ndarray  # (columns, rows), of 8 or 16 bits
+    rows: np.ndarray  # the same transposed or, with `row_starts`, as list_places gives them
+    row_starts: np.ndarray | None
+    starts: np.ndarray  # per column, and one more: where its bins begin in a tally
+    ranges: np.ndarray  # per feature: column, first bin, bins, whether the first is for gaps
+    edges: np.ndarray  # per bin: its lowest and highest value
+    floors: np.ndarray  # per feature: the highest value in bin 0
+
+
+def exact_bins_pay(prepared: Prepared, plan: Plan) -> bool:
+    """Whether a bin for every value is faster than sorted lists. Both give the same trees."""
+    depth = min(plan.max_depth, 16)
+    nodes = min(2**depth, 2 * plan.max_leaf_nodes or np.inf)
+    distinct, cells = prepared.sizes[:, 2], depth * prepared.order.size
+    return distinct.max() <= MAX_BINS and distinct.sum() * nodes < tuning.bins_per_cell * cells
+
+
+class _Packer:
+    """Hands out columns. Features that are never above their lowest value together share one."""
+
+    def __init__(self, n_rows: int, n_features: int, wide: bool) -> None:
+        self.cells = np.zeros((n_features, n_rows), np.uint16 if wide else np.uint8)
+        self.room = MAX_BINS + 1 if wide else _BYTE
+        self.taken: list[int] = []  # per column, the bins in use
+        self.shared: list[int] = []
+
+    def place(self, count: int, rows: np.ndarray | None) -> tuple[int, int]:
+        """The column and first bin for `count` bins, which hold only `rows` if those are given."""
+        column = len(self.taken)
+        if rows is not None:
+            roomy = [c for c in self.shared if self.taken[c] + count <= self.room]
+            free = (
+                c
+                for c in roomy[-_COLUMNS_TRIED:]
+                if not (self.cells[c, rows[:32]].any() or self.cells[c, rows].any())
+            )
+            column = next(free, column)
+        if column == len(self.taken):
+            self.taken.append(1)
+            self.shared += [] if rows is None else [column]
+        self.taken[column] += count
+        return column, self.taken[column] - count
+
+    def finish(self, categorical: np.ndarray) -> tuple[Any, ...]:
+        """The first four fields of Bins. In `categorical` columns, bin 0 counts like any other."""
+        sizes = self.taken or [1]
+        columns = self.cells[: len(sizes)]
+        whole = np.isin(np.arange(len(sizes)), categorical.astype(np.intp))
+        n = columns.shape[1]
+        total = sum(
+            n if keep else np.count_nonzero(c) for keep, c in zip(whole, columns, strict=True)
+        )
+        sparse = total + _ROW_COST * n < tuning.sparse_share * columns.size
+        if not sparse and self.room == _BYTE:
+            sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
+        if sparse:
+            return columns, *list_places(columns, starts, whole.view(np.uint8), total), starts
+        return columns, np.ascontiguousarray(columns.T), None, starts
+
+
+def cut(sizes: np.ndarray, max_bins: int) -> np.ndarray:
+    """Where each bin stops, among values of these sizes.
+
+    A value that would fill a bin is heavy. It counts as one bin, however large it is, and the
+    others share the rest evenly.
+    """
+    if len(sizes) <= max_bins:
+        return np.arange(1, len(sizes) + 1)
+    if int(sizes.max()) * max_bins < (total := sizes.sum()):
+        return cut_evenly(sizes, np.array([len(sizes)]), np.array([max_bins]))
+    largest = np.sort(sizes[sizes > 1])[::-1][: max_bins - 1]
+    rest = total - np.append(0, np.cumsum(largest))
+    full = (rest / (max_bins - np.arange(len(rest)))).min()
+    # A bin apart may cost a second, for the values on its other side, so only a third get one.
+    heavy = np.flatnonzero(sizes >= full)
+    apart = heavy[np.argsort(-sizes[heavy], kind="stable")[: max_bins // 3]]
+    bounds = np.unique(np.concatenate([[0, len(sizes)], apart, apart + 1]))
+    sizes = np.minimum(sizes, full)
+    # Each run between bounds gets a bin, and more in proportion to what that cannot hold.
+    excess = np.cumsum((np.add.reduceat(sizes, bounds[:-1]) - full).clip(0))
+    more = np.rint(excess * ((max_bins - len(excess)) / (excess[-1] or 1))).astype(np.intp)
+    return cut_evenly(sizes, bounds[1:], 1 + np.diff(more, prepend=0))
+
+
+def _with_weights(
+    counts: np.ndarray, listed: np.ndarray, weight: np.ndarray, present: float, max_bins: int
+) -> np.ndarray:
+    """`counts`, raised for the values that are heavy by their share of the weight `present`."""
+    least = max(present / max_bins, _HEAVY_ROWS)
+    if len(counts) <= max_bins or counts.max() * weight.max() <= least:
+        return counts
+    held = np.add.reduceat(weight.take(listed & ROW), np.cumsum(counts[:-1]) - counts[:-1])
+    held = np.append(held, present - held.sum())
+    return np.where(held > least, len(weight) + held, counts)
+
+
+def bin_columns(prepared: Prepared, max_bins: int, weight: np.ndarray | None = None) -> Bins:
+    """Bins count rows. `weight`, of mean 1, only adds to the values that are heavy."""
+    n, levels = prepared.n_rows, prepared.n_levels
+    binned_levels = levels <= min(max(_BYTE - 1, n // _ROWS_PER_LEVEL), MAX_BINS)
+    most = max(
+        min(prepared.sizes[:, 2].max(), max_bins), levels.max(where=binned_levels, initial=0)
+    )
+    packer = _Packer(n, len(levels), wide=most >= _BYTE)
+    ranges, floors = np.full((len(levels), 4), -1, np.int32), prepared.lowest.copy()
+    all_edges = {}
+    for feature in range(len(levels)):
+        if feature in prepared.codes:
+            if binned_levels[feature]:
+                ranges[feature, 0], _ = packer.place(levels[feature], None)
+                packer.cells[ranges[feature, 0]] = prepared.codes[feature] + 1
+            continue
+        length, missing, distinct = prepared.sizes[feature].tolist()
+        entries, gaps = prepared.order[feature, :length], int(missing > 0)
+        absent, listed = entries[:missing].astype(np.intp), entries[missing:]
+        counts = sizes = count_values(listed, max(distinct, 1), n - length)
+        if weight is not None:
+            sizes = _with_weights(counts, listed, weight, n - weight[absent].sum(), max_bins)
+        stops = cut(sizes, max_bins)
+        count = len(stops) - 1  # the last is bin 0 of the column
+        rare = (entries & ROW).astype(np.intp) if 2 * length < n else None
+        column, first = packer.place(gaps + count, rare)
+        cells, edges = packer.cells[column], np.full((count + 1, 2), floors[feature])
+        cells[absent] = first
+        fill_bins(prepared.column(feature), listed, counts, stops, first + gaps, cells, edges)
+        floors[feature] = edges[count, 1]
+        ranges[feature] = column, first, gaps + count, gaps
+        all_edges[column, first + gaps] = edges[:count]
+    columns, rows, row_starts, starts = packer.finish(ranges[(levels > 0) & binned_levels, 0])
+    edges = np.zeros((starts[-1], 2))
+    for (column, first), part in all_edges.items():
+        edges[starts[column] + first :][: len(part)] = part
+    return Bins(columns, rows, row_starts, starts, ranges, edges, floors)

@@ -1,0 +1,1 @@
+"""Cells from the containers that hold a table in memory."""

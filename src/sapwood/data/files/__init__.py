@@ -1,0 +1,1 @@
+"""Reading files: their format, their layout and their rows."""

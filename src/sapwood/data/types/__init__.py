@@ -1,0 +1,1 @@
+"""Typing columns: what each is in training, and reading it the same way later."""

@@ -1,0 +1,1 @@
+"""The public estimators, which check parameters and orchestrate a fit."""

@@ -1,0 +1,198 @@
+"""How each SQL engine spells names and values, and reads a column as `predict` would."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from ..wording import quoted
+
+
+def double(number: float) -> str:
+    """A literal that engines read as this very double.
+
+    Without an exponent it would be a DECIMAL. SQLite rounds twice when it reads a number, so
+    a decimal that lies almost halfway between two doubles is given more digits.
+    """
+    if not math.isfinite(number):
+        raise ValueError(f"The model holds the number {number}, which SQL cannot write.")
+    text = repr(number)
+    if abs(float(Decimal(text) - Decimal(number))) > 0.47 * math.ulp(number):
+        text = f"{number:.18g}"
+    return text if "e" in text else text.removesuffix(".0") + "e0"
+
+
+def _quoted(text: str, mark: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"{text!r} holds a NUL character, which SQL cannot write.")
+    return quoted(text, mark)
+
+
+class Standard:
+    """What SQLite, DuckDB and PostgreSQL all read alike."""
+
+    # MySQL would take names for strings and backslashes for escapes. It cannot parse this clause,
+    # which changes nothing elsewhere, and its error quotes the comment.
+    guard = "WHEN CAST(0 AS SMALLINT /* for MySQL, use the mysql dialect */) = 1 THEN NULL"
+    name_mark = '"'
+    has_lateral_subqueries = True  # a subquery's FROM can see the outer row
+
+    def name(self, name: str) -> str:
+        return _quoted(name, self.name_mark)
+
+    def string(self, text: str) -> str:
+        return _quoted(text, "'")
+
+    def literal(self, value: Any) -> str:
+        """A level or a class."""
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, float):
+            return double(value)
+        return str(value) if isinstance(value, int) else self.string(str(value))
+
+    def as_double(self, value: str) -> str:
+        """PostgreSQL takes 1.5e0 for NUMERIC, and would work in decimal with a NUMERIC column."""
+        return f"CAST({value} AS DOUBLE PRECISION)"
+
+    def number(self, value: str) -> str:
+        """A double, or NULL for a gap."""
+        return f"NULLIF({self.as_double(value)}, 'NaN')"
+
+    def seconds(self, duration: str) -> str:
+        return self.number(duration)
+
+    def text(self, column: str) -> str:
+        return f"TRIM(CAST({column} AS VARCHAR))"
+
+    def bytewise(self, text: str) -> str:
+        """Text that is compared character by character, whatever the column's collation."""
+        return text
+
+    def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
+        """For levels that spell moments in UTC: what to compare, and with what for each level.
+
+        The first pair is for a date or a timestamp, and the second for a column of text. As text,
+        a timestamp with a zone has an offset, and so matches none.
+        """
+        moments = map(dt.datetime.fromisoformat, levels)
+        return {column: [f"{one}+00:00" for one in moments], self.text(column): list(levels)}
+
+    def after_time(self, column: str, last: dt.time) -> str:
+        return f"{column} > '{last.isoformat('microseconds')}'"
+
+    def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
+        """Whether a date or a timestamp is later than `last`, which is in UTC.
+
+        The literal takes the column's type, and a type without a zone ignores the offset. In
+        SQLite it is text: all six decimals, and a T for days, make it sort rightly there.
+        """
+
+        def spelled(moment: dt.datetime) -> str:
+            return f"'{moment.isoformat('T' if whole_days else ' ', 'microseconds')}+00:00'"
+
+        # DuckDB rounds the literal for a column of seconds or milliseconds, and may round it up.
+        test = f"{column} > {spelled(last)}"
+        for unit in (1_000_000, 1000):
+            if (rest := last.microsecond % unit) >= unit / 2 and last.date() < dt.date.max:
+                test += f" OR {column} = {spelled(last + dt.timedelta(microseconds=unit - rest))}"
+        return test
+
+
+class Sqlite(Standard):
+    guard = ""
+    name_mark = "`"  # an unknown name in double quotes is taken for a string, with no error
+
+    def as_double(self, value: str) -> str:
+        return value
+
+    def number(self, value: str) -> str:
+        return value
+
+    def _in_utc(self, column: str) -> tuple[str, str]:
+        """A timestamp to the second, and its decimals, which DATETIME would round."""
+        tail = f"SUBSTR({column}, 20)"
+        whole = f"DATETIME(SUBSTR({column}, 1, 19) || LTRIM({tail}, '.0123456789'))"
+        return whole, f"CAST({tail} AS REAL) * ({tail} LIKE '.%')"
+
+    def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
+        subject = "{} || PRINTF('.%06d', ROUND(1e6 * {}))".format(*self._in_utc(column))
+        moments = map(dt.datetime.fromisoformat, levels)
+        return {subject: [one.isoformat(" ", "microseconds") for one in moments]}
+
+    def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
+        bar = f"'{last.isoformat(' ', 'seconds')}', {double((last.microsecond + 0.5) / 1e6)}"
+        return f"({', '.join(self._in_utc(column))}) > ({bar})"
+
+
+class DuckDb(Standard):
+    guard = ""
+
+    def seconds(self, duration: str) -> str:
+        return f"EPOCH({duration})"
+
+    def bytewise(self, text: str) -> str:
+        return f'{text} COLLATE "C"'
+
+
+class Postgres(Standard):
+    def string(self, text: str) -> str:
+        """An E string means the same whatever standard_conforming_strings is."""
+        return "E" * ("\\" in text) + super().string(text.replace("\\", "\\\\"))
+
+    def seconds(self, duration: str) -> str:
+        return self.as_double(f"EXTRACT(EPOCH FROM {duration})")
+
+    def bytewise(self, text: str) -> str:
+        return f'{text} COLLATE "C"'
+
+
+class MySql(Standard):
+    """For MariaDB too, in any sql_mode and with any character set."""
+
+    guard = ""
+    name_mark = "`"
+    has_lateral_subqueries = False
+
+    def string(self, text: str) -> str:
+        """In hexadecimal, if the sql_mode or the connection's character set could change it."""
+        if text.isascii() and text.isprintable() and "\\" not in text:
+            return "_utf8mb4" + super().string(text)
+        return f"_utf8mb4 X'{text.encode().hex()}'"
+
+    def as_double(self, value: str) -> str:
+        return value
+
+    def number(self, value: str) -> str:
+        return value
+
+    def seconds(self, duration: str) -> str:
+        """From a TIME, which would otherwise count as the number hhmmss, or from a number."""
+        start = "'2000-01-01'"
+        micros = f"TIMESTAMPDIFF(MICROSECOND, {start}, TIMESTAMP({start}, {duration}))"
+        return f"IF(LOCATE(':', {duration}), {micros} / 1e6, {duration} + 0e0)"
+
+    def text(self, column: str) -> str:
+        return f"TRIM(CONVERT({column} USING utf8mb4))"
+
+    def bytewise(self, text: str) -> str:
+        return f"{text} COLLATE utf8mb4_bin"
+
+    def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
+        return {column: list(levels)}
+
+    def after_time(self, column: str, last: dt.time) -> str:
+        return f"{column} > TIME '{last}'"
+
+    def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
+        return f"{column} > TIMESTAMP '{last}'"
+
+
+DIALECTS = {
+    "standard": Standard(),
+    "sqlite": Sqlite(),
+    "duckdb": DuckDb(),
+    "postgres": Postgres(),
+    "mysql": MySql(),
+}

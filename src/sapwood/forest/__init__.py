@@ -1,0 +1,1 @@
+"""Bags, out-of-bag predictions and quantiles."""

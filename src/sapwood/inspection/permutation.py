@@ -1,0 +1,213 @@
+"""Permutation importance, on held-out rows or out of bag."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from .._core.permutation import shuffled_losses
+from ..data import Feature, LabelledData, Schema
+from ..data.names import find
+from ..estimators.base import Model
+from ..forest.bagging import Bags, checksum_rows
+from ..parallel import count_threads, ordered_map
+from ..tree.prediction import as_matrix
+from ..tree.pruning import Results
+from .scoring import RowLoss, Scorer, resolve_scoring
+
+
+def permutation_importance(
+    model: Model,
+    X: Any,
+    y: Any,
+    *,
+    scoring: str | Scorer | None = None,
+    n_repeats: int = 5,
+    oob: bool = False,
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Results:
+    """How far the model's score falls when each column is shuffled.
+
+    Returns `importances` (features by repeats), `importances_mean`, `importances_std` and
+    `feature_names`.
+
+    Parameters
+    ----------
+    model : a fitted sapwood model.
+    X, y, sample_weight : the rows to score, as `score` takes them.
+    scoring : the name of a scikit-learn scorer; by default "neg_brier_score" for classes and "r2"
+        for a quantity. Or `scorer(estimator, X, y)`, where higher is better. It is given a pandas
+        frame if `X` is one with named columns, and otherwise a matrix of numbers, with codes for
+        levels, that its `estimator` reads.
+    n_repeats : how often each column is shuffled.
+    oob : `X` and `y` are a forest's training data, and each tree is scored on the rows that were
+        out of its bag.
+    random_state : the seed of the shuffles.
+    n_jobs : threads; by default the model's.
+    """
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"permutation_importance needs a sapwood model; got {type(model).__name__}."
+        )
+    repeats, seed = checks.integer("n_repeats", n_repeats, 1), checks.seed(random_state)
+    measure = resolve_scoring(scoring, model._classifies)
+    data = model._labelled(X, y, sample_weight)
+    work = len(data.target) * repeats * model._predictor.steps
+    threads = count_threads(model.n_jobs if n_jobs is None else n_jobs, work)
+    if not isinstance(measure, RowLoss):
+        if model._classifies and data.target.min() < 0:
+            raise ValueError(f"y has a class that the model lacks, which {scoring!r} cannot score.")
+        threads = 1 if callable(scoring) else threads  # the user's code need not be thread-safe
+    trial = _Trial(model, data, measure, _frame(model, X, y, data) if callable(scoring) else None)
+    if checks.flag("oob", oob):
+        falls = _out_of_bag(trial, repeats, seed, threads)
+    else:
+        falls = trial.falls(_shuffles(seed, len(data.target), repeats), threads)
+    return Results(
+        importances_mean=falls.mean(axis=1),
+        importances_std=falls.std(axis=1),
+        importances=falls,
+        feature_names=np.array(model.schema_.names, dtype=object),
+    )
+
+
+def _shuffles(seed: int | list[int], n: int, repeats: int) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    return np.column_stack([rng.permutation(n) for _ in range(repeats)])
+
+
+def _frame(model: Model, X: Any, y: Any, data: LabelledData) -> Any:
+    """The rows of `X` that are scored, if it is a pandas frame that is matched by name."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(X, pandas.DataFrame):
+        return None
+    if not (model.schema_.named and any(isinstance(label, str) for label in X.columns)):
+        return None
+    frame = X[X[y].notna()] if isinstance(y, str) and y in X else X
+    return frame if len(frame) == len(data.target) else None
+
+
+@dataclass
+class _Trial:
+    """A model, rows to score it on, and the score."""
+
+    model: Model
+    data: LabelledData
+    measure: RowLoss | Scorer
+    frame: Any  # the same rows as the user gave them, or None
+
+    def falls(self, donors: np.ndarray, threads: int) -> np.ndarray:
+        """Per feature and repeat, when row i takes its value from row donors[i, repeat]."""
+        model, repeats = self.model, donors.shape[1]
+        if self.frame is None:
+            used = np.flatnonzero(model._predictor.features_used).tolist()
+        else:  # the scorer may read any column itself
+            used = model.schema_.used
+        items = [(feature, repeat) for feature in used for repeat in range(repeats)]
+
+        def start(_: object) -> Callable[[tuple[int, int]], float]:
+            score = self._on_matrix() if self.frame is None else self._on_frame()
+            return lambda item: score(item[0], donors[:, item[1]] if item[1] >= 0 else ...)
+
+        unshuffled = (model.schema_.used[0], -1)
+        before, *scores = ordered_map(start, [unshuffled, *items], threads)
+        falls = np.zeros((model.n_features_in_, repeats))
+        falls[used] = before - np.reshape(scores, (-1, repeats))
+        return falls
+
+    def _on_matrix(self) -> Callable[[int, Any], float]:
+        model, matrix = self.model._with_threads(1), as_matrix(self.data.columns)
+        if not isinstance(self.measure, RowLoss):  # to read the matrix as it is, gaps and all
+            numbers = (Feature(name, empty=True) for name in model.schema_.names)
+            vars(model)["schema_"] = Schema(tuple(numbers))
+
+        def score(feature: int, donors: Any) -> float:
+            original = matrix[:, feature].copy()
+            matrix[:, feature] = original[donors]
+            result = self._score(model, matrix)
+            matrix[:, feature] = original
+            return result
+
+        return score
+
+    def _on_frame(self) -> Callable[[int, Any], float]:
+        places = find(self.model.schema_.names, list(map(str, self.frame.columns)))
+
+        def score(feature: int, donors: Any) -> float:
+            frame, values = self.frame.copy(deep=False), self.frame.iloc[:, places[feature]].array
+            frame.isetitem(places[feature], values if donors is ... else values.take(donors))
+            return self._score(self.model, frame)
+
+        return score
+
+    @cached_property
+    def _unit(self) -> float:
+        assert isinstance(self.measure, RowLoss)
+        return self.measure.unit(self.data.target, self.data.weight)
+
+    def _score(self, model: Model, X: Any) -> float:
+        measure, target, weight = self.measure, self.data.target, self.data.weight
+        if isinstance(measure, RowLoss):
+            losses = model._reduce_outputs(X, lambda out, rows: measure.of_rows(out, target[rows]))
+            return -float(np.average(losses, weights=weight)) / self._unit
+        y = model.classes_.take(target) if model._classifies else target
+        return float(measure(model, X, y, **({} if weight is None else {"sample_weight": weight})))
+
+    def of_tree(self, index: int, rows: np.ndarray) -> "_Trial":
+        """One tree of the forest, on some of the rows."""
+        model, data = self.model._with_threads(1), self.data
+        model._trees = [model._trees[index]]
+        weight = None if data.weight is None else data.weight[rows]
+        part = LabelledData(as_matrix(data.columns, rows), data.target[rows], weight)
+        frame = None if self.frame is None else self.frame.iloc[rows]
+        return replace(self, model=model, data=part, frame=frame)
+
+
+def _out_of_bag(trial: _Trial, repeats: int, seed: int, threads: int) -> np.ndarray:
+    model, data, measure = trial.model, trial.data, trial.measure
+    bags: Bags | None = vars(model).get("_bags")
+    if bags is None or not bags.size:
+        raise ValueError("oob=True needs a forest that was grown with bootstrap=True.")
+    if len(data.target) != bags.n_rows:
+        raise ValueError(
+            f"oob=True needs the forest's {bags.n_rows:,} training rows; got {len(data.target):,}."
+        )
+    if bags.checksum not in (None, checksum_rows(data.columns, data.target)):
+        raise ValueError("oob=True needs the forest's training rows, in their order.")
+    weight = np.ones(bags.n_rows) if data.weight is None else data.weight.copy()
+    weight[bags.weightless] = 0
+    target = data.target.astype(float)
+    if model._classifies:
+        target[target < 0] = len(model.classes_)
+    unit = measure.unit(target, weight) if isinstance(measure, RowLoss) else 1.0
+
+    def fall(index: int) -> np.ndarray | None:
+        rows, tree = np.flatnonzero(bags.draw(index)[0] == 0), model._trees[index]
+        rows = rows[weight[rows] > 0]
+        if not len(rows):
+            return None
+        donors = _shuffles([seed, index], len(rows), repeats)
+        if not isinstance(measure, RowLoss):
+            falls = trial.of_tree(index, rows).falls(donors, 1)
+            return None if np.isnan(falls).any() else falls  # such as an AUC of one class
+        rise = shuffled_losses(
+            tree,
+            measure.table(tree.leaf_values),
+            as_matrix(data.columns, rows),
+            target[rows],
+            weight[rows] / weight[rows].sum(),
+            donors,
+            measure.power,
+        )
+        return rise / unit
+
+    falls = ordered_map(lambda _: fall, range(len(model._trees)), threads)
+    if all(one is None for one in falls):
+        raise ValueError("No tree has rows out of its bag that can be scored; grow more trees.")
+    return np.mean([one for one in falls if one is not None], axis=0)

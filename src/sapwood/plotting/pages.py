@@ -1,0 +1,157 @@
+"""HTML: the report, and a tree in a notebook. Users' text is escaped wherever it goes in."""
+
+import json
+import math
+import os
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from ..estimators.base import Model
+from ..estimators.tree import TreeModel
+from ..export.rules import LeafRule, rules_for
+from ..export.selection import fitted, one_tree, view
+from ..export.shares import is_weighted, shares_of
+from ..export.wording import Wording, percent, plural, rounded
+from ..tree.structure import Tree
+from ..writing import replacing
+from .cards import BLUE, ORANGE, picture_wording
+from .chart import HEIGHT, WIDTH, Chart
+from .curves import Subtrees, curve_of, ranked
+from .drawing import MAX_LEAVES, draw
+
+_MAX_STEPS, _MAX_RULES, _MAX_FEATURES = 60, 50, 10
+
+
+def notebook_html(model: Model) -> str:
+    drawing = _drawing(one_tree(model, None), picture_wording(model), 16)
+    return (
+        f'<div><code>{escape(repr(model))}</code><div style="overflow-x:auto">{drawing}</div></div>'
+    )
+
+
+def report(
+    model: Model,
+    path: "str | os.PathLike[str]",
+    *,
+    title: str | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+) -> None:
+    """Write one HTML file that works offline.
+
+    It has the error curve and the importances and, for a tree, a slider along the pruning
+    sequence that the drawing and the rules follow.
+    """
+    wording = picture_wording(fitted(model), feature_names, class_names)
+    facts = [type(model).__name__, plural(len(model.schema_.used), "feature")]
+    if isinstance(model, TreeModel):
+        facts.append(plural(int(model.tree_.leaf_rows.sum()), "training row"))
+        facts.append(plural(model.get_n_leaves(), "leaf", "leaves"))
+        precise = Wording(model, feature_names, class_names, max_levels=12, digits=8)
+        chart, data = _steps(model, wording, precise)
+    else:
+        facts.append(plural(len(model._trees), "tree"))
+        chart, data = "<h2>Error</h2><p>Fit with oob_score=True to see the error curve.</p>", None
+        if (curve := curve_of(model)) is not None:
+            chart = _chart_html(Chart(curve, len(curve.sizes)), None)
+    folder, target = Path(__file__).parent, model.schema_.target
+    page = Template((folder / "report.html").read_text("utf-8")).substitute(
+        title=escape(title or (f"Predicting {target}" if target else "Model report")),
+        facts=escape(" · ".join(facts)),
+        chart=chart,
+        importances=_importances(model, wording),
+        hidden="hidden" if data is None else "",
+        data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),
+    )
+    with replacing(path) as file:
+        file.write(page.encode(errors="xmlcharrefreplace"))
+
+
+def _drawing(tree: Tree, wording: Wording, most: int) -> str:
+    description = f"A tree of {plural(tree.n_leaves, 'leaf', 'leaves')}"
+    return draw(view(tree, None, most), wording).svg(description)
+
+
+def _chart_html(chart: Chart, chosen: int | None) -> str:
+    name = f"{chart.curve.loss[0].upper()}{chart.curve.loss[1:]} by number of {chart.curve.unit}"
+    marks = "".join(
+        f'<circle r="5" fill="{colour}" visibility="hidden"/>' for colour in (BLUE, ORANGE)
+    )
+    return (
+        f'<h2>{escape(name)}</h2><div id="chart">{chart.scene(chosen).svg(name)}'
+        f'<svg id="marks" viewBox="0 0 {WIDTH} {HEIGHT}" stroke="#fff">{marks}</svg></div>'
+    )
+
+
+def _importances(model: Model, wording: Wording) -> str:
+    values = model.feature_importances_
+    order, names = ranked(values, wording, _MAX_FEATURES)
+    rows = [
+        f'<span>{escape(name)}</span><i style="width:{value / (values.max() or 1):.1%}"></i>'
+        f"<span>{escape(percent(value))}</span>"
+        for name, value in zip(names, values[order], strict=True)
+    ]
+    rest = len(values) - len(order)
+    return f'<div id="bars">{"".join(rows)}</div>' + f"<p>and {rest:,} more</p>" * (rest > 0)
+
+
+def _rule_row(rule: LeafRule, label: str, share: str) -> str:
+    tests = " <b>and</b> ".join(f"<span>{escape(text)}</span>" for text in rule.conditions)
+    sure = f" <small>{escape(share)}</small>" if share else ""
+    return (
+        f"<tr><td>{escape(label)}{sure}<td>{rule.rows:,}<td>{escape(percent(rule.share))}"
+        f"<td>{tests or 'always'}"
+    )
+
+
+def _steps(model: TreeModel, wording: Wording, precise: Wording) -> tuple[str, dict[str, Any]]:
+    """The chart, and what each stop of the slider shows. The model's own tree is always a stop."""
+    subtrees, own = Subtrees(model), model.tree_.scratch()
+    curve = subtrees.curve()
+    chart = Chart(curve, max(curve.sizes[-1], own.n_leaves))
+    places = {int(curve.sizes[place]): place for place in curve.spaced(_MAX_STEPS)}
+    places[own.n_leaves] = min(np.searchsorted(curve.sizes, own.n_leaves), len(curve.sizes) - 1)
+    rows: dict[str, int] = {}  # most rules are the same at many stops
+    steps = []
+    for size, place in sorted(places.items()):
+        tree, held_out = subtrees.tree(place), math.nan
+        if size == own.n_leaves and tree.nodes.tobytes() != own.nodes.tobytes():
+            tree = own  # it is not on the sequence, so it was not cross-validated
+        elif curve.held_out is not None:
+            held_out = curve.held_out[place]
+        training = subtrees.losses(tree)[~tree.is_split].sum()
+        scores = f"{curve.loss}: {rounded(training, 3)} in training"
+        if curve.errors is not None and math.isfinite(held_out):
+            error = rounded(curve.errors[place], 2)
+            scores += f", {rounded(held_out, 3)} ± {error} in cross-validation"
+        leaves = np.flatnonzero(~tree.is_split)
+        leaves = np.sort(
+            leaves[np.argsort(-tree.n_node_samples[leaves], kind="stable")[:_MAX_RULES]]
+        )
+        rules = rules_for(model, tree, leaves, precise, surrogates=False)
+        if tree.is_regression:
+            shares = ["weighted mean" * is_weighted(tree)] * len(leaves)
+        else:
+            shares = shares_of(tree, leaves, wording.class_weights).texts()
+        listed = map(_rule_row, rules, wording.predictions(tree, leaves), shares)
+        drawn = f"The {MAX_LEAVES - 1} splits that matter most. Dashed boxes split further."
+        ruled = f"The {_MAX_RULES} leaves with the most rows. " * (size > _MAX_RULES)
+        ruled += "Surrogates, which come first for gaps, are left out." * bool(len(tree.surrogates))
+        steps.append(
+            {
+                "size": plural(size, "leaf", "leaves"),
+                "scores": scores,
+                "x": chart.x(size),
+                "y": [chart.y(y) if math.isfinite(y) else None for y in (training, held_out)],
+                "drawing": _drawing(tree, wording, MAX_LEAVES),
+                "rules": [rows.setdefault(row, len(rows)) for row in listed],
+                "drawn": drawn * (size > MAX_LEAVES),
+                "ruled": ruled,
+            }
+        )
+    data = {"steps": steps, "rules": list(rows), "fitted": sorted(places).index(own.n_leaves)}
+    return _chart_html(chart, own.n_leaves), data

@@ -1,0 +1,112 @@
+"""Matplotlib plots of a tree, its error curve and its features. Each takes and returns an Axes."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..estimators.base import Model
+from ..estimators.tree import TreeModel
+from ..export.selection import fitted, one_tree, view
+from . import canvas
+from .cards import BLUE, INK, ORANGE, picture_wording
+from .curves import curve_of, ranked
+from .drawing import MAX_LEAVES, draw
+from .scene import FONT_SIZE
+
+_LEGIBLE = 5.5  # points
+
+
+def plot_tree(
+    model: Model,
+    *,
+    ax: Any = None,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    tree: int | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+    filled: bool = True,
+    rounded: bool = True,
+) -> Any:
+    """Draw a tree, in a new figure of the size it needs unless `ax` is given.
+
+    By default the splits that matter most are shown: up to 32 leaves, or as many as can be read
+    in `ax`. `filled` colours nodes by prediction, and `rounded` rounds their corners. The other
+    options are those of `export_text`.
+    """
+    chosen, wording = one_tree(model, tree), picture_wording(model, feature_names, class_names)
+    most = min(MAX_LEAVES, chosen.n_leaves) if max_leaves is None else max_leaves
+    while True:
+        scene = draw(view(chosen, max_depth, most), wording, filled, rounded)
+        if ax is None or max_leaves is not None or most <= 4:
+            break
+        if FONT_SIZE * canvas.points_per_pixel(scene, ax) >= _LEGIBLE:
+            break
+        most -= 1
+    ax = canvas.axes(ax, scene.width / 100, scene.height / 100, whole=True)
+    canvas.paint(scene, ax)
+    return ax
+
+
+def plot_cv(model: Model, *, ax: Any = None) -> Any:
+    """Training and held-out loss against the number of leaves, trees or rounds."""
+    if isinstance(fitted(model), TreeModel) and not hasattr(model, "cv_results_"):
+        raise ValueError(f"This tree was not cross-validated; fit a {type(model).__name__}CV.")
+    curve = curve_of(model)
+    if curve is None:
+        raise ValueError("A forest has an error curve only when it is fitted with oob_score=True.")
+    ax = canvas.axes(ax, 6.4, 4)
+    marker = "." if len(curve.sizes) <= 40 else ""
+    if curve.training is not None:
+        ax.plot(curve.sizes, curve.training, color=BLUE, marker=marker, label="training")
+    if curve.held_out is not None:
+        label = curve.held_out_name + " ± 1 standard error" * (curve.errors is not None)
+        ax.plot(curve.sizes, curve.held_out, color=ORANGE, marker=marker, label=label)
+        if curve.errors is not None:
+            some = curve.spaced(40)
+            bars = curve.sizes[some], curve.held_out[some], curve.errors[some]
+            ax.errorbar(*bars, fmt="none", color=ORANGE, elinewidth=1, capsize=2)
+    if isinstance(model, TreeModel):
+        size = model.get_n_leaves()
+        ax.axvline(size, color=INK, linestyle=":", linewidth=1, label=f"chosen: {size:,}")
+    if curve.logarithmic:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
+    else:
+        ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel=curve.unit, ylabel=curve.loss)
+    ax.grid(axis="y", alpha=0.25)
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+    ax.legend(frameon=False, fontsize="small", **place)
+    return ax
+
+
+def plot_importance(
+    model: Model,
+    importances: Any = None,
+    *,
+    ax: Any = None,
+    max_features: int = 20,
+    feature_names: Any = None,
+) -> Any:
+    """Bars of `feature_importances_`, or of what `permutation_importance` returned."""
+    wording = picture_wording(fitted(model), feature_names)
+    if importances is None:
+        values, spread, label = model.feature_importances_, None, "share of the fall in impurity"
+    elif isinstance(importances, dict) and len(importances["importances"]) == len(wording.names):
+        values, spread = importances["importances_mean"], importances["importances_std"]
+        label = "fall in score when shuffled"
+    else:
+        raise ValueError("importances must be what permutation_importance gave for this model.")
+    order, names = ranked(values, wording, checks.integer("max_features", max_features, 1))
+    ax = canvas.axes(ax, 4.8 + 0.08 * max(map(len, names)), 1 + 0.28 * len(order))
+    places = np.arange(len(order))
+    ax.barh(places, values[order], 0.7, xerr=None if spread is None else spread[order], color=BLUE)
+    ax.set_yticks(places, names, **canvas.plain())
+    count = len(model.schema_.used)
+    rest = f"\n(the top {len(order)} of {count:,} features)" * (len(order) < count)
+    ax.set(xlabel=label + rest, ylim=(len(order) - 0.4, -0.6))
+    ax.tick_params(axis="y", length=0)
+    return ax

@@ -1,0 +1,114 @@
+"""Columns sorted once, for every tree, fold and round that is grown on them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core import kernels
+from .._core.thread_pool import ThreadPool
+from ..data.cells import Columns
+from ..data.training import TrainingData
+
+ROW = 2**30 - 1  # the bits of an entry that hold its row; the top bit marks a new value
+
+
+@dataclass
+class Prepared:
+    """See cython_core/common/sorted_list.pxd for the form of the sorted lists."""
+
+    columns: Columns
+    n_rows: int
+    n_levels: np.ndarray
+    combinable: np.ndarray  # per feature: whether an oblique split may use it
+    codes: dict[int, np.ndarray]  # per categorical feature
+    order: np.ndarray  # (features, rows): the sorted lists
+    sizes: np.ndarray  # (features, 3): each list's length, its missing rows, its distinct values
+    lowest: np.ndarray
+    used: np.ndarray  # per feature of the schema: whether it is here; see tree/numbering.py
+    fill: np.ndarray | None = None  # what missing values count as
+
+    def column(self, feature: int) -> np.ndarray:
+        return (self.columns.T if isinstance(self.columns, np.ndarray) else self.columns)[feature]
+
+    def _sort(self, chosen: np.ndarray, pool: ThreadPool) -> None:
+        features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("presort").sort_columns
+        sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, pool)
+
+    def _listed(self, feature: int) -> np.ndarray:
+        length, missing, _ = self.sizes[feature]
+        return self.order[feature, missing:length]
+
+    def _lowest_weight(self, feature: int, weight: np.ndarray, total: float) -> float:
+        rest = total - weight.take(self.order[feature, : self.sizes[feature, 0]] & ROW).sum()
+        return float(rest) if rest > 1e-12 * total else 0.0
+
+    def count_distinct(self, rows: np.ndarray | None) -> np.ndarray:
+        """The number of values that each numeric feature takes in `rows`."""
+        counts = self.sizes[:, 2].copy()
+        if rows is not None:
+            included = np.zeros(self.n_rows, bool)
+            included.put(rows, True)  # NumPy can crash in `[]` by uint32 when memory runs out
+            for feature in np.flatnonzero(counts).tolist():
+                listed = self._listed(feature)
+                ranks = np.cumsum(listed >> 31)[included.take(listed & ROW)]
+                counts[feature] = np.count_nonzero(np.diff(ranks, prepend=0))
+                counts[feature] += self._lowest_weight(feature, included, len(rows)) > 0
+        return counts
+
+    def _median(self, feature: int, weight: np.ndarray, total: float) -> float:
+        rows = self._listed(feature) & ROW
+        rows = rows[weight.take(rows) > 0]
+        above = np.cumsum(weight.take(rows))
+        half = (above[-1:].sum() + self._lowest_weight(feature, weight, total)) / 2
+        if not half:
+            return np.nan
+        places = np.searchsorted(above, [half * (1 - 1e-12), half * (1 + 1e-12)])
+        upper, lower = (
+            float(self.column(feature)[rows[place]] if place < len(rows) else self.lowest[feature])
+            for place in places
+        )
+        middle = lower / 2 + upper / 2
+        return middle if lower < middle < upper else lower
+
+    def imputed(self, weight: np.ndarray, pool: ThreadPool) -> "Prepared":
+        """A copy whose gaps hold the median or mode under `weight`, which is 0 for unseen rows."""
+        fill = np.full(len(self.n_levels), np.nan)
+        codes = dict(self.codes)
+        total = weight.sum()
+        for feature in range(len(fill)):
+            if feature not in codes:
+                fill[feature] = self._median(feature, weight, total)
+                continue
+            counts = np.bincount(codes[feature] + 1, weight, 2)[1:]
+            if counts.any():
+                fill[feature] = mode = np.argmax(counts >= counts.max() * (1 - 1e-12))
+                codes[feature] = np.where(codes[feature] < 0, np.int32(mode), codes[feature])
+        order, sizes, lowest = self.order.copy(), self.sizes.copy(), self.lowest.copy()
+        twin = replace(self, codes=codes, order=order, sizes=sizes, lowest=lowest, fill=fill)
+        twin._sort(sizes[:, 1] > 0, pool)
+        return twin
+
+
+def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
+    """Sort the columns, unless an earlier fit on the same Table has."""
+    if "prepared" not in data.cache:
+        features, used, columns = data.schema.features, data.schema.used, data.columns
+        n_levels, width = data.schema.n_levels.take(used), len(used)
+        prepared = Prepared(
+            columns=columns if width == len(features) else [columns[index] for index in used],
+            n_rows=data.n_rows,
+            n_levels=n_levels,
+            combinable=np.array([features[index].kind == "number" for index in used]),
+            codes={},
+            order=np.empty((width, data.n_rows), np.uint32),
+            sizes=np.zeros((width, 3), np.int32),
+            lowest=np.zeros(width),
+            used=np.array([not feature.left_out for feature in features]),
+        )
+        for feature in np.flatnonzero(n_levels).tolist():
+            codes = prepared.column(feature)
+            codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
+            prepared.codes[feature] = np.ascontiguousarray(codes, np.int32)
+        prepared._sort(n_levels == 0, pool)
+        data.cache["prepared"] = prepared
+    return data.cache["prepared"]
