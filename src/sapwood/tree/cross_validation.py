@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core.thread_pool import ThreadPool
+from .criteria import SCORINGS
 from .folds import Fold
 from .growth import Problem, TreeGrower
 from .numbering import all_columns
@@ -94,7 +95,7 @@ def summarise(
     scorer: FoldScorer, sums: list[np.ndarray], rows_held_out: int
 ) -> dict[str, np.ndarray]:
     """`cv_results_`. The standard error is that of a mean over `rows_held_out` different rows."""
-    sizes = scorer.sizes
+    sizes, unit = scorer.sizes, scorer.unit ** SCORINGS[scorer.scoring].degree
     loss, square, wrong, weight = sum(sums, np.zeros((4, len(sizes.n_leaves))))
     with np.errstate(invalid="ignore"):
         mean, error = loss / weight, wrong / weight
@@ -103,8 +104,8 @@ def summarise(
         "n_leaves": sizes.n_leaves.copy(),
         "alpha": sizes.alpha.copy(),
         "train_risk": sizes.train_risk.copy(),
-        "cv_loss": mean * scorer.unit**2,
-        "cv_se": spread * scorer.unit**2,
+        "cv_loss": mean * unit,
+        "cv_se": spread * unit,
     }
     return results | {"cv_error": error} if scorer.problem.n_classes else results
 

@@ -10,6 +10,7 @@ from .._core import kernels, tuning
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from . import information, numbering
+from .criteria import SCORINGS
 from .plan import GrowthParameters, Plan, growth_plan
 from .presort import Prepared, prepare
 from .pruning import Pruner
@@ -17,8 +18,6 @@ from .structure import Tree
 from .weights import Weighting, class_factors, simplify, weigh_classes
 
 _CRITERIA = ("gini", "entropy", "misclassification", "squared_error", "newton")
-# The core's gains, per unit of the impurity that users see.
-_GAIN_UNITS = {"gini": 0.5, "entropy": math.log(2)}
 
 
 @dataclass
@@ -36,6 +35,8 @@ class Problem:
     @classmethod
     def from_data(cls, given: GrowthParameters, data: TrainingData, pool: ThreadPool) -> "Problem":
         plan = growth_plan(given, len(data.schema.used))
+        if plan.criterion.check_target:
+            plan.criterion.check_target(data.target)
         factors = class_factors(getattr(given, "class_weight", None), data.classes)
         n_classes = 0 if data.classes is None else len(data.classes)
         return cls(prepare(data, pool), plan, data.target, n_classes, data.weight, factors)
@@ -60,8 +61,8 @@ class Problem:
 def core_settings(plan: Plan) -> dict[str, Any]:
     """The Settings of cython_core/grower/state.pxd, less what `limits` gives for each tree."""
     return {
-        "criterion": _CRITERIA.index(plan.criterion),
-        "gain_ratio": plan.gain_ratio,
+        "criterion": _CRITERIA.index(plan.criterion.core),
+        "gain_ratio": plan.criterion.gain_ratio,
         "oblique": plan.oblique,
         "use_surrogates": plan.missing == "surrogate",
         "shuffle": plan.shuffle,
@@ -119,12 +120,13 @@ class TreeGrower:
             if low < high and not 1e-50 < largest < 1e50:  # squares would underflow or overflow
                 self.unit = 2.0 ** math.frexp(largest)[1]
                 self.target = self.target / self.unit
+        self.impurity_unit = self.unit ** SCORINGS[problem.plan.criterion.scoring].degree
 
     def _log_tables(self, weighting: Weighting) -> tuple[np.ndarray, ...]:
         """n·ln n for each whole number up to the total weight, where that pays."""
         total = int(weighting.total)
         pays = weighting.integer and total <= 4 * len(self.target) + 1000
-        if self.problem.plan.criterion != "entropy" or not pays:
+        if not (self.problem.plan.criterion.uses_logarithms and pays):
             return ()
         if not self.logs or len(self.logs[0]) <= total:
             table = np.arange(total + 1.0)
@@ -139,24 +141,18 @@ class TreeGrower:
         rows, weight, scale, total, integer = weighting
         n_rows = prepared.n_rows if rows is None else len(rows)
         distinct = numbering.count_distinct(prepared, rows if plan.stop == "mdl" else None)
-        gain = (
-            plan.min_impurity_decrease
-            * total
-            * _GAIN_UNITS.get(plan.criterion, 1)
-            / self.unit
-            / self.unit
-        )
+        gain = plan.min_impurity_decrease * total * plan.criterion.gain_unit / self.impurity_unit
         if plan.stop and self.problem.n_classes:  # no split that gains less will be kept
             price = information.leaf_price(plan.stop, n_rows, self.problem.n_classes)
             gain = max(gain, price * total / n_rows)
         self.core.set_targets(self.target, weight, integer, *self._log_tables(weighting))
         arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
-        tree = numbering.renumbered(plan.criterion, arrays, prepared.used)
+        tree = numbering.renumbered(plan.criterion.core, arrays, prepared.used)
         if scale != 1:
             tree.leaf_weights[:] *= scale
         if self.unit != 1:
             tree.leaf_values[:] *= self.unit
-            tree.leaf_variances[:] *= self.unit**2
+            tree.leaf_variances[:] *= self.impurity_unit
         if plan.stop:
             tree = information.search_forward(tree, plan.stop, distinct)
         if plan.ccp_alpha:

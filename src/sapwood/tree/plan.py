@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import checks
+from .criteria import CRITERIA, NEWTON, Criterion, criterion_named
 
-CLASS_CRITERIA = ("gini", "entropy", "log_loss", "misclassification", "gain_ratio")
 INFORMATION_CRITERIA = ("aic", "bic", "mdl")
 _UNLIMITED = 2**40
 _AUTO_LEVEL_PENALTY = 2.0  # see cython_core/splitters/level_penalty.pxd
@@ -61,8 +61,7 @@ class Plan:
     max_leaf_nodes: int  # 0: no limit
     max_features: int
     level_penalty: float
-    criterion: str = "newton"
-    gain_ratio: bool = False
+    criterion: Criterion = NEWTON
     oblique: bool = False
     missing: str = "separate"
     max_surrogates: int = 0
@@ -113,16 +112,13 @@ def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
 
 def growth_plan(given: GrowthParameters, n_features: int) -> Plan:
     classify = isinstance(given, ClassParameters)
-    criteria = CLASS_CRITERIA if classify else ("squared_error",)
-    criterion = checks.one_of("criterion", given.criterion, criteria)
+    criterion = criterion_named(given.criterion, "classification" if classify else "regression")
     stop = checks.one_of("stop", given.stop, (None, *INFORMATION_CRITERIA))
     # Forward search makes the split that lowers its criterion most, which is the likelihood's.
-    by_likelihood = criterion in ("log_loss", "gain_ratio") or (classify and stop)
     return shape_plan(
         given,
         n_features,
-        criterion="entropy" if by_likelihood else criterion,
-        gain_ratio=criterion == "gain_ratio" and not stop,
+        criterion=CRITERIA["entropy"] if classify and stop else criterion,
         oblique=checks.one_of("splitter", given.splitter, ("best", "oblique")) == "oblique",
         missing=checks.one_of("missing", given.missing, ("separate", "surrogate", "impute")),
         max_surrogates=checks.integer("max_surrogates", given.max_surrogates, 0),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import prune
+from .criteria import CRITERIA
 from .structure import Piece, Tree
 
 _TIED = 1e-10  # alphas closer than this, relatively, differ only by rounding
@@ -132,6 +133,6 @@ def held_out_losses(
 def reduce_error(
     tree: Tree, leaves: np.ndarray, target: np.ndarray, weight: np.ndarray | None
 ) -> Tree:
-    scoring = "squared_error" if tree.is_regression else "error"
+    scoring = CRITERIA[tree.criterion].scoring if tree.is_regression else "error"
     loss = held_out_losses(tree, leaves, target, weight, scoring)[0]
     return tree.cut(prune.splits_worth_keeping(tree, loss, np.zeros(tree.node_count)))

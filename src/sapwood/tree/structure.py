@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._core import node_arrays
+from .criteria import CRITERIA, Task
 
 # The bits of a rule's `code`, as in cython_core/tree/nodes.pxd.
 FEATURE = 0xFFFFFF
@@ -136,8 +137,12 @@ class Tree:
         return np.array(self.leaf_values.shape[1:])
 
     @property
+    def task(self) -> Task:
+        return CRITERIA[self.criterion].task
+
+    @property
     def is_regression(self) -> bool:
-        return self.criterion == "squared_error"
+        return self.task == "regression"
 
     @property
     def max_depth(self) -> int:

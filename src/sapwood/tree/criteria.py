@@ -1,0 +1,75 @@
+"""The criteria and the losses that trees are scored by: the one list of each that Python has.
+
+The arithmetic is in cython_core/criteria/, under the same names.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import checks
+
+Task = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A loss for each row."""
+
+    task: Task
+    label: str  # for its mean, in tables and plots
+    degree: int = 0  # multiplying the target by c multiplies the loss by c to this power
+
+
+@dataclass(frozen=True)
+class Criterion:
+    task: Task
+    core: str  # its name in the core, and in a fitted tree
+    scoring: str  # what a sized tree is scored by; for regression its mean is also the impurity
+    gain_unit: float = 1.0  # the core's gain, per unit of the impurity that users see
+    gain_ratio: bool = False
+    uses_logarithms: bool = False  # of sums of weights, which a table can supply
+    # For regression: 0 if the likelihood's scale is free, as the Gaussian's is. Otherwise the scale
+    # that it has, which information criteria raise if the data are more dispersed.
+    dispersion: float = 0.0
+    check_target: Callable[[np.ndarray], None] | None = None  # raises if it does not suit
+
+
+SCORINGS = {
+    "brier": Scoring("classification", "Brier"),
+    "error": Scoring("classification", "error"),
+    "log_loss": Scoring("classification", "log loss"),
+    "squared_error": Scoring("regression", "MSE", degree=2),
+}
+
+_ENTROPY: dict[str, Any] = {"gain_unit": math.log(2), "uses_logarithms": True}
+CRITERIA = {
+    "gini": Criterion("classification", "gini", "brier", gain_unit=0.5),
+    "entropy": Criterion("classification", "entropy", "brier", **_ENTROPY),
+    "log_loss": Criterion("classification", "entropy", "brier", **_ENTROPY),
+    "misclassification": Criterion("classification", "misclassification", "brier"),
+    "gain_ratio": Criterion("classification", "entropy", "brier", gain_ratio=True, **_ENTROPY),
+    "squared_error": Criterion("regression", "squared_error", "squared_error"),
+}
+# Boosting's, which users do not choose. Its trees are stored as least-squares trees of its steps.
+NEWTON = Criterion("regression", "newton", "squared_error")
+
+_NAMES = {
+    (parameter, task): tuple(name for name, record in records.items() if record.task == task)
+    for parameter, records in (("criterion", CRITERIA), ("scoring", SCORINGS))
+    for task in ("classification", "regression")
+}
+
+
+def criterion_named(name: Any, task: Task) -> Criterion:
+    return CRITERIA[checks.one_of("criterion", name, _NAMES["criterion", task])]
+
+
+def scoring_named(name: Any, criterion: Criterion) -> str:
+    """The name of a loss that suits the criterion's task; "auto" is the criterion's own."""
+    if isinstance(name, str) and name == "auto":
+        return criterion.scoring
+    return checks.one_of("scoring", name, _NAMES["scoring", criterion.task])
