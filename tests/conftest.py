@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from sapwood import parallel
 from sapwood._core import HAS_AVX512, tuning
+from sapwood.parallel import cores
 
 pytest.register_assert_rewrite("reference")
 
@@ -15,7 +15,7 @@ VECTOR_CHOICES = (False, True) if HAS_AVX512 else (False,)
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Use as many threads as n_jobs says, and share even the smallest nodes among them."""
-    monkeypatch.setattr(parallel, "_WORK_PER_THREAD", 1)
+    monkeypatch.setattr(cores, "_WORK_PER_THREAD", 1)
     monkeypatch.setattr(tuning, "shared_cells", 1)
 
 

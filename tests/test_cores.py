@@ -5,8 +5,7 @@ import os
 
 import pytest
 
-from sapwood import cores
-from sapwood.parallel import count_threads
+from sapwood.parallel import cores, count_threads
 
 V1 = "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n0::/docker/abc\n"
 

@@ -3,7 +3,8 @@
 from .cells import Columns
 from .notices import DataWarning
 from .schema import Schema
-from .table import Table, read_table
+from .sources import read_table
+from .table import Table
 from .training import LabelledData, TrainingData, labelled_data, suggests_classes, training_data
 from .types.feature import Feature
 

@@ -13,7 +13,8 @@ from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .notices import listing, notice
 from .options import KEPT_OPTIONS, ReadOptions
-from .table import Table, as_source, as_table
+from .sources import as_source, as_table
+from .table import Table
 from .types.conform import conform_levels, conform_quantity
 from .types.feature import Feature
 from .types.levels import LevelIndex, is_empty

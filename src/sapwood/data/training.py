@@ -15,7 +15,8 @@ from .names import is_index
 from .notices import counted, notice
 from .options import KEPT_OPTIONS, ReadOptions, as_tuple
 from .schema import Schema
-from .table import Table, as_source, as_table, positional_names
+from .sources import as_source, as_table, positional_names
+from .table import Table
 from .types.feature import Feature
 from .types.infer import Typed, infer, is_identifier, is_named_id, note_spellings
 from .types.levels import is_empty

@@ -12,8 +12,9 @@ from typing import Any
 
 from distributed import Status, WorkerPlugin, get_worker
 
-from .parallel import Starter, gather, run_batch, split
-from .progress import Watch
+from ..progress import Watch
+from .batches import gather, run_batch, split
+from .threads import Starter
 
 _BATCHES_PER_THREAD = 4
 _ATTEMPTS = 4  # to send the data; each fails if any worker is lost meanwhile

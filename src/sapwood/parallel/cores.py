@@ -1,10 +1,30 @@
-"""How many cores this process may use."""
+"""How many cores this process may use, and how many threads a job gets."""
 
 import math
 import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from .. import checks
+
+_WORK_PER_THREAD = 50_000  # cells or steps; a thread costs more to start than fewer would take
+
+
+def count_threads(n_jobs: Any, work: float = float("inf")) -> int:
+    """How many threads `n_jobs` means here, for a job of that many cells or steps."""
+    if n_jobs is not None and not (checks.is_integer(n_jobs) and n_jobs):
+        raise checks.refuse("n_jobs", n_jobs, "None or a whole number other than 0")
+    if work < 2 * _WORK_PER_THREAD:
+        return 1
+    if n_jobs is None or n_jobs < 0:
+        cores = usable_cores()
+        cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        if n_jobs is None and cap.isdigit() and int(cap):
+            cores = min(cores, int(cap))
+        n_jobs = max(1, cores + 1 + (n_jobs or -1))
+    return int(min(n_jobs, work / _WORK_PER_THREAD, 1024))
 
 
 def usable_cores() -> int:

@@ -1,0 +1,82 @@
+"""Opening any accepted input: a path, a frame or an array."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .cells import IN_MEMORY, Origin
+from .containers.arrays import array_cells, as_matrix
+from .containers.frames import as_frame
+from .names import numbered
+from .options import TEXT_OPTIONS, ReadOptions, as_tuple
+from .table import Table
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sep: str | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    thousands: str | None = None,
+    header: bool = True,
+    skip_rows: int | None = None,
+    na_values: Iterable[str | float] | str | float | None = None,
+    date_format: str | None = None,
+    categorical: Iterable[str] | str = (),
+    drop: Iterable[str] | str = (),
+    target: Iterable[str] | str | None = None,
+) -> Table:
+    """Read a CSV, TSV or Parquet file, to give it options or to fit many models on one read.
+
+    Parameters
+    ----------
+    path : the file. Text may be compressed (.gz, .bz2, .xz, .zst, .lz4, .zip).
+    sep : the separator; by default a comma, semicolon, tab or bar, whichever fits.
+    encoding : the text's encoding, such as "cp1252" or "utf-16".
+    decimal, thousands : the marks in numbers; needed only where two readings fit, as in 1,234.
+    header : False if no line names the columns, which are then "column 1", "column 2" and so on.
+    skip_rows : the number of lines above the header; by default the header is looked for.
+    na_values : further values that mean "missing", in any column.
+    date_format : a `strptime` format; needed only where two readings fit, as in 01/02/2024.
+    categorical : columns to treat as categories whatever they hold.
+    drop : columns to leave out.
+    target : the name of the target column, which tells the header from title lines above it.
+    """
+    arguments = locals()
+    options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})
+    categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
+    from .files.formats import load  # which imports Arrow
+
+    return load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
+
+
+def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
+    """Any accepted input as a table, except that a matrix of numbers stays what it is."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, target=asked)
+    if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:
+        labels, n_rows, cells = frame
+        named = any(isinstance(label, str) for label in labels)
+        names = list(map(str, labels)) if named else positional_names(len(labels))
+        names, repeats = numbered(names)
+        return Table(names, n_rows, cells, Origin(repeats=repeats) if repeats else IN_MEMORY, named)
+    matrix = as_matrix(data)
+    if fields := matrix.dtype.names:
+        return Table([*fields], len(matrix), lambda index: array_cells(matrix[fields[index]]))
+    return matrix if matrix.dtype.kind in "biuf" else as_table(matrix)
+
+
+def as_table(source: Table | np.ndarray) -> Table:
+    if isinstance(source, Table):
+        return source
+    names, origin = positional_names(source.shape[1]), Origin(untyped=source.dtype.kind in "OUST")
+    return Table(names, len(source), lambda i: array_cells(source[:, i]), origin, named=False)
+
+
+def positional_names(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
