@@ -123,7 +123,7 @@ def test_a_column_that_has_become_empty_is_named(tmp_path):
             with pytest.warns(DataWarning, match=f"Column '{name}' is empty in every row"):
                 tree.predict(source)
         tree.predict(pd.concat([emptied, rows.astype(object)]))
-        tree.predict(emptied[:1])  # one row's gap is an ordinary one
+        tree.predict(emptied[:1])  # one row's missing value is an ordinary one
     forest = sapwood.RandomForestRegressor(3).fit(np.eye(3), [1, 2, 3])
     with pytest.warns(DataWarning, match="Column 'x1' is empty"):
         forest.score(np.array([[np.nan, np.nan, 1], [0, np.nan, 0]]), [1, 2])

@@ -18,7 +18,7 @@ SECONDS_PER_DAY = 86_400
 
 @dataclass(frozen=True)
 class Coded:
-    """Cells as positions in a list of Python values, with -1 for a gap.
+    """Cells as positions in a list of Python values, with -1 for a missing value.
 
     Work on text is thus done once for each distinct value rather than once for each row.
     """
@@ -28,10 +28,10 @@ class Coded:
     declared: bool = False  # the container calls the column categorical
     ordered: bool = False
 
-    def spread(self, results: Any, gap: Any, dtype: Any) -> np.ndarray:
+    def spread(self, results: Any, missing: Any, dtype: Any) -> np.ndarray:
         """For each row, the result that belongs to its value."""
         lookup = np.empty(len(self.values) + 1, dtype)
-        lookup[:-1], lookup[-1] = results, gap
+        lookup[:-1], lookup[-1] = results, missing
         return lookup.take(self.codes)
 
     def counts(self) -> np.ndarray:
@@ -39,7 +39,7 @@ class Coded:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
     def recoded(self, new_values: list[Any]) -> "Coded":
-        """Each value replaced by its new one; equal ones merge, and None becomes a gap."""
+        """Each value replaced by its new one; equal ones merge, and None means missing."""
         distinct = dict.fromkeys(new_values)
         distinct.pop(None, None)
         if len(distinct) == len(new_values):
@@ -113,7 +113,7 @@ def take(cells: Cells, rows: np.ndarray) -> Cells:
     return Moments(cells.kind, cells.seconds[rows]) if isinstance(cells, Moments) else cells[rows]
 
 
-def gaps(cells: Cells) -> np.ndarray:
+def is_missing(cells: Cells) -> np.ndarray:
     """Which rows have no value."""
     if isinstance(cells, Coded):
         return cells.codes < 0
@@ -148,7 +148,7 @@ def code_objects(items: list[Any]) -> Coded:
 
 
 def code_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted distinct values of an array without gaps, and each row's int32 code."""
+    """The sorted distinct values of an array with none missing, and each row's int32 code."""
     if array.dtype.kind in "biuf" and len(array):
         low, high = array.min().item(), array.max().item()
         if low >= -(2**31) and high < 2**31 and high - low <= max(len(array), 1024) < 2**30:

@@ -9,12 +9,12 @@ from typing import Any
 
 from .. import checks
 
-_GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "#na")
+_NA_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "#na")
 
 # These mean "missing" among numbers, dates and booleans. In a text column they are levels.
-GAP_MARKS = frozenset(
+NA_MARKS = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "\\N", "NaN", "NaT"}
-    | {case(word) for word in _GAP_WORDS for case in (str.lower, str.upper, str.title)}
+    | {case(word) for word in _NA_WORDS for case in (str.lower, str.upper, str.title)}
 )
 
 

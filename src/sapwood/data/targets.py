@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .cells import CellError, Coded, Column, Moments, code_array, gaps
+from .cells import CellError, Coded, Column, Moments, code_array, is_missing
 from .containers.arrays import array_cells, as_array, beyond_float
 from .containers.frames import series_cells
 from .limits import MAX_TARGET, check_classes
 from .notices import conversion_warning, counted, listing, notice, quoted
-from .options import GAP_MARKS
+from .options import NA_MARKS
 from .types.conform import BOOLEANS, are_booleans, conform_quantity, filled_text
 from .types.feature import Feature
 from .types.levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
@@ -43,8 +43,8 @@ def as_vector(data: Any, name: str, n_rows: int) -> tuple[Column, np.dtype | Non
     return column, dtype
 
 
-def with_blank_gaps(column: Column, classify: bool) -> Column:
-    """A table's target column, in which every cell that means "missing" is a gap."""
+def with_na_missing(column: Column, classify: bool) -> Column:
+    """A table's target column, in which every cell that means "missing" is a missing value."""
     cells = column.cells
     if isinstance(cells, np.ndarray):
         return replace(column, cells=without_na_numbers(column, cells))
@@ -54,9 +54,9 @@ def with_blank_gaps(column: Column, classify: bool) -> Column:
         coded = as_coded(column)
     else:  # a frame's labels are returned by predict exactly as they came
         coded = cells.recoded([value if str(value).strip() else None for value in cells.values])
-    filled = [str(value) for value in coded.values if value not in GAP_MARKS]
+    filled = [str(value) for value in coded.values if value not in NA_MARKS]
     if not classify or (column.origin.untyped and filled and all(map(_is_not_word, filled))):
-        coded = coded.recoded([None if value in GAP_MARKS else value for value in coded.values])
+        coded = coded.recoded([None if value in NA_MARKS else value for value in coded.values])
     return replace(column, cells=coded)
 
 
@@ -64,8 +64,8 @@ def _is_not_word(text: str) -> bool:
     return text.lower() in BOOLEANS or is_number(text)
 
 
-def _refuse_gaps(column: Column) -> None:
-    if (missing := gaps(column.cells)).any():
+def _refuse_missing(column: Column) -> None:
+    if (missing := is_missing(column.cells)).any():
         raise column.error(int(missing.argmax()), "the value is NaN or missing", "Remove the row")
 
 
@@ -80,7 +80,7 @@ def regression_target(column: Column) -> np.ndarray:
     except CellError as error:
         raise CellError(f"{error} If the target holds labels, use classification.") from None
     if len(values) and not -MAX_TARGET <= values.min() <= values.max() <= MAX_TARGET:
-        _refuse_gaps(replace(column, cells=values))
+        _refuse_missing(replace(column, cells=values))
         row = int((np.abs(values) > MAX_TARGET).argmax())
         problem = f"{values[row]} is infinite or beyond ±{MAX_TARGET}"
         raise column.error(row, problem, "Remove or rescale it")
@@ -99,13 +99,13 @@ def weights(column: Column) -> np.ndarray:
 
 def group_codes(column: Column) -> np.ndarray:
     coded = canonical(as_coded(column), column.origin.untyped)
-    _refuse_gaps(replace(column, cells=coded))
+    _refuse_missing(replace(column, cells=coded))
     return coded.codes
 
 
 def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct labels, and each row's code."""
-    _refuse_gaps(column)
+    _refuse_missing(column)
     cells = column.cells
     if isinstance(cells, np.ndarray):
         values, codes = code_array(cells)
@@ -160,7 +160,7 @@ def class_target(column: Column, dtype: np.dtype | None) -> tuple[np.ndarray, np
 
 def known_class_codes(column: Column, classes: np.ndarray) -> np.ndarray:
     """Each row's position in `classes`, or -1."""
-    _refuse_gaps(column)
+    _refuse_missing(column)
     coded = column.cells if isinstance(column.cells, Coded) else as_coded(column)
     known = classes.astype(str) if classes.dtype.kind in "SM" else classes
     codes = coded.spread(LevelIndex(known.tolist()).codes(coded.values), -1, np.int32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import checks
 from . import targets
-from .cells import CellError, Coded, Column, Columns, gaps, native, no_values, take
+from .cells import CellError, Coded, Column, Columns, is_missing, native, no_values, take
 from .containers.arrays import beyond_float, has_huge_integers
 from .limits import check_shape
 from .names import is_index
@@ -59,9 +59,9 @@ class _Arguments:
         self.rows: np.ndarray | None = None  # None when every row is kept
         self.dtype: np.dtype | None = None
         if isinstance(y, str):
-            column = targets.with_blank_gaps(self._named(y, "the target"), classify)
+            column = targets.with_na_missing(self._named(y, "the target"), classify)
             name: Any = column.name
-            if (missing := gaps(column.cells)).all():
+            if (missing := is_missing(column.cells)).all():
                 raise ValueError(f"The target {name!r} has no values; choose another column.")
             if missing.any():
                 notice(f"Left out {counted(missing.sum(), 'row')} with no value for {name!r}.")
@@ -111,7 +111,7 @@ def training_data(
     if classify:
         classes, target = targets.class_target(arguments.target, arguments.dtype)
         if arguments.rows is not None and classes.dtype.kind == "f" and not beyond_float(classes):
-            classes = classes.astype(np.int64)  # only the gaps made them floats
+            classes = classes.astype(np.int64)  # only the missing values made them floats
         if classes.dtype == object and arguments.used:
             note_spellings(arguments.target.name, classes.tolist())
             if "NA" in classes and arguments.target.origin.sep:
@@ -125,7 +125,7 @@ def training_data(
     columns: Columns
     cache: dict[Any, Any] = {}
     if isinstance(source, np.ndarray) and not categorical and not has_huge_integers(source):
-        empty = frozenset(i for i in gaps(source[0]).nonzero()[0] if is_empty(source[:, i]))
+        empty = frozenset(i for i in is_missing(source[0]).nonzero()[0] if is_empty(source[:, i]))
         schema = _matrix_schema(n_columns, source.dtype.kind == "b", empty, arguments.target_name)
         columns = native(source)
     else:
@@ -162,8 +162,8 @@ def labelled_data(
 def suggests_classes(table: Table, target: str) -> bool:
     """Whether a column holds text, booleans or a few whole numbers that repeat."""
     index = table.position(target, "the target")
-    column = targets.with_blank_gaps(table.column(index), classify=True)
-    cells = take(column.cells, np.flatnonzero(~gaps(column.cells)))
+    column = targets.with_na_missing(table.column(index), classify=True)
+    cells = take(column.cells, np.flatnonzero(~is_missing(column.cells)))
     if column.name in table.categorical or getattr(cells, "declared", False) or is_empty(cells):
         return True
     # Among many numbers, a stray word is a fault in a quantity and not one more class.
@@ -211,7 +211,7 @@ def _typed_columns(
     key = (frozenset(arguments.used), categorical, rows, by_dtype)
     memo = table.memo if table.reused or key in table.memo else {}
     if key not in memo:
-        blank = no_values(len(gaps(arguments.target.cells)))
+        blank = no_values(len(is_missing(arguments.target.cells)))
         typed, errors = [], []
         for index, name in enumerate(table.names):
             try:

@@ -14,7 +14,7 @@ from ..limits import MAX_EXACT_INTEGER
 
 
 def as_array(data: Any) -> np.ndarray:
-    """Any array-like as an ndarray. Numbers beside text stay numbers; masked cells are gaps."""
+    """Any array-like as an ndarray. Numbers beside text stay numbers; masked cells are missing."""
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(data):
         raise TypeError("Sparse input is not supported; pass dense data, such as X.toarray().")
@@ -61,12 +61,12 @@ def array_cells(array: np.ndarray) -> Cells:
 
 
 def object_cells(coded: Coded) -> Coded:
-    """Python objects reduced to str, int, float and bool, with every kind of null as a gap."""
+    """Python objects reduced to str, int, float and bool, with every kind of null as missing."""
     all_text = set(map(type, coded.values)) <= {str}
     return coded if all_text else coded.recoded([_plain(value) for value in coded.values])
 
 
-def with_gaps(values: np.ndarray, missing: np.ndarray) -> Cells:
+def with_missing(values: np.ndarray, missing: np.ndarray) -> Cells:
     """A nullable column of numbers or booleans, without losing its type or any digit."""
     if not missing.any():
         return values

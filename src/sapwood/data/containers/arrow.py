@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..cells import SECONDS_PER_DAY, Cells, Coded, Moments, code_objects
-from .arrays import array_cells, moment_cells, object_cells, with_gaps
+from .arrays import array_cells, moment_cells, object_cells, with_missing
 
 _FEW_ROWS = 64  # up to here, hashing in Python beats the fixed cost of an Arrow kernel
 
@@ -48,7 +48,7 @@ def arrow_cells(array: Any, name: str = "", pandas: Any = None) -> Cells:
         if types.is_temporal(kind):
             return _moments(array)
         values = _bits(array, 1) if types.is_boolean(kind) else _view(array)
-        return with_gaps(values, _nulls(array)) if array.null_count else values
+        return with_missing(values, _nulls(array)) if array.null_count else values
     if len(array) <= _FEW_ROWS or not (types.is_string(kind) or types.is_large_string(kind)):
         return object_cells(code_objects(array.to_pylist()))
     return _coded(_one_chunk(array.dictionary_encode()), declared=False)

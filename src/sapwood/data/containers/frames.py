@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..cells import Cells, Coded
-from .arrays import array_cells, as_matrix, object_cells, with_gaps
+from .arrays import array_cells, as_matrix, object_cells, with_missing
 from .arrow import arrow_cells, arrow_columns
 
 # The labels, the number of rows, and a function that converts a column when it is asked for.
@@ -70,7 +70,7 @@ def _pandas_cells(array: Any) -> Cells:
         return arrow_cells(array.__arrow_array__())
     if dtype.kind in "biuf" and hasattr(array, "__arrow_array__"):  # the nullable dtypes
         values = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
-        return with_gaps(values, np.asarray(array.isna()))
+        return with_missing(values, np.asarray(array.isna()))
     return array_cells(np.asarray(array.tz_convert(None) if getattr(dtype, "tz", None) else array))
 
 

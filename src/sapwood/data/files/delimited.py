@@ -18,12 +18,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..cells import CellError, Cells, Coded, Column, Origin, code_objects, gaps, take
+from ..cells import CellError, Cells, Coded, Column, Origin, code_objects, is_missing, take
 from ..containers.arrays import beyond_float
 from ..containers.arrow import arrow_cells
 from ..names import numbered
 from ..notices import counted, notice, quoted
-from ..options import GAP_MARKS, ReadOptions
+from ..options import NA_MARKS, ReadOptions
 from ..types.conform import conform_quantity
 from ..types.dates import moment_kind
 from ..types.feature import Feature
@@ -106,7 +106,7 @@ class DelimitedFile:
         layout, blank = self._layout, np.ones(1, bool)
         for c in cells.values():
             empty = isinstance(c, Coded) and c.spread([not v.strip() for v in c.values], True, bool)
-            blank = blank & (empty | gaps(c))
+            blank = blank & (empty | is_missing(c))
             if not blank.any():
                 break
         if blank.any() or (quotes and len(blank) != n_rows):
@@ -128,7 +128,7 @@ class DelimitedFile:
                 (total,), values = (conform_quantity(Feature(""), column) for column in pair)
                 if total and abs(np.nansum(values) - total) <= 1e-3 * abs(total):
                     terms += int(np.sum(abs(values) > 0)) - 1
-        return 0 < 2 * terms >= min(len(gaps(next(iter(cells.values())))), 20)
+        return 0 < 2 * terms >= min(len(is_missing(next(iter(cells.values())))), 20)
 
     def _quick_type(self, index: int) -> Any:
         """The type that Arrow can convert a column to without losing anything, if any."""
@@ -183,7 +183,7 @@ class DelimitedFile:
     def _parse(self, types: dict[int, Any]) -> dict[int, Any]:
         layout, tidied, options = self._layout, self._tidied, self.origin.options
         text = pa.dictionary(pa.int32(), pa.string())
-        bare_gaps = options.bare_na and layout.quotes_text and not layout.loose_quotes
+        bare_nas = options.bare_na and layout.quotes_text and not layout.loose_quotes
         with self._file.open() if tidied is None else pa.BufferReader(tidied) as stream:
             table = pyarrow.csv.read_csv(
                 stream.get_stream(0, stream.size() - (self._cut if tidied is None else 0)),
@@ -200,9 +200,9 @@ class DelimitedFile:
                 pyarrow.csv.ConvertOptions(
                     column_types={str(index): kind or text for index, kind in types.items()},
                     include_columns=[str(index) for index in types],
-                    null_values=sorted(GAP_MARKS.union(options.na_values)),
-                    strings_can_be_null=bare_gaps,
-                    quoted_strings_can_be_null=not bare_gaps,
+                    null_values=sorted(NA_MARKS.union(options.na_values)),
+                    strings_can_be_null=bare_nas,
+                    quoted_strings_can_be_null=not bare_nas,
                     decimal_point=self.origin.decimal or ".",
                 ),
             )

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
-from ..cells import Cells, Column, Origin, gaps
+from ..cells import Cells, Column, Origin, is_missing
 from ..containers.arrow import arrow_cells, arrow_columns, interval_cells
 from ..names import require
 from ..options import ReadOptions
@@ -76,7 +76,7 @@ def load(
     except damage as error:
         reason = " ".join(str(error).split())
         raise ValueError(f"{path} is damaged or cut short; save it again ({reason})") from None
-    if not (n_rows := len(gaps(cells[indices[0]]))):
+    if not (n_rows := len(is_missing(cells[indices[0]]))):
         raise ValueError(f"{path} has a header but no rows; check the file and skip_rows.")
     # A separator at the end of each line makes a column with neither name nor values.
     unnamed = [i for i in indices if file.names[i] in ("", f"column {i + 1}") and not only_asked]

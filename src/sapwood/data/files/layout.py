@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from ..names import fold
 from ..notices import counted, notice
-from ..options import GAP_MARKS
+from ..options import NA_MARKS
 from ..types.infer import text_kind
 from ..types.numerals import PLAIN, is_number
 from .textfile import Record, TextFile, records
@@ -54,9 +54,9 @@ class Layout:
         probes = [r for r in records(file.probes(lines), self.sep) if len(r.cells) == width]
         rows += [[*map(str.strip, record.cells)] for record in probes]
         full = [cells for cells in rows if len(cells) == width and any(cells[width > 1 :])]
-        gaps = GAP_MARKS.union(options.na_values)
+        marks = NA_MARKS.union(options.na_values)
         columns = zip(*full or [[""] * width], strict=True)
-        self.sample = [[c for c in dict.fromkeys(column) if c not in gaps] for column in columns]
+        self.sample = [[c for c in dict.fromkeys(column) if c not in marks] for column in columns]
         text = "".join(line for row in table[1:] + probes for line in row.lines)
         sep, unquoted = re.escape(self.sep), _QUOTED.sub("", text)
         self._spaced = 2 * unquoted.count(self.sep + " ") > unquoted.count(self.sep)
@@ -64,7 +64,7 @@ class Layout:
         self.loose_quotes = ' "' in text and re.search(f'(?m)(^|{sep}) +"', text) is not None
         # R and others quote all text, and not numbers. A bare NA is then not a word.
         bare = re.findall(f"[^{sep}\r\n]+", unquoted) if '"' in text else []
-        words = (cell for cell in bare if cell[0].isalpha() and cell not in gaps)
+        words = (cell for cell in bare if cell[0].isalpha() and cell not in marks)
         only_text = '"' in text and (bool(bare) or not re.search(rf'{sep}"(-?\d*\.\d+)?"', text))
         self.quotes_text = only_text and all(re.match("(?i)(true|false|inf)$", w) for w in words)
 
@@ -103,7 +103,7 @@ class Layout:
             return False
         typed, recurs = False, []
         for cell, *column in zip(row, *below, strict=True):
-            if cell not in GAP_MARKS:
+            if cell not in NA_MARKS:
                 kind, usual = text_kind(cell), _usual_kind(column)
                 typed |= usual != "word"
                 recurs.append(cell in column)
@@ -120,7 +120,7 @@ class Layout:
         cited = first.lower().startswith(("source:", "sources:", "note:", "notes:"))
         apart, ragged = after_blank + cited, len(record.cells) != self.width
         signs = apart + (ragged or not any(rest))
-        if not signs or self.width == 1 or first in GAP_MARKS:
+        if not signs or self.width == 1 or first in NA_MARKS:
             return False
         column = [cell for cell in self.sample[0] if cell != first or not any(rest)]
         # Several values make a record, unless they are a label's or the parts of a sentence.
@@ -178,7 +178,7 @@ def _extent(cells: list[str]) -> int:
 
 
 def _usual_kind(column: list[str]) -> str:
-    kinds = [*islice((text_kind(cell) for cell in column if cell not in GAP_MARKS), 20)]
+    kinds = [*islice((text_kind(cell) for cell in column if cell not in NA_MARKS), 20)]
     return max(kinds, key=kinds.count, default="word")
 
 

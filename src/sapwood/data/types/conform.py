@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cells import SECONDS_PER_DAY, Coded, Column, Moments, native
 from ..notices import counted, listing
-from ..options import GAP_MARKS
+from ..options import NA_MARKS
 from .dates import read_moments
 from .feature import Feature
 from .levels import LevelIndex, as_coded
@@ -25,7 +25,7 @@ def conform_levels(feature: Feature, index: LevelIndex, column: Column) -> tuple
     codes, unseen = index.codes(coded.values), ""
     if -1 in codes:
         found = zip(coded.values, codes, coded.counts().tolist(), strict=True)
-        if new := {value: n for value, code, n in found if code < 0 < n and value not in GAP_MARKS}:
+        if new := {value: n for value, code, n in found if code < 0 < n and value not in NA_MARKS}:
             cells = counted(sum(new.values()), "cell")
             unseen = f"{cells} in {feature.name!r} ({listing([*new], 3)})"
     if feature.kind == "category":
@@ -51,8 +51,8 @@ def conform_quantity(feature: Feature, column: Column) -> np.ndarray:
 
 
 def filled_text(coded: Coded) -> Coded:
-    """The values as text, with gaps for the marks that mean "missing" outside text columns."""
-    return coded.recoded([None if text in GAP_MARKS else text for text in map(str, coded.values)])
+    """The values as text, without the marks that mean "missing" outside text columns."""
+    return coded.recoded([None if text in NA_MARKS else text for text in map(str, coded.values)])
 
 
 def are_booleans(text: Coded) -> bool:

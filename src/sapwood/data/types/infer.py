@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..cells import CellError, Coded, Column, Moments, gaps, native
+from ..cells import CellError, Coded, Column, Moments, is_missing, native
 from ..containers.arrays import beyond_float, has_huge_integers
 from ..limits import check_integers, check_levels
 from ..names import fold
@@ -32,7 +32,7 @@ def infer(column: Column, categorical: bool = False) -> Typed:
     """The column's feature, and its values as the core reads them."""
     name, cells = column.name, column.cells
     if is_empty(cells):
-        return Feature(name, empty=True), np.full(len(gaps(cells)), np.nan)
+        return Feature(name, empty=True), np.full(len(is_missing(cells)), np.nan)
     if categorical or (isinstance(cells, Coded) and cells.declared):
         return _category(column, as_coded(column))
     if isinstance(cells, Moments):
@@ -58,7 +58,7 @@ def is_named_id(column: Column) -> bool:
     """Whether a column is named like an id, and its whole numbers or texts are all different."""
     if not _ID_NAME.fullmatch(column.name) or isinstance(cells := column.cells, Moments):
         return False
-    values = (cells.codes if isinstance(cells, Coded) else cells)[~gaps(cells)]
+    values = (cells.codes if isinstance(cells, Coded) else cells)[~is_missing(cells)]
     return len(np.unique(values[values == np.floor(values)])) == len(values) >= 10
 
 
@@ -120,7 +120,7 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
     if whole and beyond_float(values):
         check_integers(name, (int(value) for value in text.values if len(value) < 300))
     if kind in ("number", "boolean"):
-        return feature, values > 0 if kind == "boolean" and not gaps(text).any() else values
+        return feature, values > 0 if kind == "boolean" and not is_missing(text).any() else values
     found, values = moments_feature(name, Moments(kind, values))
     return replace(found, date_format=feature.date_format), values
 

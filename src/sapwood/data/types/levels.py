@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..cells import SECONDS_PER_DAY, Cells, Coded, Column, Moments, code_array, gaps
+from ..cells import SECONDS_PER_DAY, Cells, Coded, Column, Moments, code_array, is_missing
 from ..names import fold
-from ..options import GAP_MARKS
+from ..options import NA_MARKS
 from .feature import Feature
 from .numerals import PADDED, PLAIN, WHOLE, without_na_numbers
 
@@ -31,7 +31,7 @@ def as_coded(column: Column) -> Coded:
 
 
 def code_numbers(array: np.ndarray) -> Coded:
-    known = ~gaps(array)
+    known = ~is_missing(array)
     values, found = code_array(array[known])
     codes = np.full(len(array), -1, np.int32)
     codes[known] = found
@@ -52,7 +52,7 @@ def moments_feature(name: str, moments: Moments) -> tuple[Feature, np.ndarray]:
 
 def is_empty(cells: Cells) -> bool:
     starts_filled = isinstance(cells, np.ndarray) and len(cells) and cells[0] == cells[0]
-    return not starts_filled and bool(gaps(cells).all())
+    return not starts_filled and bool(is_missing(cells).all())
 
 
 def canonical(coded: Coded, untyped: bool) -> Coded:
@@ -85,7 +85,7 @@ def _composed(value: Any) -> Any:
 
 def _typed(texts: list[str]) -> list[Any]:
     """Text that is all numbers as numbers, unless that would change how any is written."""
-    filled = [text for text in texts if text not in GAP_MARKS]
+    filled = [text for text in texts if text not in NA_MARKS]
     if not filled or not all(PLAIN["."].fullmatch(text) for text in filled):
         return texts
     numbers = {text: _number(text) for text in filled}

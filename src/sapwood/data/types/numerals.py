@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..cells import Coded, Column
-from ..options import GAP_MARKS
+from ..options import NA_MARKS
 
 WHOLE = re.compile(r"[-+]?[0-9]+")
 PADDED = re.compile(r"0[0-9]+")  # a code, such as the zip code 02134, rather than a quantity
@@ -79,7 +79,7 @@ def usual_unit(texts: list[str]) -> str | None:
 
 def shown_decimal(columns: Iterable[list[str]]) -> str | None:
     """The decimal mark of a file, if some columns fit only that mark and none only the other."""
-    marked = ({*map(str.strip, ts)} - GAP_MARKS for ts in columns if re.search("[.,]", "".join(ts)))
+    marked = ({*map(str.strip, ts)} - NA_MARKS for ts in columns if re.search("[.,]", "".join(ts)))
     odd = ({m: filterfalse(PLAIN[m].fullmatch, ts) for m in ".,"} for ts in marked)
     fits = ([m for m in ts if None not in (parse_number(t, m) for t in ts[m])] for ts in odd)
     shown = {marks[0] for marks in fits if len(marks) == 1}
