@@ -18,7 +18,7 @@ import sapwood
 from sapwood._core.thread_pool import ThreadPool
 from sapwood.cli.evaluate import evaluate
 from sapwood.data import training_data
-from sapwood.estimators import base as model_module
+from sapwood.description import prediction
 from sapwood.tree.presort import prepare
 
 rng = np.random.default_rng(0)
@@ -148,7 +148,7 @@ def test_labels_of_many_classes_are_found_in_blocks(model, monkeypatch, tmp_path
     rows.assign(y=labels).to_parquet(tmp_path / "rows.parquet")
     command = [str(tmp_path / "model"), str(tmp_path / "rows.parquet"), "--target", "y"]
     whole = CliRunner().invoke(evaluate, command).output
-    monkeypatch.setattr(model_module, "_OUTPUTS_AT_A_TIME", 40_000)
+    monkeypatch.setattr(prediction, "_OUTPUTS_AT_A_TIME", 40_000)
     tracemalloc.start()
     try:
         assert_array_equal(model.predict(rows), expected)

@@ -26,5 +26,5 @@ def bits(model):
     """Every byte of the model's trees."""
     return [
         [value.tobytes() for value in tree.__reduce__()[1] if isinstance(value, np.ndarray)]
-        for tree in model._trees
+        for tree in model.description_.trees
     ]

@@ -23,7 +23,7 @@ def compare(monkeypatch):
         for sparse_share in (0, np.inf):
             monkeypatch.setattr(tuning, "sparse_share", sparse_share)
             binned = fit(BOOSTING, sample, max_bins=max_bins, **params)
-            for one, other in zip(binned._trees, exact._trees, strict=True):
+            for one, other in zip(binned.description_.trees, exact.description_.trees, strict=True):
                 for name in ("feature", "threshold", "missing_go_to_left", "levels", "leaf_rows"):
                     assert_array_equal(getattr(one, name), getattr(other, name), name)
             assert_array_equal(outputs(binned, sample.X), outputs(exact, sample.X))
@@ -95,11 +95,13 @@ def test_bins_of_sixteen_bits_give_the_sorted_splits(compare, n_classes, weights
 def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypatch, gaps):
     sample = draw(0, 2000, 3, ("normal", "tied", "extreme", "close"), (), gaps)
     model = fit(BOOSTING, sample, max_depth=5, n_estimators=20)
-    on_thresholds = np.concatenate([tree.threshold[tree.is_split] for tree in model._trees])
+    on_thresholds = np.concatenate(
+        [tree.threshold[tree.is_split] for tree in model.description_.trees]
+    )
     X = np.vstack([sample.X, np.repeat(on_thresholds[:, None], 4, axis=1), [np.nan] * 4])
     found = []
     for pays in (True, False):
         monkeypatch.setattr(small_trees, "pays", lambda *_, pays=pays: pays)
         found.append(outputs(model, X))
-    assert model._predictor.notes["layout"]
+    assert vars(model.description_)["layout"]
     assert_array_equal(*found)

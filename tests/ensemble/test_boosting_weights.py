@@ -23,7 +23,7 @@ def test_a_pure_node_is_not_split(loss, step, l2, max_bins):
     y = 7.7 + step * (X[:, 0] > 0.2)
     model = make(BOOSTING, loss == "log_loss", loss=loss, l2_regularization=l2, max_bins=max_bins)
     model.fit(X, y.astype(int) if loss == "log_loss" else y, rng.uniform(0.01, 2, 400))
-    assert {tree.n_leaves for tree in model._trees} == {2 if step else 1}
+    assert {tree.n_leaves for tree in model.description_.trees} == {2 if step else 1}
     assert_array_equal(model.feature_importances_, [step > 0, 0, 0])
 
 
@@ -64,7 +64,8 @@ def test_fractional_weights_leave_counts_and_bins_alone():
     model = make(BOOSTING, False, n_estimators=1, max_depth=None, l2_regularization=0, max_bins=12)
     model.set_params(subsample=0.5, n_iter_no_change=1, min_samples_leaf=20)
     plain, weighted = (
-        model.fit(x, x[:, 0], weight)._trees[0] for weight in (None, rng.uniform(1e-4, 1e-3, 2000))
+        model.fit(x, x[:, 0], weight).description_.trees[0]
+        for weight in (None, rng.uniform(1e-4, 1e-3, 2000))
     )
     assert_array_equal(weighted.leaf_rows, plain.leaf_rows)
     assert plain.leaf_rows.sum() == 900

@@ -53,7 +53,7 @@ def test_values_that_differ_are_separated(exact, x):
 
 def test_a_row_on_the_threshold_goes_left(exact):
     model = exact([0.2, 0.4], [0, 1])
-    threshold = model._trees[0].threshold[0]
+    threshold = model.description_.trees[0].threshold[0]
     assert_allclose(model.predict(column([threshold, np.nextafter(threshold, 1)])), [0, 1])
 
 
@@ -78,7 +78,7 @@ def test_boosting_does_not_depend_on_the_targets_unit(loss, scale):
 
 def test_a_constant_target_gives_single_leaves(exact):
     model = exact(range(6), [7.7] * 6)
-    assert {tree.n_leaves for tree in model._trees} == {1}
+    assert {tree.n_leaves for tree in model.description_.trees} == {1}
     assert_array_equal(model.predict(column([0, 9])), [7.7, 7.7])
 
 
@@ -89,7 +89,7 @@ def test_a_gap_goes_to_the_heavier_side(exact):
 
 
 def test_a_row_of_no_weight_does_not_move_the_threshold(exact):
-    assert exact([1, 2, 10], [0, 0, 1], [1, 0, 1])._trees[0].threshold[0] == 5.5
+    assert exact([1, 2, 10], [0, 0, 1], [1, 0, 1]).description_.trees[0].threshold[0] == 5.5
 
 
 @families
@@ -149,7 +149,7 @@ def test_a_chain_thousands_deep_saves_and_loads(family, tmp_path):
     X, y = np.eye(3001, dtype=np.uint8), np.arange(3001.0)
     params = {"bootstrap": False, "max_features": None} if family == FAMILIES[0] else WHOLE_STEPS
     model = make(family, False, n_estimators=1, **params).fit(X, y)
-    assert model._trees[0].max_depth == 3000
+    assert model.description_.trees[0].max_depth == 3000
     sapwood.save(model, tmp_path / "chain")
     for twin in (sapwood.load(tmp_path / "chain"), pickle.loads(pickle.dumps(model))):
         assert_allclose(twin.predict(X), y, atol=1e-6)

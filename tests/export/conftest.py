@@ -60,7 +60,7 @@ def edge_rows():
         for feature, name in enumerate(["x", "tiny", "price"]):
             rules = [
                 rule
-                for tree in model._trees
+                for tree in model.description_.trees
                 for node in np.flatnonzero(tree.is_split)
                 for rule in (tree.rule(node), *tree.surrogate_rules(node))
             ]

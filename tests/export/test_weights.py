@@ -86,7 +86,7 @@ def test_draws_are_not_taken_for_class_weights():
 
 def test_pictures(tmp_path):
     model = fit(class_weight={"bad": 5})
-    root, _, right = make_cards(view(model.tree_), picture_wording(model))
+    root, _, right = make_cards(view(model.tree_), picture_wording(model.description_))
     assert [share for share, _ in root.bar] == [0.28, 0.72]
     assert (right.details, right.share) == (["60%", "weighted 88%", "40 rows"], 0.4)
     assert "bars show weighted" not in notebook_html(model)

@@ -83,7 +83,7 @@ def questions(model):
     calls = {
         name: lambda name=name: getattr(model, name)
         for name in dir(model)
-        if name[-1] == "_" != name[0]
+        if name[-1] == "_" != name[0] and name not in ("description_", "training_")
     }
     calls |= {
         "predict": lambda: model.predict(X),

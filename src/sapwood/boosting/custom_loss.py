@@ -35,7 +35,7 @@ class Custom(Loss):
 
     def _derivatives(self, target: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = raw[0].copy() if len(raw) == 1 else raw.T.copy()
-        labels = target.copy() if self.link == "identity" else target.astype(np.int64)
+        labels = target.astype(np.int64) if self.link.log_odds else target.copy()
         result = self.function(labels, scores)
         try:
             gradient, hessian = (
@@ -56,13 +56,13 @@ class Custom(Loss):
             return np.array([np.average(one, axis=1, weights=weight) for one in parts])
 
         start = self.usual.start(target, weight)
-        if self.link != "identity" and target.min() == target.max():
+        if self.link.log_odds and target.min() == target.max():
             return start  # with one class, no finite constant is best
         with np.errstate(all="ignore"):  # the search may try scores that overflow
             if len(start) > 1:
                 return _newton(means, start)
             best = _balance(lambda score: means(score)[:, 0], start[0])
-            if self.link == "identity" and _is_exponential(lambda step: means(best + step)[2, 0]):
+            if not self.link.log_odds and _is_exponential(lambda step: means(best + step)[2, 0]):
                 self.largest_step = Poisson.largest_step
                 self.penalty_unit = float(means(best)[1, 0])
         return np.array([best])

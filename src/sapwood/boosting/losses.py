@@ -1,10 +1,13 @@
 """Boosting's losses: where each starts, and how it sets a leaf. Slopes are in the core."""
 
 import math
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
 import numpy as np
+
+from .links import IDENTITY, LOG, link_for_classes
 
 Gradients = Any  # of sapwood._core.gradients, in either build
 
@@ -35,7 +38,7 @@ def weighted_quantile(values: np.ndarray, weight: np.ndarray | None, share: floa
 class Loss:
     """The squared error, and what the other losses change of it."""
 
-    link = "identity"  # from raw scores to predictions
+    link = IDENTITY
     flat = True  # every hessian is 1
     largest_step = np.inf  # a Newton step is trusted this far
     penalty_unit = 1.0  # a typical row's hessian, where that depends on the target's unit
@@ -177,13 +180,13 @@ class Huber(Quantile):
 
 
 class Poisson(Loss):
-    link, flat, largest_step = "log", False, 3.0
+    link, flat, largest_step = LOG, False, 3.0
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         self.penalty_unit = float(np.average(target, weights=weight))
         if target.min() < 0 or not self.penalty_unit:
             raise ValueError("loss='poisson' needs a target with no negative value, not all zero.")
-        return np.log([self.penalty_unit])
+        return self.link.forward(np.array([self.penalty_unit]))
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
         return gradients.derive("poisson")
@@ -194,12 +197,21 @@ class LogLoss(Loss):
 
     def __init__(self, n_classes: int) -> None:
         self.n_classes = n_classes
-        self.link = "softmax" if n_classes > 2 else "logistic"
+        self.link = link_for_classes(n_classes)
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         counts = np.bincount(target.astype(int), weight, max(self.n_classes, 2))
-        logs = np.log(np.maximum(counts / counts.sum(), 1e-15))
-        return logs - logs.mean() if self.n_classes > 2 else logs[1:] - logs[0]
+        return self.link.forward(counts / counts.sum())
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
-        return gradients.derive(self.link)
+        return gradients.derive(self.link.name)
+
+
+# By the name that `loss=` takes. Each is made from `alpha`.
+REGRESSION_LOSSES: dict[str, Callable[[float], Loss]] = {
+    "squared_error": lambda _: Loss(),
+    "absolute_error": lambda _: Quantile(0.5, factor=2),
+    "huber": Huber,
+    "quantile": Quantile,
+    "poisson": lambda _: Poisson(),
+}

@@ -1,26 +1,30 @@
-"""What every fitted model has: its columns, its trees, and predictions from their sum."""
+"""What every estimator has: a fitted state, its description, and predictions from that."""
 
 import copy
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from .._core import node_arrays
-from ..data import Columns, LabelledData, Schema, TrainingData, labelled_data, training_data
-from ..tree.prediction import Predictor, count_rows, make_predictor, route, slice_rows
+from ..data import Columns, LabelledData, Schema, TrainingData, training_data
+from ..description import Description, Training
+from ..description.prediction import predict_codes, predict_leaves, predict_outputs, reduce_outputs
 from ..tree.structure import Tree
 from ..tree.weights import fitted_factors
 from .protocol import Estimator
 
-_OUTPUTS_AT_A_TIME = 2**20  # 8 MB
+M = TypeVar("M", bound="Model")
 
 
 class Model(Estimator):
-    """A subclass's `fit` hands its trees to `_adopt_fit`, and then sets its own attributes."""
+    """A subclass's `fit` hands its trees to `_adopt_fit`, and then sets its own attributes.
 
-    # The attributes, beside the schema, classes and trees, that a model file keeps.
-    _stored: ClassVar[tuple[str, ...]] = ("class_weight_",)
+    The members marked "Internal" are for sapwood's other layers, and may change in any release.
+    """
+
+    # Internal: the attributes, beside the schema, classes and trees, that a model file keeps.
+    stored_attributes: ClassVar[tuple[str, ...]] = ("class_weight_",)
 
     categorical_features: Any
     class_weight: Any
@@ -39,11 +43,6 @@ class Model(Estimator):
     def _classes(self) -> np.ndarray | None:
         return self.classes_ if self._classifies else None
 
-    @property
-    def _leaf_factors(self) -> np.ndarray | None:
-        """The class weights that are in the leaves' weights."""
-        return self.class_weight_ if self._classifies else None
-
     def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingData:
         return training_data(
             X,
@@ -54,21 +53,32 @@ class Model(Estimator):
             categorical_features=self.categorical_features,
         )
 
-    def _adopt(self, schema: Schema, classes: np.ndarray | None, trees: list[Tree]) -> None:
-        """Replace whatever an earlier fit left."""
+    def restore_fit(
+        self,
+        schema: Schema,
+        classes: np.ndarray | None,
+        trees: Sequence[Tree],
+        state: Mapping[str, Any],
+    ) -> None:
+        """Internal: replace any earlier fit. Of `state`, the `stored_attributes` are taken."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        for name in self._stored:
+        for name in self.stored_attributes:
             vars(self).pop(name, None)
-        self.schema_, self._trees, self.n_features_in_ = schema, trees, len(schema.features)
+        self.schema_, self._trees, self.n_features_in_ = schema, list(trees), len(schema.features)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         if classes is not None:
             self.classes_, self.class_weight_ = classes, None
+        vars(self).update({name: state[name] for name in self.stored_attributes if name in state})
+
+    def fitted_state(self) -> dict[str, Any]:
+        """Internal: the `stored_attributes` that this fit has, by name."""
+        return {name: vars(self)[name] for name in self.stored_attributes if name in vars(self)}
 
     def _adopt_fit(self, data: TrainingData, trees: list[Tree]) -> None:
         """Take the trees that were grown on `data`."""
-        self._adopt(data.schema, data.classes, trees)
+        self.restore_fit(data.schema, data.classes, trees, {})
         if data.classes is not None:
             self.class_weight_ = fitted_factors(self.class_weight, data)
 
@@ -76,55 +86,55 @@ class Model(Estimator):
         if not self.__sklearn_is_fitted__():
             raise self._not_fitted()
 
-    def _encode(self, X: Any) -> Columns:
-        self._require_fit()
-        return self.schema_.encode(X, type(self).__name__)
-
-    def _labelled(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledData:
-        self._require_fit()
-        return labelled_data(
-            self.schema_, X, y, sample_weight, classes=self._classes, owner=type(self).__name__
+    def _describe(self) -> Description:
+        """A subclass replaces the fields in which it differs from a single tree."""
+        return Description(
+            name=type(self).__name__,
+            schema=self.schema_,
+            classes=self._classes,
+            trees=tuple(self._trees),
+            class_weights=self.class_weight_ if self._classifies else None,
         )
 
-    def _make_predictor(self) -> Predictor:
-        return make_predictor(self._trees)
+    @property
+    def description_(self) -> Description:
+        """Internal: what the model computes, as prediction and the exporters read it."""
+        description = getattr(self, "_cache", None)  # a slot, so copies and pickles leave it out
+        if description is None:
+            self._require_fit()
+            description = self._cache = self._describe()
+        return description
 
     @property
-    def _predictor(self) -> Predictor:
-        """Made on first use. It is kept in a slot, so copies and pickles leave it out."""
-        predictor = getattr(self, "_cache", None)
-        if predictor is None:
-            predictor = self._cache = self._make_predictor()
-        return predictor
+    def training_(self) -> Training:
+        """Internal: what the fit found out beside the model."""
+        self._require_fit()
+        return self._training()
 
-    def _with_threads(self, n_jobs: int) -> "Model":
+    def _training(self) -> Training:
+        return Training()
+
+    def with_description(self: M, description: Description, n_jobs: int | None) -> M:
+        """Internal: a copy, given this model's own description with other trees or schema."""
         twin = copy.copy(self)
-        twin.n_jobs, twin._cache = n_jobs, self._predictor
+        vars(twin).update(n_jobs=n_jobs, schema_=description.schema, _trees=list(description.trees))
+        object.__setattr__(twin, "_cache", description)
         return twin
 
-    def _leaves(self, columns: Columns) -> np.ndarray:
-        out = np.empty((count_rows(columns), len(self._trees)), np.int64)
-        return route(self._predictor, columns, out, self.n_jobs)
+    def _leaves(self, X: Any) -> np.ndarray:
+        model = self.description_
+        return predict_leaves(model, model.encode(X), self.n_jobs)
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledData:
+        return self.description_.labelled(X, y, sample_weight)
 
     def _outputs(self, columns: Columns) -> np.ndarray:
-        """One row of class probabilities, or of one prediction, for each row."""
-        trees = self._trees
-        out = np.zeros((count_rows(columns), trees[0].leaf_values.shape[1]))
-        route(self._predictor, columns, out, self.n_jobs)
-        if len(trees) > 1:
-            out /= len(trees)
-        return out
+        return predict_outputs(self.description_, columns, self.n_jobs)
 
     def _reduce_outputs(
         self, columns: Columns, reduce: Callable[[np.ndarray, slice], np.ndarray]
     ) -> np.ndarray:
-        """`reduce(outputs, rows)` for each block of rows, end to end, in one block's memory."""
-        n, step = count_rows(columns), _OUTPUTS_AT_A_TIME
-        step = max(1, step // len(self.classes_)) if self._classifies else step
-        if n <= step:
-            return reduce(self._outputs(columns), slice(0, n))
-        blocks = (slice(start, start + step) for start in range(0, n, step))
-        return np.concatenate([reduce(self._outputs(slice_rows(columns, b)), b) for b in blocks])
+        return reduce_outputs(self.description_, columns, self.n_jobs, reduce)
 
     @property
     def n_outputs_(self) -> int:
@@ -176,20 +186,17 @@ class Classifier(Model):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row; a tie goes to the first in `classes_`."""
+        model = self.description_
         if type(self).predict_proba is Classifier.predict_proba:
-            codes = self._class_codes(self._encode(X))
+            codes = predict_codes(model, model.encode(X), self.n_jobs)
         else:  # a subclass's own probabilities decide
-            codes = node_arrays.majorities(np.ascontiguousarray(self.predict_proba(X), float))
+            codes = model.decide(np.ascontiguousarray(self.predict_proba(X), float))
         return self.classes_.take(codes)
-
-    def _class_codes(self, columns: Columns) -> np.ndarray:
-        if count_rows(columns) * len(self.classes_) <= _OUTPUTS_AT_A_TIME:  # spares a row's latency
-            return node_arrays.majorities(self._outputs(columns))
-        return self._reduce_outputs(columns, lambda outputs, _: node_arrays.majorities(outputs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""
-        return self._outputs(self._encode(X))
+        model = self.description_
+        return predict_outputs(model, model.encode(X), self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -197,8 +204,8 @@ class Classifier(Model):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
-        data = self._labelled(X, y, sample_weight)
-        right = self._class_codes(data.columns) == data.target
+        data = self.description_.labelled(X, y, sample_weight)
+        right = predict_codes(self.description_, data.columns, self.n_jobs) == data.target
         return float(np.average(right, weights=data.weight))
 
 
@@ -206,9 +213,11 @@ class Regressor(Model):
     _estimator_type = "regressor"
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._outputs(self._encode(X))[:, 0]
+        model = self.description_
+        return predict_outputs(model, model.encode(X), self.n_jobs)[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²: 1 for a perfect fit, and 0 for always predicting the mean."""
-        data = self._labelled(X, y, sample_weight)
-        return score_outputs(self._outputs(data.columns), data.target, data.weight, False)
+        data = self.description_.labelled(X, y, sample_weight)
+        outputs = predict_outputs(self.description_, data.columns, self.n_jobs)
+        return score_outputs(outputs, data.target, data.weight, False)

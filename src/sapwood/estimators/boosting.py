@@ -7,18 +7,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import checks
-from .._core import node_arrays
 from .._core.thread_pool import ThreadPool
-from ..boosting import losses, small_trees
+from ..boosting import losses
 from ..boosting.binning import MAX_BINS
 from ..boosting.custom_loss import Custom
+from ..boosting.links import LINKS
 from ..boosting.rounds import Booster, Scores
-from ..data import Columns, LabelledData, TrainingData, labelled_data
+from ..data import LabelledData, TrainingData, labelled_data
+from ..description import Curve, Description, Training
+from ..description.prediction import predict_scores, staged_scores
 from ..parallel import count_threads
 from ..progress import Watch, progress
 from ..tree.folds import shuffle_by_class
 from ..tree.plan import ShapeParameters, shape_plan
-from ..tree.prediction import Predictor, count_rows, make_predictor, route
 from ..tree.presort import prepare
 from ..tree.structure import Tree
 from ..tree.weights import class_factors, counted, resolve_factors, simplify, weigh_classes
@@ -50,7 +51,13 @@ class Boosting(ShapeParameters, Model):
     validation_fraction: float = 0.1
     tol: float = 0.0
 
-    _stored = (*Model._stored, "baseline_", "link_", "train_score_", "validation_score_")
+    stored_attributes = (
+        *Model.stored_attributes,
+        "baseline_",
+        "link_",
+        "train_score_",
+        "validation_score_",
+    )
 
     def _make_loss(self, data: TrainingData) -> losses.Loss:
         raise NotImplementedError
@@ -99,7 +106,7 @@ class Boosting(ShapeParameters, Model):
             )
             trees = self._run(booster, validation, rounds, watch)
         self._adopt_fit(data, trees)
-        self.baseline_, self.link_ = training.start, loss.link
+        self.baseline_, self.link_ = training.start, loss.link.name
         self.train_score_ = np.array(training.history[: self.n_estimators_])
         self.validation_score_ = np.array(
             validation.history[: self.n_estimators_] if validation else []
@@ -194,44 +201,33 @@ class Boosting(ShapeParameters, Model):
         trees = (tree.scratch() for tree in self._trees)
         return shares(sum(tree.feature_gains() * tree.leaf_weights.sum() for tree in trees))
 
-    def _make_predictor(self) -> Predictor:
-        return make_predictor(self._trees, len(self.baseline_))
+    def _describe(self) -> Description:
+        return replace(
+            super()._describe(),
+            is_ensemble=True,
+            aggregation="sum",
+            baseline=self.baseline_,
+            link=LINKS[self.link_],
+        )
 
-    def _start(self, columns: Columns) -> np.ndarray:
-        return self.baseline_[None].repeat(count_rows(columns), axis=0)
+    def _training(self) -> Training:
+        name = self.loss.replace("_", " ") if isinstance(self.loss, str) else "loss"
+        name = "weighted " * (self.description_.class_weights is not None) + name
+        rounds = np.arange(1, len(self.train_score_) + 1)
+        held_out = self.validation_score_ if len(self.validation_score_) else None
+        curve = Curve(rounds, "rounds", name, self.train_score_, held_out, "validation")
+        return Training(curve=curve)
 
-    def _raw(self, columns: Columns) -> np.ndarray:
-        predictor, raw = self._predictor, self._start(columns)
-        if small_trees.pays(predictor, len(raw)):
-            if "layout" not in predictor.notes:
-                predictor.notes["layout"] = small_trees.lay_out(self._trees)
-            if predictor.notes["layout"]:
-                return small_trees.add_leaves(predictor.notes["layout"], columns, raw, self.n_jobs)
-        return route(predictor, columns, raw, self.n_jobs)
+    def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
+        model = self.description_
+        yield from staged_scores(model, model.encode(X), self.n_jobs)
 
-    def _staged_raw(self, X: Any) -> Iterator[np.ndarray]:
-        columns = self._encode(X)
-        raw = self._start(columns)
-        for first in range(0, len(self._trees), groups := raw.shape[1]):
-            predictor = make_predictor(self._trees[first : first + groups], groups)
-            yield route(predictor, columns, raw, self.n_jobs).copy()
-
-    def _from_raw(self, raw: np.ndarray) -> np.ndarray:
-        if not self._classifies:
-            return np.exp(raw) if self.link_ == "log" else raw
-        if len(self.classes_) == 1:
-            return np.ones_like(raw)
-        if self.link_ == "logistic":
-            return 1 / (1 + np.exp(np.minimum(np.hstack([raw, -raw]), 700)))
-        odds = np.exp(raw - raw.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-    def _outputs(self, columns: Columns) -> np.ndarray:
-        return self._from_raw(self._raw(columns))
+    def _staged_outputs(self, X: Any) -> Iterator[np.ndarray]:
+        return (self.description_.outputs(scores) for scores in self._staged_scores(X))
 
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row ends in, by round and, for a classifier, by output."""
-        leaves = self._leaves(self._encode(X))
+        leaves = self._leaves(X)
         return leaves.reshape(len(leaves), self.n_estimators_, -1) if self._classifies else leaves
 
 
@@ -252,18 +248,19 @@ class GradientBoostingClassifier(Boosting, Classifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Raw scores: the log odds of the second of two classes, or a column for each of more."""
-        return _squeezed(self._raw(self._encode(X)))
+        model = self.description_
+        return _squeezed(predict_scores(model, model.encode(X), self.n_jobs))
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
-        return map(_squeezed, self._staged_raw(X))
+        return map(_squeezed, self._staged_scores(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         """The probabilities after each round."""
-        return map(self._from_raw, self._staged_raw(X))
+        return self._staged_outputs(X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """The predictions after each round."""
-        return (self.classes_[node_arrays.majorities(p)] for p in self.staged_predict_proba(X))
+        return (self.classes_[self.description_.decide(p)] for p in self.staged_predict_proba(X))
 
 
 def _squeezed(raw: np.ndarray) -> np.ndarray:
@@ -280,15 +277,9 @@ class GradientBoostingRegressor(Boosting, Regressor):
         if callable(self.loss):
             return Custom(self.loss, losses.Loss())
         alpha = checks.number("alpha", self.alpha, 0, 1, "()")
-        known = {
-            "squared_error": losses.Loss(),
-            "absolute_error": losses.Quantile(0.5, factor=2),
-            "huber": losses.Huber(alpha),
-            "quantile": losses.Quantile(alpha),
-            "poisson": losses.Poisson(),
-        }
-        return known[checks.one_of("loss", self.loss, known)]
+        known = losses.REGRESSION_LOSSES
+        return known[checks.one_of("loss", self.loss, known)](alpha)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """The predictions after each round."""
-        return (self._from_raw(raw)[:, 0] for raw in self._staged_raw(X))
+        return (outputs[:, 0] for outputs in self._staged_outputs(X))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,9 @@ from .. import checks
 from .._core import kernels, tuning
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
+from ..description import Curve, Description, Training
+from ..description.prediction import predict_leaves
+from ..description.training import LOSS_NAMES
 from ..forest.bagging import BagGrower, Bags, Grown, checksum_rows
 from ..forest.out_of_bag import predict_out_of_bag
 from ..forest.quantiles import Members, predict_quantiles
@@ -19,7 +23,6 @@ from ..progress import progress
 from ..tree import numbering
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
-from ..tree.prediction import Predictor, make_predictor
 from .base import Classifier, Model, Regressor, score_outputs
 from .tree import DecisionTreeClassifier, DecisionTreeRegressor, TreeModel
 
@@ -35,8 +38,8 @@ class Forest(GrowthParameters, Model):
     warm_start: bool = False
     executor: Any = None
 
-    _stored = (
-        *Model._stored,
+    stored_attributes = (
+        *Model.stored_attributes,
         "_bags",
         "_members",
         "_distinct",
@@ -132,7 +135,9 @@ class Forest(GrowthParameters, Model):
         return old
 
     def _score_out_of_bag(self, data: TrainingData, bags: Bags, threads: int) -> None:
-        found = predict_out_of_bag(self._predictor, len(self._trees), bags, data, threads)
+        found = predict_out_of_bag(
+            self.description_.predictor, len(self._trees), bags, data, threads
+        )
         weight = np.ones(data.n_rows) if data.weight is None else data.weight
         known = ~np.isnan(found.outputs[:, 0])
         if not known.all():
@@ -151,16 +156,25 @@ class Forest(GrowthParameters, Model):
         else:
             self.oob_prediction_ = found.outputs[:, 0]
 
-    @property
-    def _leaf_factors(self) -> np.ndarray | None:
-        """With a bootstrap, class weights went into the draw, and leaves hold numbers of draws."""
-        return None if vars(self)["_bags"].size else super()._leaf_factors
-
     def _votes(self) -> bool:
         return checks.one_of("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
 
-    def _make_predictor(self) -> Predictor:
-        return make_predictor(self._trees, vote=self._votes())
+    def _describe(self) -> Description:
+        plain = super()._describe()
+        return replace(
+            plain,
+            is_ensemble=True,
+            aggregation="vote" if self._votes() else "mean",
+            # With a bootstrap, class weights went into the draw, and leaves hold numbers of draws.
+            class_weights=None if vars(self)["_bags"].size else plain.class_weights,
+        )
+
+    def _training(self) -> Training:
+        curve = None
+        if (losses := vars(self).get("oob_curve_")) is not None:
+            name = LOSS_NAMES["error" if self._classifies else "squared_error"]
+            curve = Curve(np.arange(1, len(losses) + 1), "trees", name, None, losses, "out of bag")
+        return Training(curve=curve, bags=vars(self)["_bags"])
 
     @property
     def estimators_(self) -> list[TreeModel]:
@@ -172,10 +186,10 @@ class Forest(GrowthParameters, Model):
         model = kind(
             **{parameter.name: getattr(self, parameter.name) for parameter in fields(kind)}
         )
-        model._adopt(self.schema_, self._classes, [self._trees[index].scratch()])
-        vars(model).update({key: vars(self)[key] for key in model._stored if key in vars(self)})
+        tree = self._trees[index].scratch()
+        model.restore_fit(self.schema_, self._classes, [tree], self.fitted_state())
         if self._classifies:
-            model.class_weight_ = self._leaf_factors
+            model.class_weight_ = self.description_.class_weights
         return model
 
     @property
@@ -185,15 +199,14 @@ class Forest(GrowthParameters, Model):
 
     def _for_each_tree(self, name: str, make: Callable[[int], Any]) -> list[Any]:
         """Kept until the forest changes, so that indexing it in a loop does not make it again."""
-        self._require_fit()
-        notes = self._predictor.notes
+        notes = self.description_.predictor.notes
         if name not in notes:
             notes[name] = [make(index) for index in range(len(self._trees))]
         return list(notes[name])
 
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row ends in, in each tree."""
-        return self._leaves(self._encode(X))
+        return self._leaves(X)
 
 
 def _join_members(
@@ -222,7 +235,7 @@ class RandomForestRegressor(Forest, Regressor):
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
         """Quantiles of the target given each row: a column for each of `quantiles`."""
-        columns = self._encode(X)
-        return predict_quantiles(
-            self._trees, vars(self)["_members"], columns, self._leaves, quantiles
-        )
+        model = self.description_
+        leaves = partial(predict_leaves, model, n_jobs=self.n_jobs)
+        members = vars(self)["_members"]
+        return predict_quantiles(self._trees, members, model.encode(X), leaves, quantiles)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import checks
 from .._core.thread_pool import ThreadPool
+from ..description import Sizing
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
 from ..tree.cross_validation import FoldScorer, alpha_for, choose, list_sizes, summarise
@@ -33,7 +34,7 @@ class SizedTreeModel(TreeModel):
     random_state: Any = 0
     executor: Any = None
 
-    _stored = (*TreeModel._stored, "_grown", "cv_results_", "ccp_alpha_")
+    stored_attributes = (*TreeModel.stored_attributes, "_grown", "cv_results_", "ccp_alpha_")
 
     def fit(self: S, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> S:
         """Grow a tree on all rows and one for each fold, and keep the size that does best.
@@ -77,10 +78,9 @@ class SizedTreeModel(TreeModel):
     def n_leaves_(self) -> int:
         return self.tree_.n_leaves
 
-    @property
-    def _prunable(self) -> Tree:
-        self._require_fit()
-        return vars(self).get("_grown", self.tree_)
+    def _sizing(self) -> Sizing:
+        grown, results = vars(self).get("_grown", self.tree_), vars(self).get("cv_results_")
+        return Sizing(grown, self.ccp_risk, self.scoring, self.search, results)
 
     def _with_tree(self: S, tree: Tree) -> S:
         twin = super()._with_tree(tree)

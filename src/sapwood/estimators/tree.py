@@ -1,7 +1,6 @@
 """One exact tree."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -10,6 +9,8 @@ from .. import checks
 from .._core import node_arrays
 from .._core.thread_pool import ThreadPool
 from ..data import Table, TrainingData
+from ..description import Sizing, Training
+from ..description.prediction import predict_leaves
 from ..parallel import count_threads
 from ..progress import progress
 from ..tree import information, numbering
@@ -24,7 +25,11 @@ T = TypeVar("T", bound="TreeModel")
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeModel(GrowthParameters, Model):
-    _stored: ClassVar[tuple[str, ...]] = (*Model._stored, "_distinct", "fill_values_")
+    stored_attributes: ClassVar[tuple[str, ...]] = (
+        *Model.stored_attributes,
+        "_distinct",
+        "fill_values_",
+    )
 
     def fit(self: T, X: Any, y: Any, sample_weight: Any = None) -> T:
         """Grow the tree. `y` and `sample_weight` may be names of columns of `X`."""
@@ -53,10 +58,11 @@ class TreeModel(GrowthParameters, Model):
         self._require_fit()
         return self._trees[0].read_only()
 
-    @property
-    def _prunable(self) -> Tree:
-        """The tree whose subtrees `prune` chooses among."""
-        return self.tree_
+    def _sizing(self) -> Sizing:
+        return Sizing(self.tree_, self.ccp_risk, "error" if self._classifies else "squared_error")
+
+    def _training(self) -> Training:
+        return Training(sizing=self._sizing())
 
     @property
     def nll_(self) -> float:
@@ -71,7 +77,7 @@ class TreeModel(GrowthParameters, Model):
 
     def apply(self, X: Any) -> np.ndarray:
         """The node number of the leaf that each row ends in."""
-        return self._leaves(self._encode(X))[:, 0]
+        return self._leaves(X)[:, 0]
 
     def decision_path(self, X: Any) -> Any:
         """A SciPy CSR matrix of rows by nodes, with 1 where the row passes. Needs SciPy."""
@@ -85,7 +91,7 @@ class TreeModel(GrowthParameters, Model):
 
     def _pruner(self) -> Pruner:
         risk = checks.one_of("ccp_risk", self.ccp_risk, ("impurity", "error"))
-        return Pruner(self._prunable, risk)
+        return Pruner(self._sizing().grown, risk)
 
     def pruning_path(self) -> Results:
         """`ccp_alphas`, rising from 0, with the `impurities` and `n_leaves` of the tree at each."""
@@ -96,7 +102,7 @@ class TreeModel(GrowthParameters, Model):
         unpruned = self.__sklearn_clone__()
         unpruned.ccp_alpha = 0.0  # a subclass need not have it as a parameter
         TreeModel.fit(unpruned, X, y, sample_weight)
-        return TreeModel._pruner(unpruned).path()
+        return TreeModel.pruning_path(unpruned)
 
     def prune(
         self: T,
@@ -113,7 +119,7 @@ class TreeModel(GrowthParameters, Model):
         ic: the subtree with the lowest "aic", "bic" or "mdl".
         validation: (X, y) or (X, y, sample_weight), for reduced-error pruning.
         """
-        tree = self._prunable
+        tree = self._sizing().grown
         ways = {"alpha": alpha, "n_leaves": n_leaves, "ic": ic, "validation": validation}
         given = [name for name, value in ways.items() if value is not None]
         if len(given) != 1:
@@ -129,8 +135,9 @@ class TreeModel(GrowthParameters, Model):
             criterion = checks.one_of("ic", ic, INFORMATION_CRITERIA)
             tree = information.prune_by(tree, criterion, vars(self)["_distinct"])
         elif isinstance(validation, tuple | list) and len(validation) in (2, 3):
-            data = self._labelled(*validation)
-            leaves = self._with_tree(tree)._leaves(data.columns)[:, 0]
+            data = self.description_.labelled(*validation)
+            whole = replace(self.description_, trees=(tree,))
+            leaves = predict_leaves(whole, data.columns, self.n_jobs)[:, 0]
             tree = reduce_error(tree, leaves, data.target, data.weight)
         else:
             raise ValueError("validation must be (X, y) or (X, y, sample_weight).")
@@ -140,14 +147,12 @@ class TreeModel(GrowthParameters, Model):
         """A fitted tree draws itself in a notebook."""
         if not self.__sklearn_is_fitted__():
             return {}
-        from ..plotting import notebook_html  # the one import that points up, and only on display
+        from ..plotting import notebook_html  # only on display, as it is slow to import
 
         return {"text/html": notebook_html(self)}
 
     def _with_tree(self: T, tree: Tree) -> T:
-        twin = copy.copy(self)
-        twin._trees = [tree]
-        return twin
+        return self.with_description(replace(self.description_, trees=(tree,)), self.n_jobs)
 
 
 def grow_on_all_rows(

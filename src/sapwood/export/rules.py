@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.predictor import Predictor
-from ..estimators.base import Model
-from ..tree.prediction import count_rows, route
+from ..description import Description, FittedModel, describe
+from ..description.prediction import predict_leaves
 from ..tree.structure import Tree
 from .conditions import Condition, Splits
 from .selection import one_tree, view
@@ -44,7 +44,7 @@ class Rules(list[LeafRule]):
 
 
 def export_rules(
-    model: Model,
+    model: FittedModel,
     *,
     max_depth: int | None = None,
     max_leaves: int | None = None,
@@ -59,13 +59,14 @@ def export_rules(
     The options are those of `export_text`. With `max_depth` or `max_leaves`, a branch that is
     cut off has one rule.
     """
-    shown = view(one_tree(model, tree), max_depth, max_leaves)
-    wording = Wording(model, feature_names, class_names, max_levels=max_levels)
-    return rules_for(model, shown.tree, shown.nodes[~shown.opened], wording, surrogates)
+    description = describe(model)
+    shown = view(one_tree(description, tree), max_depth, max_leaves)
+    wording = Wording(description, feature_names, class_names, max_levels=max_levels)
+    return rules_for(description, shown.tree, shown.nodes[~shown.opened], wording, surrogates)
 
 
 def explain(
-    model: Model,
+    model: FittedModel,
     X: Any,
     *,
     max_levels: int | None = None,
@@ -75,17 +76,17 @@ def explain(
     surrogates: bool = True,
 ) -> Rules:
     """The rule that each row of `X` meets, in the order of the rows."""
-    chosen, columns = one_tree(model, tree), model._encode(X)
-    leaves = np.empty((count_rows(columns), 1), np.int64)
-    route(Predictor([chosen], chosen.n_features), columns, leaves, model.n_jobs)
+    description = describe(model)
+    chosen, columns = one_tree(description, tree), description.encode(X)
+    leaves = predict_leaves(replace(description, trees=(chosen,)), columns, model.n_jobs)
     nodes, places = np.unique(leaves[:, 0], return_inverse=True)
-    wording = Wording(model, feature_names, class_names, max_levels=max_levels)
-    rules = rules_for(model, chosen, nodes, wording, surrogates)
+    wording = Wording(description, feature_names, class_names, max_levels=max_levels)
+    rules = rules_for(description, chosen, nodes, wording, surrogates)
     return Rules(map(rules.__getitem__, places.tolist()))
 
 
 def rules_for(
-    model: Model, tree: Tree, nodes: np.ndarray, wording: Wording, surrogates: bool
+    model: Description, tree: Tree, nodes: np.ndarray, wording: Wording, surrogates: bool
 ) -> Rules:
     """The rules of some nodes, which are in rising order and of which none is below another."""
     if not len(nodes):
@@ -97,7 +98,8 @@ def rules_for(
         predictions, probabilities = values[:, 0].tolist(), [()] * len(nodes)
         sure = ["weighted mean; " * is_weighted(tree)] * len(nodes)
     else:
-        predictions = model.classes_[tree.majority[nodes]].tolist()
+        assert model.classes is not None
+        predictions = model.classes[tree.majority[nodes]].tolist()
         probabilities = list(map(tuple, values.tolist()))
         found = shares_of(tree, nodes, wording.class_weights)
         lead = "" if not found.observed else "observed " if found.weighted else "probability "

@@ -1,29 +1,21 @@
 """Which tree of a model to show, and how much of it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import checks
 from .._core import node_arrays
-from ..estimators.base import Model
-from ..estimators.tree import TreeModel
+from ..description import Description
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 
 
-def fitted(model: Any) -> Model:
-    if not isinstance(model, Model):
-        raise TypeError(f"Expected a fitted sapwood model; got {type(model).__name__}.")
-    model._require_fit()
-    return model
-
-
-def one_tree(model: Any, index: int | None) -> Tree:
-    trees = fitted(model)._trees
-    if index is None and not isinstance(model, TreeModel):
+def one_tree(model: Description, index: int | None) -> Tree:
+    trees = model.trees
+    if index is None and model.is_ensemble:
         raise ValueError(
-            f"This {type(model).__name__} has {len(trees):,} trees, and this output shows one. "
+            f"This {model.name} has {len(trees):,} trees, and this output shows one. "
             f"Choose it with tree=0 to tree={len(trees) - 1}."
         )
     return trees[checks.integer("tree", 0 if index is None else index, 0, len(trees) - 1)].scratch()

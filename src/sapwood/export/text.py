@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import checks
-from ..estimators.base import Model
+from ..description import FittedModel, describe
 from .conditions import Splits
 from .selection import View, one_tree, view
 from .shares import is_weighted, shares_of
@@ -13,7 +13,7 @@ _DEEPEST_INDENT = 50  # without a limit, a chain's text would grow as the square
 
 
 def export_text(
-    model: Model,
+    model: FittedModel,
     *,
     max_depth: int | None = None,
     max_leaves: int | None = None,
@@ -39,9 +39,10 @@ def export_text(
     digits: round thresholds to this many significant digits.
     show_weights: add the weight of each class.
     """
-    shown = view(one_tree(model, tree), max_depth, max_leaves)
+    description = describe(model)
+    shown = view(one_tree(description, tree), max_depth, max_leaves)
     digits = None if digits is None else checks.integer("digits", digits, 1, 17)
-    wording = Wording(model, feature_names, class_names, max_levels=max_levels, digits=digits)
+    wording = Wording(description, feature_names, class_names, max_levels=max_levels, digits=digits)
     decimals = None if decimals is None else checks.integer("decimals", decimals, 0, 100)
     facts = _facts(shown, wording, decimals, show_weights)
     splits, dashes = Splits(shown.tree), "-" * checks.integer("spacing", spacing, 1, 100)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..estimators.base import Model
+from ..description import Description
 from ..tree.structure import Term, Tree
 from .conditions import Condition, Fallback, Splits
 
@@ -70,7 +70,7 @@ class Wording:
 
     def __init__(
         self,
-        model: Model,
+        model: Description,
         feature_names: Any = None,
         class_names: Any = None,
         *,
@@ -78,18 +78,18 @@ class Wording:
         digits: int | None = None,
         longest: int = 2**31,
     ) -> None:
-        self.features = model.schema_.features
+        self.features = model.schema.features
         self.digits, self.longest = digits, longest
         self.max_levels = (
             None if max_levels is None else checks.integer("max_levels", max_levels, 1)
         )
-        names = names_for("feature_names", feature_names, model.schema_.names)
+        names = names_for("feature_names", feature_names, model.schema.names)
         self.names = [self.label(name) for name in names]
-        self.target = self.label(model.schema_.target or "")
+        self.target = self.label(model.schema.target or "")
         self.classes: list[str] = []
-        self.class_weights = model._leaf_factors
-        if model._classifies:
-            labels = names_for("class_names", class_names, list(model.classes_))
+        self.class_weights = model.class_weights
+        if model.classes is not None:
+            labels = names_for("class_names", class_names, list(model.classes))
             self.classes = [self.label(label) for label in labels]
 
     def label(self, value: Any) -> str:

@@ -12,8 +12,9 @@ from .. import checks
 from .._core.permutation import shuffled_losses
 from ..data import Feature, LabelledData, Schema
 from ..data.names import find
-from ..estimators.base import Model
-from ..forest.bagging import Bags, checksum_rows
+from ..description import FittedModel
+from ..description.prediction import reduce_outputs
+from ..forest.bagging import checksum_rows
 from ..parallel import count_threads, ordered_map
 from ..tree.prediction import as_matrix
 from ..tree.pruning import Results
@@ -21,7 +22,7 @@ from .scoring import RowLoss, Scorer, resolve_scoring
 
 
 def permutation_importance(
-    model: Model,
+    model: FittedModel,
     X: Any,
     y: Any,
     *,
@@ -51,20 +52,22 @@ def permutation_importance(
     random_state : the seed of the shuffles.
     n_jobs : threads; by default the model's.
     """
-    if not isinstance(model, Model):
+    if not hasattr(type(model), "description_"):
         raise TypeError(
             f"permutation_importance needs a sapwood model; got {type(model).__name__}."
         )
+    description = model.description_
     repeats, seed = checks.integer("n_repeats", n_repeats, 1), checks.seed(random_state)
-    measure = resolve_scoring(scoring, model._classifies)
-    data = model._labelled(X, y, sample_weight)
-    work = len(data.target) * repeats * model._predictor.steps
+    measure = resolve_scoring(scoring, description.is_classifier)
+    data = description.labelled(X, y, sample_weight)
+    work = len(data.target) * repeats * description.predictor.steps
     threads = count_threads(model.n_jobs if n_jobs is None else n_jobs, work)
     if not isinstance(measure, RowLoss):
-        if model._classifies and data.target.min() < 0:
+        if description.is_classifier and data.target.min() < 0:
             raise ValueError(f"y has a class that the model lacks, which {scoring!r} cannot score.")
         threads = 1 if callable(scoring) else threads  # the user's code need not be thread-safe
-    trial = _Trial(model, data, measure, _frame(model, X, y, data) if callable(scoring) else None)
+    frame = _frame(description.schema, X, y, data) if callable(scoring) else None
+    trial = _Trial(model, data, measure, frame)
     if checks.flag("oob", oob):
         falls = _out_of_bag(trial, repeats, seed, threads)
     else:
@@ -73,7 +76,7 @@ def permutation_importance(
         importances_mean=falls.mean(axis=1),
         importances_std=falls.std(axis=1),
         importances=falls,
-        feature_names=np.array(model.schema_.names, dtype=object),
+        feature_names=np.array(description.schema.names, dtype=object),
     )
 
 
@@ -82,12 +85,12 @@ def _shuffles(seed: int | list[int], n: int, repeats: int) -> np.ndarray:
     return np.column_stack([rng.permutation(n) for _ in range(repeats)])
 
 
-def _frame(model: Model, X: Any, y: Any, data: LabelledData) -> Any:
+def _frame(schema: Schema, X: Any, y: Any, data: LabelledData) -> Any:
     """The rows of `X` that are scored, if it is a pandas frame that is matched by name."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame):
         return None
-    if not (model.schema_.named and any(isinstance(label, str) for label in X.columns)):
+    if not (schema.named and any(isinstance(label, str) for label in X.columns)):
         return None
     frame = X[X[y].notna()] if isinstance(y, str) and y in X else X
     return frame if len(frame) == len(data.target) else None
@@ -97,35 +100,36 @@ def _frame(model: Model, X: Any, y: Any, data: LabelledData) -> Any:
 class _Trial:
     """A model, rows to score it on, and the score."""
 
-    model: Model
+    model: FittedModel
     data: LabelledData
     measure: RowLoss | Scorer
     frame: Any  # the same rows as the user gave them, or None
 
     def falls(self, donors: np.ndarray, threads: int) -> np.ndarray:
         """Per feature and repeat, when row i takes its value from row donors[i, repeat]."""
-        model, repeats = self.model, donors.shape[1]
+        model, repeats = self.model.description_, donors.shape[1]
         if self.frame is None:
-            used = np.flatnonzero(model._predictor.features_used).tolist()
+            used = np.flatnonzero(model.predictor.features_used).tolist()
         else:  # the scorer may read any column itself
-            used = model.schema_.used
+            used = model.schema.used
         items = [(feature, repeat) for feature in used for repeat in range(repeats)]
 
         def start(_: object) -> Callable[[tuple[int, int]], float]:
             score = self._on_matrix() if self.frame is None else self._on_frame()
             return lambda item: score(item[0], donors[:, item[1]] if item[1] >= 0 else ...)
 
-        unshuffled = (model.schema_.used[0], -1)
+        unshuffled = (model.schema.used[0], -1)
         before, *scores = ordered_map(start, [unshuffled, *items], threads)
-        falls = np.zeros((model.n_features_in_, repeats))
+        falls = np.zeros((len(model.schema.features), repeats))
         falls[used] = before - np.reshape(scores, (-1, repeats))
         return falls
 
     def _on_matrix(self) -> Callable[[int, Any], float]:
-        model, matrix = self.model._with_threads(1), as_matrix(self.data.columns)
+        description, matrix = self.model.description_, as_matrix(self.data.columns)
         if not isinstance(self.measure, RowLoss):  # to read the matrix as it is, gaps and all
-            numbers = (Feature(name, empty=True) for name in model.schema_.names)
-            vars(model)["schema_"] = Schema(tuple(numbers))
+            numbers = (Feature(name, empty=True) for name in description.schema.names)
+            description = description.with_schema(Schema(tuple(numbers)))
+        model = self.model.with_description(description, 1)
 
         def score(feature: int, donors: Any) -> float:
             original = matrix[:, feature].copy()
@@ -137,7 +141,7 @@ class _Trial:
         return score
 
     def _on_frame(self) -> Callable[[int, Any], float]:
-        places = find(self.model.schema_.names, list(map(str, self.frame.columns)))
+        places = find(self.model.description_.schema.names, list(map(str, self.frame.columns)))
 
         def score(feature: int, donors: Any) -> float:
             frame, values = self.frame.copy(deep=False), self.frame.iloc[:, places[feature]].array
@@ -151,18 +155,21 @@ class _Trial:
         assert isinstance(self.measure, RowLoss)
         return self.measure.unit(self.data.target, self.data.weight)
 
-    def _score(self, model: Model, X: Any) -> float:
+    def _score(self, model: FittedModel, X: Any) -> float:
         measure, target, weight = self.measure, self.data.target, self.data.weight
+        description = model.description_
         if isinstance(measure, RowLoss):
-            losses = model._reduce_outputs(X, lambda out, rows: measure.of_rows(out, target[rows]))
+            losses = reduce_outputs(
+                description, X, model.n_jobs, lambda out, rows: measure.of_rows(out, target[rows])
+            )
             return -float(np.average(losses, weights=weight)) / self._unit
-        y = model.classes_.take(target) if model._classifies else target
+        y = target if description.classes is None else description.classes.take(target)
         return float(measure(model, X, y, **({} if weight is None else {"sample_weight": weight})))
 
     def of_tree(self, index: int, rows: np.ndarray) -> "_Trial":
         """One tree of the forest, on some of the rows."""
-        model, data = self.model._with_threads(1), self.data
-        model._trees = [model._trees[index]]
+        forest, data = self.model.description_, self.data
+        model = self.model.with_description(replace(forest, trees=(forest.trees[index],)), 1)
         weight = None if data.weight is None else data.weight[rows]
         part = LabelledData(as_matrix(data.columns, rows), data.target[rows], weight)
         frame = None if self.frame is None else self.frame.iloc[rows]
@@ -170,8 +177,8 @@ class _Trial:
 
 
 def _out_of_bag(trial: _Trial, repeats: int, seed: int, threads: int) -> np.ndarray:
-    model, data, measure = trial.model, trial.data, trial.measure
-    bags: Bags | None = vars(model).get("_bags")
+    model, data, measure = trial.model.description_, trial.data, trial.measure
+    bags = trial.model.training_.bags
     if bags is None or not bags.size:
         raise ValueError("oob=True needs a forest that was grown with bootstrap=True.")
     if len(data.target) != bags.n_rows:
@@ -183,12 +190,12 @@ def _out_of_bag(trial: _Trial, repeats: int, seed: int, threads: int) -> np.ndar
     weight = np.ones(bags.n_rows) if data.weight is None else data.weight.copy()
     weight[bags.weightless] = 0
     target = data.target.astype(float)
-    if model._classifies:
-        target[target < 0] = len(model.classes_)
+    if model.classes is not None:
+        target[target < 0] = len(model.classes)
     unit = measure.unit(target, weight) if isinstance(measure, RowLoss) else 1.0
 
     def fall(index: int) -> np.ndarray | None:
-        rows, tree = np.flatnonzero(bags.draw(index)[0] == 0), model._trees[index]
+        rows, tree = np.flatnonzero(bags.draw(index)[0] == 0), model.trees[index]
         rows = rows[weight[rows] > 0]
         if not len(rows):
             return None
@@ -207,7 +214,7 @@ def _out_of_bag(trial: _Trial, repeats: int, seed: int, threads: int) -> np.ndar
         )
         return rise / unit
 
-    falls = ordered_map(lambda _: fall, range(len(model._trees)), threads)
+    falls = ordered_map(lambda _: fall, range(len(model.trees)), threads)
     if all(one is None for one in falls):
         raise ValueError("No tree has rows out of its bag that can be scored; grow more trees.")
     return np.mean([one for one in falls if one is not None], axis=0)

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from .._core import node_arrays
 from ..data import Feature
 from ..data.names import require
-from ..estimators.base import Model
-from ..export.selection import fitted
+from ..description import FittedModel, describe
+from ..description.prediction import predict_outputs
 from ..export.wording import Wording, shorten
 from . import canvas
 from .cards import INK, RAMP, class_colour, picture_wording
@@ -20,7 +19,7 @@ _MAX_POINTS = 2000
 
 
 def plot_boundary(
-    model: Model,
+    model: FittedModel,
     X: Any,
     y: Any = None,
     *,
@@ -35,10 +34,11 @@ def plot_boundary(
     The default is the two most important. The others are held at their median or commonest
     level in `X`. With `y`, which may be a column's name, rows are coloured by their true value.
     """
-    wording = picture_wording(fitted(model), feature_names, class_names)
+    description = describe(model)
+    wording = picture_wording(description, feature_names, class_names)
     pair, steps = _pair(model, features, wording), checks.integer("resolution", resolution, 2, 2000)
-    data = None if y is None else model._labelled(X, y)
-    encoded = model._encode(X) if data is None else data.columns
+    data = None if y is None else description.labelled(X, y)
+    encoded = description.encode(X) if data is None else data.columns
     columns = list(encoded.T if isinstance(encoded, np.ndarray) else encoded)
     kinds = wording.features
     known = [
@@ -52,15 +52,18 @@ def plot_boundary(
     cells = np.meshgrid(*(np.linspace(*ends, 2 * steps + 1)[1::2] for ends in limits))
     for j, cell in zip(pair, cells, strict=True):
         grid[j] = (cell.round() if _is_discrete(kinds[j]) else cell).ravel().astype(grid[j].dtype)
-    outputs = model._outputs(grid)
+    outputs = predict_outputs(description, grid, model.n_jobs)
 
     ax, rng = canvas.axes(ax, 7.5, 5.2), np.random.default_rng(0)
     rows = rng.permutation(rows)[:_MAX_POINTS]
     points = [
         columns[j][rows] + _is_discrete(kinds[j]) * rng.uniform(-0.3, 0.3, len(rows)) for j in pair
     ]
-    paint = _paint_classes if model._classifies else _paint_quantity
-    image, colours = paint(ax, outputs, None if data is None else data.target[rows], wording)
+    target = None if data is None else data.target[rows]
+    if description.is_classifier:
+        image, colours = _paint_classes(ax, outputs, description.decide(outputs), target, wording)
+    else:
+        image, colours = _paint_quantity(ax, outputs, target, wording)
     extent = (*limits[0], *limits[1])
     image = image.reshape(steps, steps, -1)
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
@@ -70,14 +73,15 @@ def plot_boundary(
         axis.set_label_text("\n".join(wrap(wording.names[j], 240)), **canvas.plain())
         if kinds[j].kind != "number":
             _name_ticks(axis, kinds[j], ends, wording)
-    if len(model.schema_.used) > 2:
+    if len(description.schema.used) > 2:
         ax.set_title("other features at their median or commonest level", fontsize="small")
     return ax
 
 
-def _pair(model: Model, features: Any, wording: Wording) -> list[int]:
-    names = model.schema_.names
-    if len(model.schema_.used) < 2:
+def _pair(model: FittedModel, features: Any, wording: Wording) -> list[int]:
+    schema = model.description_.schema
+    names = schema.names
+    if len(schema.used) < 2:
         raise ValueError("plot_boundary needs a model with at least two features.")
     if features is None:
         return sorted(ranked(model.feature_importances_, wording, 2)[0].tolist())
@@ -113,12 +117,13 @@ def _typical(feature: Feature, values: np.ndarray, count: int) -> np.ndarray:
     return np.broadcast_to(value, count)
 
 
-def _paint_classes(ax: Any, outputs: np.ndarray, target: Any, wording: Wording) -> tuple[Any, Any]:
+def _paint_classes(
+    ax: Any, outputs: np.ndarray, predicted: np.ndarray, target: Any, wording: Wording
+) -> tuple[Any, Any]:
     from matplotlib.colors import to_rgba_array
     from matplotlib.patches import Patch
 
     palette = to_rgba_array([*map(class_colour, range(len(wording.classes))), "white"])
-    predicted = node_arrays.majorities(outputs)
     image = 1 - (1 - palette[predicted]) * 0.4 * outputs.max(axis=1, keepdims=True)
     codes = np.union1d(predicted, predicted if target is None else target[target >= 0])[:20]
     handles = [Patch(color=palette[code], label="class") for code in codes]

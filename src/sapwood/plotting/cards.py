@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..estimators.base import Model
+from ..description import Description
 from ..export.conditions import Condition, Splits
 from ..export.selection import View
 from ..export.shares import is_weighted, shares_of
@@ -34,7 +34,9 @@ def ramp(place: float) -> str:
     return blend(RAMP[half], RAMP[half + 1], 2 * place - half)
 
 
-def picture_wording(model: Model, feature_names: Any = None, class_names: Any = None) -> Wording:
+def picture_wording(
+    model: Description, feature_names: Any = None, class_names: Any = None
+) -> Wording:
     return Wording(model, feature_names, class_names, max_levels=3, digits=4, longest=44)
 
 

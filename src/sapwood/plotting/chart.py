@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from ..description import Curve
 from ..export.wording import rounded
 from .cards import BLUE, INK, LINE, MUTED, ORANGE
-from .curves import Curve
 from .scene import Box, Line, Scene, Text, text_width
 
 WIDTH, HEIGHT = 520, 250

@@ -4,7 +4,7 @@ import os
 import textwrap
 from typing import Any
 
-from ..estimators.base import Model
+from ..description import FittedModel, describe
 from ..export.selection import one_tree, view
 from ..export.wording import Wording
 from ..writing import replacing
@@ -20,7 +20,7 @@ def _label(*lines: str) -> str:
 
 
 def export_graphviz(
-    model: Model,
+    model: FittedModel,
     out_file: Any = None,
     *,
     max_depth: int | None = None,
@@ -36,8 +36,9 @@ def export_graphviz(
 
     The other options are those of `export_text` and `plot_tree`.
     """
-    shown = view(one_tree(model, tree), max_depth, max_leaves)
-    wording = Wording(model, feature_names, class_names, max_levels=max_levels, digits=6)
+    description = describe(model)
+    shown = view(one_tree(description, tree), max_depth, max_leaves)
+    wording = Wording(description, feature_names, class_names, max_levels=max_levels, digits=6)
     gaps = "or no surrogate" if len(shown.tree.surrogates) else "or missing"
     font = f'fontname="Helvetica", fontsize=11, fontcolor="{INK}"'
     lines = ["digraph Tree {", "graph [ordering=out];", f"node [shape=box, {font}];"]

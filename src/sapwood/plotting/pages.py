@@ -10,31 +10,31 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.base import Model
-from ..estimators.tree import TreeModel
+from ..description import Description, FittedModel, Sizing, describe
 from ..export.rules import LeafRule, rules_for
-from ..export.selection import fitted, one_tree, view
+from ..export.selection import one_tree, view
 from ..export.shares import is_weighted, shares_of
 from ..export.wording import Wording, percent, plural, rounded
 from ..tree.structure import Tree
 from ..writing import replacing
 from .cards import BLUE, ORANGE, picture_wording
 from .chart import HEIGHT, WIDTH, Chart
-from .curves import Subtrees, curve_of, ranked
+from .curves import Subtrees, ranked
 from .drawing import MAX_LEAVES, draw
 
 _MAX_STEPS, _MAX_RULES, _MAX_FEATURES = 60, 50, 10
 
 
-def notebook_html(model: Model) -> str:
-    drawing = _drawing(one_tree(model, None), picture_wording(model), 16)
+def notebook_html(model: FittedModel) -> str:
+    description = describe(model)
+    drawing = _drawing(one_tree(description, None), picture_wording(description), 16)
     return (
         f'<div><code>{escape(repr(model))}</code><div style="overflow-x:auto">{drawing}</div></div>'
     )
 
 
 def report(
-    model: Model,
+    model: FittedModel,
     path: "str | os.PathLike[str]",
     *,
     title: str | None = None,
@@ -46,24 +46,26 @@ def report(
     It has the error curve and the importances and, for a tree, a slider along the pruning
     sequence that the drawing and the rules follow.
     """
-    wording = picture_wording(fitted(model), feature_names, class_names)
-    facts = [type(model).__name__, plural(len(model.schema_.used), "feature")]
-    if isinstance(model, TreeModel):
-        facts.append(plural(int(model.tree_.leaf_rows.sum()), "training row"))
-        facts.append(plural(model.get_n_leaves(), "leaf", "leaves"))
-        precise = Wording(model, feature_names, class_names, max_levels=12, digits=8)
-        chart, data = _steps(model, wording, precise)
+    description, training = describe(model), model.training_
+    wording = picture_wording(description, feature_names, class_names)
+    facts = [description.name, plural(len(description.schema.used), "feature")]
+    if training.sizing is not None:
+        (tree,) = description.trees
+        facts.append(plural(int(tree.leaf_rows.sum()), "training row"))
+        facts.append(plural(tree.n_leaves, "leaf", "leaves"))
+        precise = Wording(description, feature_names, class_names, max_levels=12, digits=8)
+        chart, data = _steps(description, training.sizing, wording, precise)
     else:
-        facts.append(plural(len(model._trees), "tree"))
+        facts.append(plural(len(description.trees), "tree"))
         chart, data = "<h2>Error</h2><p>Fit with oob_score=True to see the error curve.</p>", None
-        if (curve := curve_of(model)) is not None:
+        if (curve := training.curve) is not None:
             chart = _chart_html(Chart(curve, len(curve.sizes)), None)
-    folder, target = Path(__file__).parent, model.schema_.target
+    folder, target = Path(__file__).parent, description.schema.target
     page = Template((folder / "report.html").read_text("utf-8")).substitute(
         title=escape(title or (f"Predicting {target}" if target else "Model report")),
         facts=escape(" · ".join(facts)),
         chart=chart,
-        importances=_importances(model, wording),
+        importances=_importances(model.feature_importances_, wording),
         hidden="hidden" if data is None else "",
         data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),
     )
@@ -87,8 +89,7 @@ def _chart_html(chart: Chart, chosen: int | None) -> str:
     )
 
 
-def _importances(model: Model, wording: Wording) -> str:
-    values = model.feature_importances_
+def _importances(values: np.ndarray, wording: Wording) -> str:
     order, names = ranked(values, wording, _MAX_FEATURES)
     rows = [
         f'<span>{escape(name)}</span><i style="width:{value / (values.max() or 1):.1%}"></i>'
@@ -108,9 +109,11 @@ def _rule_row(rule: LeafRule, label: str, share: str) -> str:
     )
 
 
-def _steps(model: TreeModel, wording: Wording, precise: Wording) -> tuple[str, dict[str, Any]]:
+def _steps(
+    model: Description, sizing: Sizing, wording: Wording, precise: Wording
+) -> tuple[str, dict[str, Any]]:
     """The chart, and what each stop of the slider shows. The model's own tree is always a stop."""
-    subtrees, own = Subtrees(model), model.tree_.scratch()
+    subtrees, own = Subtrees(sizing), model.trees[0].scratch()
     curve = subtrees.curve()
     chart = Chart(curve, max(curve.sizes[-1], own.n_leaves))
     places = {int(curve.sizes[place]): place for place in curve.spaced(_MAX_STEPS)}

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..estimators.base import Model
-from ..estimators.tree import TreeModel
-from ..export.selection import fitted, one_tree, view
+from ..description import FittedModel, describe
+from ..export.selection import one_tree, view
 from . import canvas
 from .cards import BLUE, INK, ORANGE, picture_wording
 from .curves import curve_of, ranked
@@ -18,7 +17,7 @@ _LEGIBLE = 5.5  # points
 
 
 def plot_tree(
-    model: Model,
+    model: FittedModel,
     *,
     ax: Any = None,
     max_depth: int | None = None,
@@ -35,7 +34,9 @@ def plot_tree(
     in `ax`. `filled` colours nodes by prediction, and `rounded` rounds their corners. The other
     options are those of `export_text`.
     """
-    chosen, wording = one_tree(model, tree), picture_wording(model, feature_names, class_names)
+    description = describe(model)
+    chosen = one_tree(description, tree)
+    wording = picture_wording(description, feature_names, class_names)
     most = min(MAX_LEAVES, chosen.n_leaves) if max_leaves is None else max_leaves
     while True:
         scene = draw(view(chosen, max_depth, most), wording, filled, rounded)
@@ -49,11 +50,12 @@ def plot_tree(
     return ax
 
 
-def plot_cv(model: Model, *, ax: Any = None) -> Any:
+def plot_cv(model: FittedModel, *, ax: Any = None) -> Any:
     """Training and held-out loss against the number of leaves, trees or rounds."""
-    if isinstance(fitted(model), TreeModel) and not hasattr(model, "cv_results_"):
-        raise ValueError(f"This tree was not cross-validated; fit a {type(model).__name__}CV.")
-    curve = curve_of(model)
+    description, training = describe(model), model.training_
+    if training.sizing is not None and training.sizing.cv_results is None:
+        raise ValueError(f"This tree was not cross-validated; fit a {description.name}CV.")
+    curve = curve_of(training)
     if curve is None:
         raise ValueError("A forest has an error curve only when it is fitted with oob_score=True.")
     ax = canvas.axes(ax, 6.4, 4)
@@ -67,8 +69,8 @@ def plot_cv(model: Model, *, ax: Any = None) -> Any:
             some = curve.spaced(40)
             bars = curve.sizes[some], curve.held_out[some], curve.errors[some]
             ax.errorbar(*bars, fmt="none", color=ORANGE, elinewidth=1, capsize=2)
-    if isinstance(model, TreeModel):
-        size = model.get_n_leaves()
+    if training.sizing is not None:
+        size = description.trees[0].n_leaves
         ax.axvline(size, color=INK, linestyle=":", linewidth=1, label=f"chosen: {size:,}")
     if curve.logarithmic:
         ax.set_xscale("log")
@@ -84,7 +86,7 @@ def plot_cv(model: Model, *, ax: Any = None) -> Any:
 
 
 def plot_importance(
-    model: Model,
+    model: FittedModel,
     importances: Any = None,
     *,
     ax: Any = None,
@@ -92,7 +94,8 @@ def plot_importance(
     feature_names: Any = None,
 ) -> Any:
     """Bars of `feature_importances_`, or of what `permutation_importance` returned."""
-    wording = picture_wording(fitted(model), feature_names)
+    description = describe(model)
+    wording = picture_wording(description, feature_names)
     if importances is None:
         values, spread, label = model.feature_importances_, None, "share of the fall in impurity"
     elif isinstance(importances, dict) and len(importances["importances"]) == len(wording.names):
@@ -105,7 +108,7 @@ def plot_importance(
     places = np.arange(len(order))
     ax.barh(places, values[order], 0.7, xerr=None if spread is None else spread[order], color=BLUE)
     ax.set_yticks(places, names, **canvas.plain())
-    count = len(model.schema_.used)
+    count = len(description.schema.used)
     rest = f"\n(the top {len(order)} of {count:,} features)" * (len(order) < count)
     ax.set(xlabel=label + rest, ylim=(len(order) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)

@@ -7,13 +7,13 @@ from typing import Any
 from .. import checks
 from .._version import __version__
 from ..data import Schema
-from ..estimators.base import Model
+from ..estimators.base import Classifier, Model
 from ..estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
 from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..tree.folds import DEFAULT_FOLDS
-from ..writing import replacing
+from ..writing import descriptor, replacing
 from . import migration
 from .container import Reader, Writer
 from .soundness import check_model
@@ -56,17 +56,16 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
     name = next((name for name, kind in _MODELS.items() if isinstance(model, kind)), None)
     if name is None:
         raise TypeError(f"save takes a sapwood model and then a path; got {type(model).__name__}.")
-    model._require_fit()
-    writer, state = Writer(), vars(model)
+    description, writer = model.description_, Writer()
     params = {key: _storable(key, getattr(model, key)) for key in _MODELS[name]().get_params()}
     header = {
         "model": name,
         "written_by": __version__,
         "parameters": {key: encode(value, writer) for key, value in params.items()},
-        "schema": model.schema_.to_dict(),
-        "classes": encode_classes(model.classes_) if model._classifies else None,
-        "trees": encode(model._trees, writer),
-        "fitted": {key: encode(state[key], writer) for key in model._stored if key in state},
+        "schema": description.schema.to_dict(),
+        "classes": None if description.classes is None else encode_classes(description.classes),
+        "trees": encode(description.trees, writer),
+        "fitted": {key: encode(value, writer) for key, value in model.fitted_state().items()},
     }
     with replacing(path) as file:
         writer.write(header, file)
@@ -75,7 +74,9 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
 def load(path: "str | os.PathLike[str]") -> Any:
     """Read a model that `save` wrote. Any other file gives a ValueError, and runs no code."""
     try:
-        with open(os.path.expanduser(path), "rb") as file:
+        number = descriptor(path)
+        source = os.path.expanduser(path) if number is None else number
+        with open(source, "rb", closefd=number is None) as file:
             reader = Reader(file)
         return _rebuild(reader)
     except ValueError as error:
@@ -91,9 +92,10 @@ def _rebuild(reader: Reader) -> Model:
     if reader.version == 1:
         params = migration.parameters(header["model"], params)
     model = _MODELS[header["model"]]().set_params(**params)
-    classes = decode_classes(header["classes"]) if model._classifies else None
-    model._adopt(Schema.from_dict(header["schema"]), classes, decode(header["trees"], reader))
-    for key in header["fitted"].keys() & set(model._stored):
-        vars(model)[key] = decode(header["fitted"][key], reader)
-    check_model(model)
+    classes = decode_classes(header["classes"]) if isinstance(model, Classifier) else None
+    schema, trees = Schema.from_dict(header["schema"]), decode(header["trees"], reader)
+    kept = header["fitted"].keys() & set(model.stored_attributes)
+    state = {key: decode(header["fitted"][key], reader) for key in kept}
+    model.restore_fit(schema, classes, trees, state)
+    check_model(model.description_, model.fitted_state(), model.stored_attributes)
     return model

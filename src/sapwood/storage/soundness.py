@@ -1,19 +1,20 @@
 """What a loaded model must satisfy before the core's unchecked loops may see it."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core.node_arrays import NODE, SURROGATE
 from .._core.validate import is_sound
+from ..boosting.links import link_for_classes
 from ..data.limits import MAX_ROWS
-from ..estimators.base import Model
-from ..estimators.boosting import Boosting
-from ..estimators.forest import Forest
-from ..estimators.sized_tree import SizedTreeModel
+from ..description import Description
 from ..forest.bagging import MOST_DRAWS, Bags
 from ..forest.quantiles import Members
 from ..tree.structure import SUBSET, Tree
+
+State = dict[str, Any]  # a model's stored attributes
 
 
 def _require(condition: Any, what: str) -> None:
@@ -30,19 +31,19 @@ def _is_array(value: Any, dtype: Any, *shape: int) -> bool:
     )
 
 
-def _check_tree(tree: Any, model: Model) -> None:
-    by_class = model._classifies and not isinstance(model, Boosting)
+def _check_tree(tree: Any, model: Description) -> None:
+    by_class = model.is_classifier and model.aggregation != "sum"
     criteria = ("gini", "entropy", "misclassification") if by_class else ("squared_error",)
     leaves = len(tree.leaf_rows)
     _require(
         isinstance(tree, Tree)
         and tree.criterion in criteria
         and type(tree.n_features) is int
-        and tree.n_features == model.n_features_in_
+        and tree.n_features == len(model.schema.features)
         and _is_array(tree.nodes, NODE, 2 * leaves - 1)
         and _is_array(tree.leaf_rows, np.int32, leaves)
         and _is_array(tree.leaf_weights, float, leaves)
-        and _is_array(tree.leaf_values, float, leaves, len(model.classes_) if by_class else 1)
+        and _is_array(tree.leaf_values, float, leaves, model.n_outputs if by_class else 1)
         and _is_array(tree.leaf_variances, float, 0 if by_class else leaves)
         and _is_array(tree.levels, np.int32)
         and _is_array(tree.terms, float)
@@ -51,12 +52,12 @@ def _check_tree(tree: Any, model: Model) -> None:
         and _is_array(tree.charges, float, int(np.count_nonzero(tree.nodes["code"] & SUBSET)))
         and ((tree.charges >= 0) & (tree.charges < 1)).all()
         and tree.leaf_rows.min() > 0
-        and is_sound(tree, model.schema_.n_levels),
+        and is_sound(tree, model.schema.n_levels),
         "tree",
     )
 
 
-def _check_forest(state: dict[str, Any], model: Model) -> None:
+def _check_bags(state: State, model: Description) -> None:
     bags = state["_bags"]
     _require(
         isinstance(bags, Bags)
@@ -73,9 +74,9 @@ def _check_forest(state: dict[str, Any], model: Model) -> None:
         and bags.size <= (2 * MOST_DRAWS * bags.odds.sum() if len(bags.odds) else population),
         "record of the bags",
     )
-    if model._classifies:
+    if model.is_classifier:
         return
-    members, total = state["_members"], sum(int(tree.leaf_rows.sum()) for tree in model._trees)
+    members, total = state["_members"], sum(int(tree.leaf_rows.sum()) for tree in model.trees)
     _require(
         isinstance(members, Members)
         and _is_array(members.rows, np.uint32, total)
@@ -87,33 +88,53 @@ def _check_forest(state: dict[str, Any], model: Model) -> None:
     )
 
 
-def check_model(model: Model) -> None:
-    state = vars(model)
-    _require(isinstance(model._trees, list) and model._trees, "list of trees")
-    for tree in model._trees:
+def _check_class_weights(state: State, model: Description) -> None:
+    if (weights := state.get("class_weight_")) is not None:
+        _require(
+            model.is_classifier and _is_array(weights, float, model.n_outputs),
+            "list of class weights",
+        )
+
+
+def _check_rounds(state: State, model: Description) -> None:
+    n_scores, link = model.n_outputs if model.n_outputs > 2 else 1, model.link
+    _require(
+        _is_array(model.baseline, float, n_scores)
+        and len(model.trees) % n_scores == 0
+        and (
+            link is link_for_classes(model.n_outputs) if model.is_classifier else not link.log_odds
+        )
+        and _is_array(state["train_score_"], float, len(model.trees) // n_scores)
+        and _is_array(state["validation_score_"], float),
+        "record of the rounds",
+    )
+
+
+def _check_distinct(state: State, model: Description) -> None:
+    _require(_is_array(state["_distinct"], np.int32, len(model.schema.features)), "count of values")
+
+
+def _check_sizes(state: State, model: Description) -> None:
+    _check_tree(state["_grown"], model)
+    sizes = (len(state["cv_results_"]["n_leaves"]),)
+    _require(all(a.shape == sizes for a in state["cv_results_"].values()), "table of sizes")
+
+
+# Each runs for the estimators that store the attribute, whether or not the file has it.
+_CHECKS: dict[str, Callable[[State, Description], None]] = {
+    "class_weight_": _check_class_weights,
+    "baseline_": _check_rounds,
+    "_distinct": _check_distinct,
+    "_bags": _check_bags,
+    "_grown": _check_sizes,
+}
+
+
+def check_model(model: Description, state: State, stored: Sequence[str]) -> None:
+    """`stored` names the attributes that its estimator keeps in a file."""
+    _require(model.trees and (model.is_ensemble or len(model.trees) == 1), "list of trees")
+    for tree in model.trees:
         _check_tree(tree, model)
-    if state.get("class_weight_") is not None:
-        _require(
-            _is_array(model.class_weight_, float, len(model.classes_)), "list of class weights"
-        )
-    if isinstance(model, Boosting):
-        classes = len(model.classes_) if model._classifies else 0
-        links = ("softmax" if classes > 2 else "logistic",) if classes else ("identity", "log")
-        _require(
-            _is_array(model.baseline_, float, classes if classes > 2 else 1)
-            and len(model._trees) % len(model.baseline_) == 0
-            and model.link_ in links
-            and _is_array(model.train_score_, float, model.n_estimators_)
-            and _is_array(model.validation_score_, float),
-            "record of the rounds",
-        )
-        return
-    _require(_is_array(state["_distinct"], np.int32, model.n_features_in_), "count of values")
-    if isinstance(model, Forest):
-        _check_forest(state, model)
-        return
-    _require(len(model._trees) == 1, "list of trees")
-    if isinstance(model, SizedTreeModel):
-        _check_tree(state["_grown"], model)
-        sizes = (len(model.cv_results_["n_leaves"]),)
-        _require(all(a.shape == sizes for a in model.cv_results_.values()), "table of sizes")
+    for name, check in _CHECKS.items():
+        if name in stored:
+            check(state, model)

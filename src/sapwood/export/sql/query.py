@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from ... import checks
-from ..._core import node_arrays
-from ...estimators.base import Model
-from ...estimators.boosting import Boosting
-from ...estimators.forest import Forest
+from ...boosting.links import IDENTITY
+from ...description import Description, FittedModel, describe
+from ...description.record import TIE
 from ...tree.structure import Tree, payloads
 from ..conditions import Splits
-from ..selection import fitted
 from ..wording import names_for
 from .conditions import Syntax
 from .dialects import double
@@ -22,13 +20,12 @@ MAX_LENGTH = 5_000_000
 MAX_NESTING = 10
 MAX_CLASSES = 500
 _GROUP = 100  # terms added without brackets
-_TIE = 1e-12  # as `majority` in cython_core/tree/nodes.pxd
 
 _Speller = Callable[[Any], str]
 
 
 def export_sql(
-    model: Model,
+    model: FittedModel,
     dialect: str = "standard",
     *,
     probability_of: Any = None,
@@ -43,20 +40,21 @@ def export_sql(
     feature_names: the names of the columns in the database, if they differ.
     max_length: a model that needs more characters than this is refused.
     """
-    schema = fitted(model).schema_
+    description = describe(model)
+    schema = description.schema
     syntax = Syntax(
         schema.features, names_for("feature_names", feature_names, schema.names), dialect
     )
     most = None if max_length is None else checks.integer("max_length", max_length, 1)
-    writer = _Writer(model, syntax, most)
+    writer = _Writer(description, syntax, most)
     if probability_of is not None:
-        labels = model.classes_.tolist() if model._classifies else []
+        labels = writer.labels
         if probability_of not in labels:
             wanted = f"one of the classes {labels[:20]}" if labels else "None for a regressor"
             raise checks.refuse("probability_of", probability_of, wanted)
         expression = writer.probability(labels.index(probability_of))
     else:
-        expression = writer.label() if model._classifies else writer.quantity()
+        expression = writer.label() if description.is_classifier else writer.output(0)
     return _guarded(expression, syntax.dialect.guard)
 
 
@@ -71,37 +69,31 @@ def _guarded(expression: str, guard: str) -> str:
 
 
 class _Writer:
-    def __init__(self, model: Model, syntax: Syntax, max_length: int | None) -> None:
+    def __init__(self, model: Description, syntax: Syntax, max_length: int | None) -> None:
         self.model, self.syntax, self.max_length = model, syntax, max_length
-        self.boosted, self.length = isinstance(model, Boosting), 0
-        self.dialect = syntax.dialect
-
-    def quantity(self) -> str:
-        if not self.boosted:
-            return self._mean(0)
-        return f"EXP({self._score(0)})" if vars(self.model)["link_"] == "log" else self._score(0)
+        self.dialect, self.length = syntax.dialect, 0
+        self.labels: list[Any] = [] if model.classes is None else model.classes.tolist()
 
     def label(self) -> str:
-        labels = list(map(self.dialect.literal, self.model.classes_.tolist()))
-        trees = self.model._trees
+        labels = list(map(self.dialect.literal, self.labels))
+        model, log_odds = self.model, self.model.link.log_odds
         if len(labels) == 1:
             return labels[0]
-        if len(trees) == 1 and not self.boosted:
-            return self._case(
-                trees[0], node_arrays.majorities(trees[0].leaf_values), labels.__getitem__
-            )
+        if len(model.trees) == 1 and not log_odds:
+            tree = model.trees[0]
+            return self._case(tree, model.decide(tree.leaf_values), labels.__getitem__)
         if len(labels) == 2:
-            bar = double(_TIE if self.boosted else 0.5 + _TIE / 4)
-            score = self._score(0) if self.boosted else self._mean(1)
+            bar = double(TIE if log_odds else 0.5 + TIE / 4)
+            score = self._score(model.n_scores - 1)
             return f"CASE WHEN {score} > {bar}\nTHEN {labels[1]} ELSE {labels[0]} END"
         if not self.dialect.has_lateral_subqueries:
             # Each score is written twice. A slight handicap gives a tie to the first class.
-            scores = [f"{one} - {double(k * _TIE)}" for k, one in enumerate(self._scores())]
+            scores = [f"{one} - {double(k * TIE)}" for k, one in enumerate(self._scores())]
             whens = map("WHEN {} THEN {}".format, scores, labels)
             greatest = "CASE GREATEST(" + ",\n".join(map(self._counted, scores)) + ")"
             return "\n".join([greatest, *whens, "END"])
         names = self._score_names()
-        margin = f" + {double(_TIE)}" if self.boosted else f" * {double(1 + _TIE)}"
+        margin = f" + {double(TIE)}" if log_odds else f" * {double(1 + TIE)}"
         lines = ["CASE"]
         for code in range(len(labels) - 1, 0, -1):
             wins = " AND ".join(f"{names[code]} > {other}{margin}" for other in names[:code])
@@ -109,24 +101,19 @@ class _Writer:
         return self._over_scores("\n".join([*lines, f"  ELSE {labels[0]}", "END"]))
 
     def probability(self, code: int) -> str:
-        count = len(self.model.classes_)
-        if count == 1:
-            return self._typed(1.0)
-        if not self.boosted:
-            return self._mean(code)
-        if count == 2:
-            return f"(1e0 / (1e0 + EXP({'-' * code}{self._score(0)})))"
-        if not self.dialect.has_lateral_subqueries:
-            scores = self._scores()
-            own = scores.pop(code)
-            return f"(1e0 / (1e0 + EXP(-{own}) * {_sum([f'EXP({one})' for one in scores])}))"
-        names = self._score_names()
-        odds = " + ".join(f"EXP({name} - {names[code]})" for name in names)
-        return self._over_scores(f"1e0 / ({odds})")
+        return self._typed(1.0) if len(self.labels) == 1 else self.output(code)
+
+    def output(self, output: int) -> str:
+        link = self.model.link
+        if link is IDENTITY:  # the other scores are not needed
+            return self._score(output)
+        if link.stable_formula and self.dialect.has_lateral_subqueries:
+            return self._over_scores(link.stable_formula(self._score_names(), output))
+        return link.formula(self._scores(), output, _sum)
 
     def _score_names(self) -> list[str]:
         """A name for each class's score that no column has."""
-        count, prefix = len(self.model.classes_), "score_"
+        count, prefix = self.model.n_scores, "score_"
         if count > MAX_CLASSES:
             raise ValueError(
                 f"SQL engines cannot compare the scores of {count:,} classes in one expression; "
@@ -142,34 +129,23 @@ class _Writer:
         return f"(SELECT {expression}\nFROM (SELECT\n" + ",\n".join(scores) + "\n) AS scores)"
 
     def _scores(self) -> list[str]:
-        score = self._score if self.boosted else self._mean
-        return [score(code) for code in range(len(self.model.classes_))]
+        return [self._score(score) for score in range(self.model.n_scores)]
 
     def _typed(self, number: float) -> str:
         """One such value makes a double of the whole CASE or sum that holds it."""
         return self.dialect.as_double(double(number))
 
-    def _mean(self, column: int) -> str:
-        model, terms = self.model, []
-        votes = isinstance(model, Forest) and model._votes()
-        for tree in model._trees:
-            values = tree.leaf_values
-            values = (
-                (node_arrays.majorities(values) == column) * 1.0 if votes else values[:, column]
-            )
-            terms.append(self._case(tree, values, double, self._typed))
-        return terms[0] if len(terms) == 1 else f"({_sum(terms)} / {len(terms)})"
-
-    def _score(self, output: int) -> str:
-        baseline = vars(self.model)["baseline_"].tolist()
-        trees = self.model._trees[output :: len(baseline)]
-        terms = [self._case(tree, tree.leaf_values[:, 0], double, self._typed) for tree in trees]
-        return _sum([double(baseline[output]), *terms])
+    def _score(self, score: int) -> str:
+        model = self.model
+        terms = [] if model.baseline is None else [double(model.baseline[score].item())]
+        terms += [self._case(*term, double, self._typed) for term in model.terms(score)]
+        total = terms[0] if len(terms) == 1 else _sum(terms)
+        return total if model.divisor == 1 else f"({total} / {model.divisor})"
 
     def _counted(self, text: str) -> str:
         self.length += len(text) + 1
         if self.max_length is not None and self.length > self.max_length:
-            leaves = sum(tree.n_leaves for tree in self.model._trees)
+            leaves = sum(tree.n_leaves for tree in self.model.trees)
             raise ValueError(
                 f"The model is too large for SQL: its {leaves:,} leaves need more than "
                 f"{self.max_length:,} characters, which engines refuse or take very long to plan. "

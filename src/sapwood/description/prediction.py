@@ -1,0 +1,72 @@
+"""Predicting from a description, for columns that it has encoded."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..boosting import small_trees
+from ..data import Columns
+from ..tree.prediction import count_rows, make_predictor, route, slice_rows
+from .record import Description
+
+_OUTPUTS_AT_A_TIME = 2**20  # 8 MB
+
+
+def predict_leaves(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
+    """The node that each row ends in, with a column for each tree."""
+    out = np.empty((count_rows(columns), len(model.trees)), np.int64)
+    return route(model.predictor, columns, out, n_jobs)
+
+
+def _start(model: Description, n_rows: int) -> np.ndarray:
+    if model.baseline is None:
+        return np.zeros((n_rows, model.n_scores))
+    return model.baseline[None].repeat(n_rows, axis=0)
+
+
+def predict_scores(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
+    """Each row's raw scores."""
+    predictor, scores = model.predictor, _start(model, count_rows(columns))
+    if model.aggregation == "sum" and small_trees.pays(predictor, len(scores)) and model.layout:
+        small_trees.add_leaves(model.layout, columns, scores, n_jobs)
+    else:
+        route(predictor, columns, scores, n_jobs)
+    if model.divisor > 1:
+        scores /= model.divisor
+    return scores
+
+
+def staged_scores(model: Description, columns: Columns, n_jobs: int | None) -> Iterator[np.ndarray]:
+    """The raw scores of summed trees, after each round."""
+    scores, size = _start(model, count_rows(columns)), model.n_scores
+    for first in range(0, len(model.trees), size):
+        predictor = make_predictor(list(model.trees[first : first + size]), size)
+        yield route(predictor, columns, scores, n_jobs).copy()
+
+
+def predict_outputs(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
+    """One row of class probabilities, or of one quantity, for each row."""
+    return model.outputs(predict_scores(model, columns, n_jobs))
+
+
+def reduce_outputs(
+    model: Description,
+    columns: Columns,
+    n_jobs: int | None,
+    reduce: Callable[[np.ndarray, slice], np.ndarray],
+) -> np.ndarray:
+    """`reduce(outputs, rows)` for each block of rows, end to end, in one block's memory."""
+    n, step = count_rows(columns), max(1, _OUTPUTS_AT_A_TIME // model.n_outputs)
+    if n <= step:
+        return reduce(predict_outputs(model, columns, n_jobs), slice(0, n))
+    blocks = (slice(start, start + step) for start in range(0, n, step))
+    return np.concatenate(
+        [reduce(predict_outputs(model, slice_rows(columns, rows), n_jobs), rows) for rows in blocks]
+    )
+
+
+def predict_codes(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
+    """Each row's class, as its place in `classes`."""
+    if count_rows(columns) * model.n_outputs <= _OUTPUTS_AT_A_TIME:  # spares a row's latency
+        return model.decide(model.outputs(predict_scores(model, columns, n_jobs)))
+    return reduce_outputs(model, columns, n_jobs, lambda outputs, _: model.decide(outputs))
