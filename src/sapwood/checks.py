@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .messages import message, parameter
+
 
 def refuse(name: str, value: Any, wanted: str) -> ValueError:
-    return ValueError(f"{name} must be {wanted}; got {value!r}.")
+    return ValueError(message("{} must be {}; got {!r}.", parameter(name), wanted, value))
 
 
 def is_integer(value: Any) -> bool:

@@ -1,11 +1,13 @@
 """A user's mistake is one line that speaks of flags, and costs no file."""
 
 import os
+import pickle
 from pathlib import Path
 
 import pytest
 
-from sapwood.cli.messages import with_flags
+import sapwood
+from sapwood.cli.messages import describe
 
 FIT = "fit loans.csv --target late "
 
@@ -63,11 +65,29 @@ def test_a_files_remedy_is_a_flag(mistake, write, text, expected):
     assert expected in mistake("fit t.csv --target y")
 
 
-def test_users_text_and_ordinary_words_are_not_turned_into_flags():
-    message = (
-        "max_depth.csv: the file's 'max_depth' or \"it's sep=3\" is missing; flatten or drop it."
-    )
-    assert with_flags(message) == message
+@pytest.mark.parametrize("name", ["drop", "max_depth", "sep=3", "{sep}", "{", "{0}"])
+def test_users_text_is_not_turned_into_flags(mistake, write, name):
+    write(name, "x,y\n")
+    expected = f"error: {name} has a header but no rows; check the file and --skip-rows."
+    assert expected in mistake("fit --target y", name)
+    write("t.csv", f"{name},y\n" + "1,1\n2,2\n" * 20 + f"{name},2\n")
+    assert f"Column {name!r}, line 42: {name!r} is not" in mistake("fit t.csv --target y")
+
+
+def test_python_and_the_command_line_differ_only_in_the_flags(mistake, write):
+    write("t.csv", 'drop,y\n"1,234",1\n"2,345",2\n')
+    with pytest.raises(ValueError, match=r"decimal='\.' or decimal=','") as caught:
+        sapwood.DecisionTreeClassifier().fit("t.csv", "y")
+    expected = str(caught.value).replace("decimal=", "--decimal ")
+    expected = expected.replace("in categorical", "in --categorical")
+    assert expected in mistake("fit t.csv --target y")
+    assert describe(pickle.loads(pickle.dumps(caught.value))) == expected
+
+
+def test_a_note_speaks_of_flags(run, write):
+    write("t.csv", "drop,x,y\n" + "".join(f"n{i},{i % 3},{i % 2}\n" for i in range(40)))
+    note = "column 'drop', which is different in almost every row. To keep it, name it in --categ"
+    assert note in run("fit t.csv --target y").err
 
 
 @pytest.mark.parametrize("output", ["loans.csv", "./loans.csv", "soft", "hard"])

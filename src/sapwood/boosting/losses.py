@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..messages import message, setting
 from .links import IDENTITY, LOG, link_for_classes
 
 Gradients = Any  # of sapwood._core.gradients, in either build
@@ -185,7 +186,8 @@ class Poisson(Loss):
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         self.penalty_unit = float(np.average(target, weights=weight))
         if target.min() < 0 or not self.penalty_unit:
-            raise ValueError("loss='poisson' needs a target with no negative value, not all zero.")
+            text = "{} needs a target with no negative value, not all zero."
+            raise ValueError(message(text, setting("loss", "poisson")))
         return self.link.forward(np.array([self.penalty_unit]))
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:

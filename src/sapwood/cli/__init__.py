@@ -11,7 +11,7 @@ from .._version import __version__
 from . import terminal
 from .evaluate import evaluate
 from .fit import fit
-from .messages import describe, with_flags
+from .messages import describe
 from .predict import predict
 from .show import report, show
 
@@ -53,9 +53,10 @@ def _run(arguments: list[str]) -> None:
     told: set[str] = set()
 
     def notify(message: Warning | str, *_: object, **__: object) -> None:
-        if (text := str(message)) not in told:
+        text = message if isinstance(message, str) else describe(message)
+        if text not in told:
             told.add(text)
-            terminal.tell(f"note: {with_flags(text)}")
+            terminal.tell(f"note: {text}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)

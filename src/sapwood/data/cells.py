@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..messages import message
 from .notices import quoted
 from .options import ReadOptions
 
@@ -92,12 +93,13 @@ class Column:
 
     def error(self, row: int, problem: str, remedy: str) -> "CellError":
         place = f"Column {self.name!r}, {self.origin.where(row)}"
-        return CellError(f"{place}: {problem}.", f"{remedy}.")
+        return CellError(message("{}: {}.", place, problem), message("{}.", remedy))
 
     def misfit(self, coded: Coded, flagged: Any, problem: str, remedy: str) -> "CellError":
         """An error at the first row whose value is among those flagged."""
         row = int(coded.spread(flagged, False, bool).argmax())
-        return self.error(row, f"{quoted(coded.values[coded.codes[row]])} {problem}", remedy)
+        problem = message("{} {}", quoted(coded.values[coded.codes[row]]), problem)
+        return self.error(row, problem, remedy)
 
 
 class CellError(ValueError):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from ..messages import message, task
+
 MAX_ROWS = 2**30 - 1
 MAX_COLUMNS = 2**24 - 1
 MAX_CLASSES = 65_535
@@ -35,10 +37,8 @@ def check_classes(n_classes: int, n_rows: int) -> None:
         cause = f"nearly each of the {n_rows:,} rows is its own class"
     else:
         return
-    raise ValueError(
-        f"The target has {n_classes:,} classes, and {cause}. "
-        "Use regression for a quantity, or merge the classes."
-    )
+    text = "The target has {:,} classes, and {}. Use {} for a quantity, or merge the classes."
+    raise ValueError(message(text, n_classes, cause, task("regression")))
 
 
 def check_expansion(path: str, n_text_bytes: int, n_file_bytes: int) -> None:
@@ -53,10 +53,9 @@ def check_integers(name: str, integers: Iterable[int]) -> None:
     """Refuse distinct whole numbers that float64 cannot tell apart."""
     for a, b in pairwise(sorted({n for n in integers if MAX_EXACT_INTEGER <= abs(n) < 2**1023})):
         if float(a) == float(b):
-            raise ValueError(
-                f"Column {name!r} has whole numbers too large to tell apart in float64 ({a} and "
-                f"{b}). Subtract an offset, or name the column in categorical or drop."
-            )
+            text = "Column {!r} has whole numbers too large to tell apart in float64 ({} and {}). "
+            text += "Subtract an offset, or name the column in {categorical} or {drop}."
+            raise ValueError(message(text, name, a, b))
 
 
 def check_levels(name: str, n_levels: int) -> None:

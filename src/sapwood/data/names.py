@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import count
 
+from ..messages import message
 from .notices import listing, notice
 
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -40,10 +41,9 @@ def require(wanted: Sequence[str], names: Sequence[str], purpose: str) -> list[i
     """As `find`, but every name must be there."""
     found = find(wanted, names)
     if absent := [name for name, index in zip(wanted, found, strict=True) if index is None]:
-        raise ValueError(
-            f"No column {listing(absent)} ({purpose}); the columns are {listing(names, 20)}. "
-            "Check the spelling or, if those are not the file's columns, sep and skip_rows."
-        )
+        text = "No column {} ({}); the columns are {}. Check the spelling or, if those are not "
+        text += "the file's columns, {sep} and {skip_rows}."
+        raise ValueError(message(text, listing(absent), purpose, listing(names, 20)))
     return [index for index in found if index is not None]
 
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from types import ModuleType
 
+from ..messages import message, setting
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -14,12 +16,12 @@ class DataWarning(UserWarning):
     """The data were used, but something in them deserves a look."""
 
 
-def notice(message: str, category: type[Warning] = DataWarning) -> None:
+def notice(text: str, category: type[Warning] = DataWarning) -> None:
     """Warn, pointing at the first caller outside sapwood."""
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(text, category, stacklevel=level)
 
 
 @cache
@@ -33,6 +35,10 @@ def listing(items: Sequence[object], limit: int = 8) -> str:
     """The first few items, quoted, and a count of the rest."""
     shown = ", ".join(quoted(item) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def say_which(option: str, one: str, other: str) -> str:
+    return message("Say which with {} or {}", setting(option, one), setting(option, other))
 
 
 def quoted(item: object) -> str:

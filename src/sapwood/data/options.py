@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .. import checks
+from ..messages import message
 
 _NA_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "#na")
 
@@ -51,7 +52,7 @@ class ReadOptions:
         if sep is not None and not (_is_mark(sep) and sep.isascii() and sep not in '"\r\n'):
             raise checks.refuse("sep", sep, "one ASCII character, such as ';'")
         if thousands is not None and (not _is_mark(thousands) or thousands == self.decimal):
-            raise checks.refuse("thousands", thousands, "one character unlike decimal")
+            raise checks.refuse("thousands", thousands, message("one character unlike {decimal}"))
         if form is not None and "%" not in str(form):
             raise checks.refuse("date_format", form, "like '%d/%m/%Y'")
         checks.one_of("decimal", self.decimal, (".", ",", None))

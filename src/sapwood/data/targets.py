@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..messages import message, task
 from .cells import CellError, Coded, Column, Moments, code_array, is_missing
 from .containers.arrays import array_cells, as_array, beyond_float
 from .containers.frames import series_cells
@@ -78,7 +79,8 @@ def regression_target(column: Column) -> np.ndarray:
     try:
         values = _floats(column)
     except CellError as error:
-        raise CellError(f"{error} If the target holds labels, use classification.") from None
+        remedy = message("If the target holds labels, use {}.", task("classification"))
+        raise CellError(*error.args, remedy) from None
     if len(values) and not -MAX_TARGET <= values.min() <= values.max() <= MAX_TARGET:
         _refuse_missing(replace(column, cells=values))
         row = int((np.abs(values) > MAX_TARGET).argmax())
@@ -148,10 +150,9 @@ def class_target(column: Column, dtype: np.dtype | None) -> tuple[np.ndarray, np
     classes, codes = labels(column)
     if fractional(classes).any():
         row = int(fractional(classes).take(codes).argmax())
-        raise ValueError(
-            f"Unknown label type: continuous. The target has {quoted(classes[codes[row]].item())} "
-            f"at {column.origin.where(row)}. Use regression, or give the classes as text."
-        )
+        value, place = quoted(classes[codes[row]].item()), column.origin.where(row)
+        text = "Unknown label type: continuous. The target has {} at {}. Use {}, or give the "
+        raise ValueError(message(text + "classes as text.", value, place, task("regression")))
     check_classes(len(classes), len(codes))
     if dtype is not None and dtype.kind in "USTM":
         classes = classes.astype(dtype)

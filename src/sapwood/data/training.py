@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..messages import joined, message, parameter
 from . import targets
 from .cells import CellError, Coded, Column, Columns, is_missing, native, no_values, take
 from .containers.arrays import beyond_float, has_huge_integers
@@ -22,7 +23,8 @@ from .types.infer import Typed, infer, is_identifier, is_named_id, note_spelling
 from .types.levels import is_empty
 
 _FEW_CLASSES = 10
-_AS_CATEGORY = "If a column is text, name it in categorical."
+_AS_CATEGORY = message("If a column is text, name it in {categorical}.")
+_NA_CLASS = message("The target has the class 'NA'. If it means missing, list it in {na_values}.")
 
 
 @dataclass
@@ -79,8 +81,8 @@ class _Arguments:
         column = table.column(self.used[-1])
         for twin, original in table.origin.repeats.items():
             if original == column.name and twin in table.names:
-                remedy = f"Rename one, or name it in drop; the second is called {twin!r}."
-                raise ValueError(f"Two columns are named {original!r} ({purpose}). {remedy}")
+                text = "Two columns are named {!r} ({}). Rename one, or name it in {drop}; the "
+                raise ValueError(message(text + "second is called {!r}.", original, purpose, twin))
         return column
 
     def kept(self, column: Column) -> Column:
@@ -90,7 +92,7 @@ class _Arguments:
 
     def vector(self, data: Any, purpose: str = "sample_weight") -> Column:
         if isinstance(data, str):
-            return self.kept(self._named(data, purpose))
+            return self.kept(self._named(data, parameter(purpose)))
         return self.kept(targets.as_vector(data, purpose, len(self.source))[0])
 
 
@@ -115,7 +117,7 @@ def training_data(
         if classes.dtype == object and arguments.used:
             note_spellings(arguments.target.name, classes.tolist())
             if "NA" in classes and arguments.target.origin.sep:
-                notice("The target has the class 'NA'. If it means missing, list it in na_values.")
+                notice(_NA_CLASS)
     else:
         classes, target = None, targets.regression_target(arguments.target)
     if groups is not None:
@@ -223,7 +225,7 @@ def _typed_columns(
                 errors.append(error.args)
         if errors:
             problems, remedies = zip(*errors, strict=True)
-            raise ValueError(" ".join([*problems, *dict.fromkeys(remedies), _AS_CATEGORY]))
+            raise ValueError(joined([*problems, *dict.fromkeys(remedies), _AS_CATEGORY], " "))
         check_shape(len(table), sum(not feature.left_out for feature, _ in typed))
         if table.origin.sep:  # a file's row labels are not a column of X
             typed = [(f, values) for f, values in typed if f.name or not f.left_out]
@@ -247,8 +249,8 @@ def _infer_one(
         return None
     feature, values = infer(column, categorical)
     if not declared and is_identifier(feature, values):
-        cause = "which is different in almost every row. To keep it, name it in categorical"
-        notice(f"Left out column {feature.name!r}, {cause}.")
+        cause = "which is different in almost every row. To keep it, name it in {categorical}."
+        notice(message("Left out column {!r}, " + cause, feature.name))
         return None
     if feature.kind == "category":
         note_spellings(feature.name, feature.levels)

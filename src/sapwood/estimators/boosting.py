@@ -16,6 +16,7 @@ from ..boosting.rounds import Booster, Scores
 from ..data import LabelledData, TrainingData, labelled_data
 from ..description import Curve, Description, Training
 from ..description.prediction import predict_scores, staged_scores
+from ..messages import message, setting
 from ..parallel import count_threads
 from ..progress import Watch, progress
 from ..tree.folds import shuffle_by_class
@@ -131,10 +132,9 @@ class Boosting(ShapeParameters, Model):
             if classes is not None:  # every class keeps a row to be learned from
                 held &= np.diff(classes[rows], prepend=-1) == 0
             if not held.any():
-                raise ValueError(
-                    f"{len(rows)} sample(s) are too few to hold out {share:.0%} for early stopping."
-                    " Set n_iter_no_change=None, or pass eval_set."
-                )
+                text = "{} sample(s) are too few to hold out {:.0%} for early stopping. "
+                text += "Set {}, or pass eval_set."
+                raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
             part, rows = weighed.of_rows(np.sort(rows[held])), np.sort(rows[~held])
             held_out = LabelledData(part.columns, part.target, part.weight)
         return weighed if rows is None else weighed.of_rows(rows), held_out

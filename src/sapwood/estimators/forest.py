@@ -18,6 +18,7 @@ from ..description.training import LOSS_NAMES
 from ..forest.bagging import BagGrower, Bags, Grown, checksum_rows
 from ..forest.out_of_bag import predict_out_of_bag
 from ..forest.quantiles import Members, predict_quantiles
+from ..messages import message, setting
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
 from ..tree import numbering
@@ -54,7 +55,8 @@ class Forest(GrowthParameters, Model):
         """Grow the trees. `y` and `sample_weight` may be names of columns of `X`."""
         count = checks.integer("n_estimators", self.n_estimators, 1, 10**7)
         if checks.flag("oob_score", self.oob_score) and not self.bootstrap:
-            raise ValueError("oob_score needs bootstrap=True; otherwise no row is out of the bag.")
+            text = "{oob_score} needs {}; otherwise no row is out of the bag."
+            raise ValueError(message(text, setting("bootstrap", True)))
         self._votes()
         data = self._read(X, y, sample_weight)
         cells = data.n_rows * len(data.schema.features)
@@ -97,14 +99,14 @@ class Forest(GrowthParameters, Model):
         size = population = n if weight is None else int(np.count_nonzero(weight))
         if not checks.flag("bootstrap", self.bootstrap):
             if self.max_samples is not None:
-                raise ValueError("max_samples needs bootstrap=True.")
+                raise ValueError(message("{max_samples} needs {}.", setting("bootstrap", True)))
             size = 0
         elif checks.is_integer(self.max_samples):
             size = checks.integer("max_samples", self.max_samples, 1, n)
         elif self.max_samples is not None:
             size = max(1, round(size * checks.number("max_samples", self.max_samples, 0, 1, "(]")))
         if not population:
-            raise ValueError("class_weight leaves every row with zero weight.")
+            raise ValueError(message("{class_weight} leaves every row with zero weight."))
         return Bags.plan(checks.seed(self.random_state), n, size, weight, checksum)
 
     def _resume(self, data: TrainingData, bags: Bags, count: int) -> Bags:

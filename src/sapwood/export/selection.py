@@ -7,6 +7,7 @@ import numpy as np
 from .. import checks
 from .._core import node_arrays
 from ..description import Description
+from ..messages import message, setting
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 
@@ -14,10 +15,9 @@ from ..tree.structure import Tree
 def one_tree(model: Description, index: int | None) -> Tree:
     trees = model.trees
     if index is None and model.is_ensemble:
-        raise ValueError(
-            f"This {model.name} has {len(trees):,} trees, and this output shows one. "
-            f"Choose it with tree=0 to tree={len(trees) - 1}."
-        )
+        text = "This {} has {:,} trees, and this output shows one. Choose it with {} to {}."
+        ends = setting("tree", 0), setting("tree", len(trees) - 1)
+        raise ValueError(message(text, model.name, len(trees), *ends))
     return trees[checks.integer("tree", 0 if index is None else index, 0, len(trees) - 1)].scratch()
 
 

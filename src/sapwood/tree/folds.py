@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks
 from ..data import TrainingData
+from ..messages import message, setting
 
 DEFAULT_FOLDS = 10
 
@@ -59,7 +60,8 @@ def _random_folds(data: TrainingData, count: int, repeats: int, seed: int) -> li
     if units < 2 and data.groups is not None:
         raise ValueError("Cross-validation needs at least 2 groups, but there is only 1.")
     if units < count != DEFAULT_FOLDS:
-        raise ValueError(f"cv={count} asks for more folds than the {units} {noun}. Lower cv.")
+        text = "{} asks for more folds than the {} {}. Lower {cv}."
+        raise ValueError(message(text, setting("cv", count), units, noun))
     count, rng, folds = min(count, units), np.random.default_rng(seed), []
     for _ in range(repeats if count > 1 else 0):
         if data.groups is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import checks
 from ..data import TrainingData
+from ..messages import message
 
 
 class Weighting(NamedTuple):
@@ -50,7 +51,8 @@ def class_factors(class_weight: Any, classes: np.ndarray | None) -> np.ndarray |
     labels = classes.tolist()
     unknown = [label for label in class_weight if label not in labels]
     if unknown and any(label not in class_weight for label in labels):
-        raise ValueError(f"class_weight names {unknown[0]!r}, which is not a class of the target.")
+        text = "{class_weight} names {!r}, which is not a class of the target."
+        raise ValueError(message(text, unknown[0]))
     weights = (class_weight.get(label, 1.0) for label in labels)
     return np.array([checks.number("class_weight", w, 0, math.inf, "[)") for w in weights])
 

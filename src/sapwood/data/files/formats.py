@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
+from ...messages import message, parameter
 from ..cells import Cells, Column, Origin, is_missing
 from ..containers.arrow import arrow_cells, arrow_columns, interval_cells
 from ..names import require
@@ -17,6 +18,7 @@ from ..types.levels import as_coded
 from .delimited import DelimitedFile
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_NO_ROWS = "{} has a header but no rows; check the file and {skip_rows}."
 
 
 class ParquetFile:
@@ -63,13 +65,13 @@ def load(
         with open(path if os.path.isfile(path) else os.devnull, "rb") as start:  # spares a pipe
             parquet = start.read(5) == b"PAR1\x15" or path.lower().endswith((".parquet", ".pq"))
         file = (ParquetFile if parquet else DelimitedFile)(path, options, asked, usual_sep)
-        dropped = set(require(drop, file.names, "drop"))
+        dropped = set(require(drop, file.names, parameter("drop")))
         indices = [index for index in range(len(file.names)) if index not in dropped]
         if only_asked:
             indices = sorted(set(require(asked, file.names, "needed by the model")))
-        text = set(require(as_text, file.names, "categorical"))
+        text = set(require(as_text, file.names, parameter("categorical")))
         if not indices:
-            raise ValueError(f"No column of {path} is left to read; check drop.")
+            raise ValueError(message("No column of {} is left to read; check {drop}.", path))
         cells = file.read(indices, text)
     except (PermissionError, MemoryError):
         raise
@@ -77,7 +79,7 @@ def load(
         reason = " ".join(str(error).split())
         raise ValueError(f"{path} is damaged or cut short; save it again ({reason})") from None
     if not (n_rows := len(is_missing(cells[indices[0]]))):
-        raise ValueError(f"{path} has a header but no rows; check the file and skip_rows.")
+        raise ValueError(message(_NO_ROWS, path))
     # A separator at the end of each line makes a column with neither name nor values.
     unnamed = [i for i in indices if file.names[i] in ("", f"column {i + 1}") and not only_asked]
     void = {i for i in unnamed if not as_coded(Column("", cells[i])).values}

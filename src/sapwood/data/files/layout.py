@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
+from ...messages import message, setting
 from ..names import fold
 from ..notices import counted, notice
 from ..options import NA_MARKS
@@ -14,6 +15,9 @@ from .textfile import Record, TextFile, records
 
 SEPARATORS = "\t;|,"  # a comma is the likeliest inside a cell, so it loses ties
 _PROSE = re.compile(r"^[#*(`]|:( |$)|\w+ \w+ \w+")
+_NO_HEADER = "this is not a header of {}. If the file has none, use {}; if this is it, use {}."
+_RAGGED = "{}. Mend or remove the line, quote cells that hold {!r}, or set {sep} or {skip_rows}."
+_EMPTY = "{} has no header and no rows; check it and {skip_rows}."
 _QUOTED = re.compile('"[^"]*"')
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|totale|totaal):?\s*", re.IGNORECASE)
 
@@ -39,9 +43,8 @@ class Layout:
         # Rows may end in separators that the header lacks, or start with their own names.
         excess = max(map(_extent, full), default=0) - len(header)
         if options.skip_rows is None and (excess > 1 or self._is_data(header, rows)):
-            remedy = f"use header=False; if this is it, use skip_rows={first.line - 1}"
-            problem = f"this is not a header of {counted(width, 'column')}"
-            raise file.error(first.line, f"{problem}. If the file has none, {remedy}.")
+            ways = setting("header", False), setting("skip_rows", first.line - 1)
+            raise file.error(first.line, message(_NO_HEADER, counted(width, "column"), *ways))
         if titles:
             notice(f"Skipped {counted(titles, 'line')} above the table, before line {first.line}.")
         if excess > 0:
@@ -74,7 +77,7 @@ class Layout:
         split = records(lines[skip:], sep, skip or 0)
         found = [Record(line, [*map(str.strip, cells)], text) for line, cells, text in split]
         if not (found := [record for record in found if any(record.cells)]):
-            raise ValueError(f"{self.file.path} has no header and no rows; check it and skip_rows.")
+            raise ValueError(message(_EMPTY, self.file.path))
         rows = [record.cells for record in found]
         start = 0 if skip is not None else self._start(rows)
         top = len(rows[start])
@@ -155,8 +158,7 @@ class Layout:
     def _checked(self, record: Record) -> Record:
         if len(record.cells) < self._named or any(map(str.strip, record.cells[self.width :])):
             problem = f"{counted(len(record.cells), 'cell')} where the header has {self._named}"
-            remedy = f"quote cells that hold {self.sep!r}, or set sep or skip_rows"
-            raise self.file.error(record.line, f"{problem}. Mend or remove the line, {remedy}.")
+            raise self.file.error(record.line, message(_RAGGED, problem, self.sep))
         return record
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...messages import message, setting
 from ...writing import descriptor
 from ..limits import check_expansion
 from ..options import ReadOptions
@@ -57,7 +58,7 @@ class TextFile:
         self._suffix = os.path.splitext(path)[1].lower()
 
     def error(self, line: int, problem: str) -> ValueError:
-        return ValueError(f"{self.path}, line {line}: {problem}")
+        return ValueError(message("{}, line {}: {}", self.path, line, problem))
 
     def open(self) -> Any:
         if self.held is None:
@@ -125,12 +126,13 @@ class TextFile:
                     yield line
                     number += 1
             except UnicodeError:
-                raise self.error(
-                    number,
-                    f"this is not {self.options.codec.upper()} text, or has the NULs of a damaged "
-                    "file. Save it again as CSV in UTF-8, or name its encoding, such as "
-                    "encoding='cp1252' or encoding='utf-16'.",
-                ) from None
+                problem = message(
+                    "this is not {} text, or has the NULs of a damaged file. Save it again as CSV "
+                    "in UTF-8, or name its encoding, such as {} or {}.",
+                    self.options.codec.upper(),
+                    *(setting("encoding", name) for name in ("cp1252", "utf-16")),
+                )
+                raise self.error(number, problem) from None
 
 
 def records(lines: Iterable[str], sep: str, skip: int = 0) -> Iterator[Record]:

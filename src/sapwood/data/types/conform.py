@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...messages import message
 from ..cells import SECONDS_PER_DAY, Coded, Column, Moments, native
 from ..notices import counted, listing
 from ..options import NA_MARKS
@@ -14,7 +15,7 @@ from .numerals import check_one_unit, read_numbers, without_na_numbers
 
 BOOLEANS = {"false": 0.0, "true": 1.0}
 _FLAGS = BOOLEANS | {"0": 0.0, "1": 1.0, "0.0": 0.0, "1.0": 1.0, "no": 0.0, "yes": 1.0}
-_NOUNS = {"boolean": "true or false", "datetime": "a date in the expected date_format"}
+_NOUNS = {"boolean": "true or false", "datetime": "a date in the expected {date_format}"}
 
 Results = list[float | None]  # for each distinct text; None where it does not fit
 
@@ -73,9 +74,11 @@ def read_text(feature: Feature, column: Column, text: Coded) -> tuple[Feature, R
 def spread(column: Column, text: Coded, feature: Feature, results: Results) -> np.ndarray:
     """Each row's result, or an error at the first cell that has none."""
     if None in results:
-        problem = "is not " + _NOUNS.get(feature.kind, f"a {feature.kind}")
+        problem = message("is not " + _NOUNS.get(feature.kind, "a {}"), feature.kind)
         misfits = [result is None for result in results]
-        raise column.misfit(text, misfits, problem, "Correct it, or list it in na_values")
+        raise column.misfit(
+            text, misfits, problem, message("Correct it, or list it in {na_values}")
+        )
     if feature.kind == "number":
         check_one_unit(column, text, results, feature.unit)
     values = text.spread(results, np.nan, np.float64)

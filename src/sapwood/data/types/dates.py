@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 from ..cells import SECONDS_PER_DAY, Coded, Column
+from ..notices import say_which
 
 EPOCH = dt.datetime(1970, 1, 1)
 
@@ -81,7 +82,7 @@ def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = N
         rival, other = [0.0] * len(texts), f"%b{texts[0][-3:-2]}%d"  # each year could be a day
     if best != rival and best.count(None) >= rival.count(None):
         differ = [a != b for a, b in zip(best, rival, strict=True)]
-        remedy = f"Say which with date_format={order!r} or date_format={other!r}"
+        remedy = say_which("date_format", order, other)
         raise column.misfit(coded, differ, "can be read as two dates", remedy)
     return best, None if best == rival else order
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...messages import joined
 from ..cells import CellError, Coded, Column, Moments, is_missing, native
 from ..containers.arrays import beyond_float, has_huge_integers
 from ..limits import check_integers, check_levels
@@ -50,7 +51,7 @@ def infer(column: Column, categorical: bool = False) -> Typed:
     except CellError as error:
         if column.origin.untyped or len(coded.values) > _FEW_LEVELS:
             raise
-        notice(f"{error} As the column holds text, it is used as categorical.")
+        notice(joined([*error.args, "As the column holds text, it is used as categorical."], " "))
         return _category(column, coded)
 
 

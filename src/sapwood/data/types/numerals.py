@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..cells import Coded, Column
+from ..notices import say_which
 from ..options import NA_MARKS
 
 WHOLE = re.compile(r"[-+]?[0-9]+")
@@ -114,7 +115,7 @@ def read_numbers(
     if mark is None and point != comma and 2 * point.count(None) <= len(point):
         differ = [a != b for a, b in zip(point, comma, strict=True)]
         problem = "can be read with a decimal point or a decimal comma"
-        raise column.misfit(coded, differ, problem, "Say which with decimal='.' or decimal=','")
+        raise column.misfit(coded, differ, problem, say_which("decimal", ".", ","))
     return (comma if mark == "," else point), mark
 
 

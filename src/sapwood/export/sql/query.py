@@ -9,6 +9,7 @@ from ... import checks
 from ...boosting.links import IDENTITY
 from ...description import Description, FittedModel, describe
 from ...description.record import TIE
+from ...messages import message
 from ...tree.structure import Tree, payloads
 from ..conditions import Splits
 from ..wording import names_for
@@ -167,11 +168,11 @@ class _Writer:
         if not nesting[0]:
             return last(values[0])
         if nesting[0] > MAX_NESTING:
-            raise ValueError(
-                f"The model is too deep for SQL: a tree of {tree.n_leaves:,} leaves needs "
-                f"{nesting[0]} nested CASEs, and SQLite parses about {MAX_NESTING}. "
-                "Prune the tree, or limit max_leaf_nodes."
+            text = (
+                "The model is too deep for SQL: a tree of {:,} leaves needs {} nested CASEs, "
+                "and SQLite parses about {}. Prune the tree, or limit {max_leaf_nodes}."
             )
+            raise ValueError(message(text, tree.n_leaves, nesting[0], MAX_NESTING))
         lines, waiting = ["CASE"], [(0, "  ")]
         while waiting:
             node, indent = waiting.pop()
