@@ -37,7 +37,7 @@ def listing(items: Sequence[object], limit: int = 8) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
-def say_which(option: str, one: str, other: str) -> str:
+def say_which(option: str, one: object, other: object) -> str:
     return message("Say which with {} or {}", setting(option, one), setting(option, other))
 
 

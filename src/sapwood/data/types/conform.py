@@ -16,6 +16,7 @@ from .numerals import check_one_unit, read_numbers, without_na_numbers
 BOOLEANS = {"false": 0.0, "true": 1.0}
 _FLAGS = BOOLEANS | {"0": 0.0, "1": 1.0, "0.0": 0.0, "1.0": 1.0, "no": 0.0, "yes": 1.0}
 _NOUNS = {"boolean": "true or false", "datetime": "a date in the expected {date_format}"}
+_REMEDY = message("Correct it, or list it in {na_values}")
 
 Results = list[float | None]  # for each distinct text; None where it does not fit
 
@@ -76,9 +77,7 @@ def spread(column: Column, text: Coded, feature: Feature, results: Results) -> n
     if None in results:
         problem = message("is not " + _NOUNS.get(feature.kind, "a {}"), feature.kind)
         misfits = [result is None for result in results]
-        raise column.misfit(
-            text, misfits, problem, message("Correct it, or list it in {na_values}")
-        )
+        raise column.misfit(text, misfits, problem, _REMEDY)
     if feature.kind == "number":
         check_one_unit(column, text, results, feature.unit)
     values = text.spread(results, np.nan, np.float64)
