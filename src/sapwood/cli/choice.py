@@ -10,19 +10,11 @@ import numpy as np
 from ..data.notices import listing
 from ..data.types.levels import LevelIndex
 from ..estimators.base import Model
-from ..tree.plan import CLASS_CRITERIA
-from .flags import FAMILIES, flag
+from .flags import FAMILIES, TASK_OF, flag
 
 TASKS = ("regression", "classification")
 PATIENCE, MOST_ROUNDS = 10, 1000
 
-# The task to which each value of --loss, --criterion and --scoring belongs.
-_TASK_OF = {
-    **dict.fromkeys(
-        ("squared_error", "absolute_error", "huber", "quantile", "poisson"), "regression"
-    ),
-    **dict.fromkeys((*CLASS_CRITERIA, "brier", "error"), "classification"),
-}
 _CHOSEN_BY = {
     "sized tree": "--model tree",
     "forest": "--model forest",
@@ -55,8 +47,8 @@ def choose_family(model: str, size: str | None, groups: str | None, params: dict
 def task_of_flags(task: str | None, params: dict[str, Any]) -> str | None:
     """The task that --task or a measure of fit settles, if any. Flags that disagree are refused."""
     settled_by = f"--task {task}"
-    for name in ("loss", "criterion", "scoring"):
-        if implied := _TASK_OF.get(params.get(name, "")):
+    for name, tasks in TASK_OF.items():
+        if implied := tasks.get(params.get(name, "")):
             typed = f"{flag(name)} {params[name]}"
             if task not in (None, implied):
                 raise click.UsageError(f"{typed} is for {implied}, unlike {settled_by}; omit one.")

@@ -14,6 +14,7 @@ from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
 from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..parallel import count_threads
+from ..tree.criteria import CRITERIA, SCORINGS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -37,7 +38,26 @@ PARAMETERS = {
 }
 READ_OPTIONS = TEXT_OPTIONS | {"categorical": str, "drop": str}
 
+_REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", "poisson")
+# The task to which each value of these parameters belongs.
+TASK_OF: dict[str, dict[str, str]] = {
+    "loss": {"log_loss": "classification"} | dict.fromkeys(_REGRESSION_LOSSES, "regression"),
+    "criterion": {name: criterion.task for name, criterion in CRITERIA.items()},
+    "scoring": {name: scoring.task for name, scoring in SCORINGS.items()},
+}
+
+
+def _by_task(tasks: dict[str, str]) -> str:
+    """The values for classification, and then those for regression."""
+    lists = []
+    for task in ("classification", "regression"):
+        *others, last = (value for value in tasks if tasks[value] == task)
+        lists += [f"{', '.join(others)} or {last}" if others else last]
+    return "; ".join(lists) + "."
+
+
 _HELP = {
+    **{name: _by_task(tasks) for name, tasks in TASK_OF.items()},
     "sep": "The separator, such as ';' or '\\t'.",
     "encoding": "The text's encoding, such as cp1252 or utf-16.",
     "decimal": "The decimal mark, '.' or ','.",
@@ -58,7 +78,6 @@ _HELP = {
     "max_leaf_nodes": "Grow best-first, up to this many leaves.",
     "max_features": "Features tried at a split: a count, a share, sqrt, log2 or none for all.",
     "level_penalty": "What a category pays for fitting noise: auto, a number, or 0 as in CART.",
-    "criterion": "gini, entropy, misclassification or gain_ratio; squared_error.",
     "splitter": "best or oblique.",
     "missing": "separate, surrogate or impute.",
     "max_surrogates": "Surrogates kept at each split.",
@@ -70,14 +89,12 @@ _HELP = {
     "n_repeats": "How often to repeat the cross-validation.",
     "search": "Compare sizes by alpha or by leaves.",
     "max_leaves": "The largest size to compare.",
-    "scoring": "brier, error or log_loss; squared_error.",
     "rule": "min, or 1se for the smallest tree within one standard error.",
     "n_estimators": "Trees in a forest, or the most rounds of boosting.",
     "bootstrap": "Draw each tree's rows with replacement.",
     "max_samples": "Rows drawn for each tree, or their share.",
     "oob_score": "Score the forest out of bag; on by default.",
     "voting": "soft or hard.",
-    "loss": "log_loss; squared_error, absolute_error, huber, quantile or poisson.",
     "learning_rate": "The factor on each round's step.",
     "subsample": "The share of rows in each round.",
     "l2_regularization": "The penalty on leaf values.",

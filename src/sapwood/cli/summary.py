@@ -10,6 +10,7 @@ from ..estimators.boosting import Boosting
 from ..estimators.forest import Forest
 from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
+from ..tree.criteria import CRITERIA, SCORINGS, scoring_named
 from . import flags, terminal
 from .scores import Scores, figure, in_words
 
@@ -17,7 +18,6 @@ _LEAVES_SHOWN = 24
 _LEVELS_SHOWN = 6
 _FEATURES_SHOWN = 10
 _SIZES_SHOWN = 10
-_LOSSES = {"brier": "Brier", "error": "loss", "log_loss": "log loss", "squared_error": "MSE"}
 _UNSCORED = "Held out: not measured. "
 
 
@@ -75,16 +75,20 @@ def of_sized_tree(model: SizedTreeModel) -> list[str]:
     if np.isnan(loss[0]):
         return [*_drawn(model), "", _UNSCORED + "There are too few rows."]
     chosen, best = int(np.searchsorted(sizes, model.n_leaves_)), int(loss.argmin())
-    columns = {"alpha": results["alpha"], f"CV {_LOSSES[model.scoring]}": loss}
-    columns["± SE"] = results["cv_se"]
+    criterion = CRITERIA[model.criterion]
+    scoring = SCORINGS[scoring_named(model.scoring, criterion)]
+    label = "loss" if scoring.label == "error" else scoring.label  # which has its own column
+    columns = {"alpha": results["alpha"], f"CV {label}": loss, "± SE": results["cv_se"]}
     if model._classifies:
         columns["CV error"] = results["cv_error"]
         right = 1 - results["cv_error"]
         scores = f"accuracy {figure(right[chosen])}, against {figure(right[0])} for one leaf"
-    else:
+    elif scoring.degree == 2 and scoring is SCORINGS[criterion.scoring]:  # the risk is a variance
         variance = results["train_risk"][0]
         explained = 1 - loss[chosen] / variance if variance else 1.0
         scores = in_words({"R²": explained, "RMSE": loss[chosen] ** 0.5})
+    else:
+        scores = f"{label} {figure(loss[chosen])}, against {figure(loss[0])} for one leaf"
     marks = {best: "<- lowest", chosen: "<- chosen"}
     rows = [
         [f"{sizes[row]:,}", *(figure(one[row]) for one in columns.values()), marks.get(row, "")]
