@@ -1,6 +1,5 @@
 """Exact decision trees, forests and boosting."""
 
-import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -54,28 +53,35 @@ __all__ = [
     "save",
 ]
 
-
-# Where the public names are. Each is imported when it is first used.
-_HOMES = {
-    r"DataWarning|Table|read_table": "data",
-    r"DecisionTree.*CV": "estimators.sized_tree",
-    r"DecisionTree.*": "estimators.tree",
-    r"RandomForest.*": "estimators.forest",
-    r"GradientBoosting.*": "estimators.boosting",
-    r"permutation_importance": "inspection.permutation",
-    r"NotFittedError": "estimators.protocol",
-    r"load|save": "storage",
-    r"export_graphviz|plot_.*|report": "plotting",
-    r".*": "export",
+# Each name is imported when it is first used. Editors and type checkers read the imports above.
+_NAMES_IN = {
+    "data": ("DataWarning", "Table", "read_table"),
+    "estimators.boosting": ("GradientBoostingClassifier", "GradientBoostingRegressor"),
+    "estimators.forest": ("RandomForestClassifier", "RandomForestRegressor"),
+    "estimators.protocol": ("NotFittedError",),
+    "estimators.sized_tree": ("DecisionTreeClassifierCV", "DecisionTreeRegressorCV"),
+    "estimators.tree": ("DecisionTreeClassifier", "DecisionTreeRegressor"),
+    "export": ("explain", "export_rules", "export_sql", "export_text"),
+    "inspection.permutation": ("permutation_importance",),
+    "plotting": (
+        "export_graphviz",
+        "plot_boundary",
+        "plot_cv",
+        "plot_importance",
+        "plot_tree",
+        "report",
+    ),
+    "storage": ("load", "save"),
 }
 
+if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelled name
 
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES_IN.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f".{module}", __name__), name)
+                return value
         raise AttributeError(f"module 'sapwood' has no attribute {name!r}")
-    home = next(home for pattern, home in _HOMES.items() if re.fullmatch(pattern, name))
-    value = globals()[name] = getattr(import_module(f".{home}", __name__), name)
-    return value
 
 
 def __dir__() -> list[str]:
