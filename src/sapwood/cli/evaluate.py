@@ -6,6 +6,7 @@ import click
 import numpy as np
 
 from ..data.notices import counted
+from ..description.prediction import predict_outputs
 from . import terminal
 from .files import applying_options, data_argument, load_model, model_argument, read_for
 from .scores import confusion, figure, measure, measure_in_blocks
@@ -28,18 +29,20 @@ def evaluate(
     if target is None:
         raise click.UsageError("The model does not know its target's name; give it with --target.")
     table = read_for(model, data, [target] if weights is None else [target, weights])
-    rows = model._labelled(table, target, weights)
-    if model._classifies and len(model.classes_) > _CLASSES_SHOWN:
+    description = model.description_
+    rows = description.labelled(table, target, weights)
+    if description.n_outputs > _CLASSES_SHOWN:
         outputs, scores = None, measure_in_blocks(model, rows)
     else:
-        outputs = model._outputs(rows.columns)
-        scores = measure(outputs, rows.target, rows.weight, model._classifies)
+        outputs = predict_outputs(description, rows.columns, n_jobs)
+        scores = measure(description, outputs, rows)
     lines = [
         f"Scored {counted(len(rows.target), 'row')} of {terminal.one_line(data)}.",
         *terminal.table([[name, figure(value)] for name, value in scores.items()], left=[0]),
     ]
-    if model._classifies and outputs is not None:
-        lines += ["", *_confusion_table(model.classes_, confusion(outputs, rows.target))]
+    if description.is_classifier and outputs is not None:
+        counts = confusion(description, outputs, rows.target)
+        lines += ["", *_confusion_table(model.classes_, counts)]
     terminal.say(*lines)
 
 

@@ -1,17 +1,19 @@
 """`sapwood fit`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import click
 
-from ..data import read_table, suggests_classes
+from ..data import read_table, suggests_classes, training_data
 from ..data.notices import counted
+from ..data.table import position_of
+from ..estimators.boosting import validation_rows
 from ..storage import save
 from ..tree.plan import INFORMATION_CRITERIA
-from . import flags, held_out, summary, terminal
+from . import flags, scores, summary, terminal
 from .choice import TASKS, choose_family, class_weights, make_estimator, task_of_flags
 from .files import check_output, data_argument, keeping_clean
 
@@ -65,12 +67,12 @@ def fit(
     table = read_table(data, target=target, **options)
     for role, name in {"--target": target, "--weights": weights, "--groups": groups}.items():
         if name is not None:
-            table.position(name, role)
+            position_of(table, name, role)
 
     chosen = task or TASKS[suggests_classes(table, target)]
     estimator: Any = make_estimator(family, chosen, params)
-    if "=" in str(params.get("class_weight")):
-        classes = estimator._read(table, target, weights, groups).classes
+    typed = partial(training_data, table, target, weights, groups, classify=chosen != "regression")
+    if "=" in str(params.get("class_weight")) and (classes := typed().classes) is not None:
         estimator.class_weight = class_weights(params["class_weight"], classes)
     hint = " If its values are labels, add --task classification."
     with suppress(BrokenPipeError):  # the model is saved even if nobody reads this
@@ -85,26 +87,23 @@ def fit(
     estimator.verbose = terminal.shows_progress()
     estimator.fit(table, target, weights, *([] if groups is None else [groups]))
     estimator.verbose = False
-    resize: Callable[[Any], Any] = partial(_pruned, size)
-    fitted = resize(estimator)
+    ic = size if size in INFORMATION_CRITERIA else None
+    fitted = estimator.prune(ic=ic) if ic else estimator
     if output is not None:
         save(fitted, output)
 
     if family == "tree":
-        score = held_out.refitted(fitted, resize, table, target, weights) if table.reused else None
+        score = scores.cross_validated(fitted, typed(), ic) if table.reused else None
         lines = summary.of_tree(fitted, size, score)
     elif family == "boosting":
-        lines = summary.of_boosting(fitted, held_out.validation(fitted, table, target, weights))
+        held = None if fitted.n_iter_no_change is None else validation_rows(fitted, typed())
+        lines = summary.of_boosting(fitted, scores.of_rows(fitted, held) if held else None)
     else:
         lines = summary.of_forest(fitted) if family == "forest" else summary.of_sized_tree(fitted)
     ending = "Not saved; add -o MODEL to keep it." if output is None else f"Saved to {output}."
     terminal.say(
         *summary.of_columns(fitted, guessed=task is None), "", *lines, "", terminal.one_line(ending)
     )
-
-
-def _pruned(size: str | None, model: Any) -> Any:
-    return model.prune(ic=size) if size in INFORMATION_CRITERIA else model
 
 
 def _check_roles(dropped: Sequence[str], **columns: str | None) -> None:

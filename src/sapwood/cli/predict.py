@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
-import numpy as np
 
 from ..data import Columns
+from ..description.prediction import predict_outputs
 from ..estimators.base import Model
 from ..progress import progress
-from ..tree.prediction import count_rows
+from ..tree.prediction import count_rows, slice_rows
 from ..writing import descriptor, replacing
 from . import terminal
 from .files import (
@@ -48,13 +48,13 @@ def predict(model_path: str, data: str, output: str, n_jobs: Any, **_: Any) -> N
 
 
 def _pieces(model: Model, columns: Columns, verbose: bool) -> Iterator[bytes]:
-    layout, n_rows = PredictionCsv(model._classes), count_rows(columns)
+    layout, n_rows = PredictionCsv(model.description_), count_rows(columns)
     step = max(1, _CELLS_AT_A_TIME // len(layout.names))
     yield layout.header()
     with progress("Predicting", verbose and n_rows > step) as watch:
         for start in range(0, n_rows, step):
             rows = slice(start, start + step)
-            part = columns[rows] if isinstance(columns, np.ndarray) else [c[rows] for c in columns]
-            yield layout.rows(model._outputs(part))
+            part = slice_rows(columns, rows)
+            yield layout.rows(predict_outputs(model.description_, part, model.n_jobs))
             if watch:
                 watch(rows.stop / n_rows)

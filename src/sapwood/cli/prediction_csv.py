@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import node_arrays
 from ..data.types.numerals import parse_number
+from ..description import Description
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]|^$')
@@ -39,7 +39,8 @@ def _texts(texts: list[str]) -> Any:
 class PredictionCsv:
     """`prediction` and, with classes, `p_<class>` for each. Quoted only if a label needs it."""
 
-    def __init__(self, classes: np.ndarray | None) -> None:
+    def __init__(self, model: Description) -> None:
+        self._decide, classes = model.decide, model.classes
         labels = [] if classes is None else classes.astype(str).tolist()
         self.names = [inert(name) for name in ("prediction", *(f"p_{one}" for one in labels))]
         self._labels = _texts([inert(label) for label in labels])
@@ -53,7 +54,7 @@ class PredictionCsv:
 
         columns = [_numbers(column) for column in outputs.T]
         if len(self._labels):
-            codes = _numbers(node_arrays.majorities(outputs))
+            codes = _numbers(self._decide(outputs))
             columns.insert(0, pa.DictionaryArray.from_arrays(codes, self._labels))
         return self._lines(columns)
 

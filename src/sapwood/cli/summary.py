@@ -23,7 +23,7 @@ _UNSCORED = "Held out: not measured. "
 
 def of_columns(model: Model, guessed: bool) -> list[str]:
     lines = []
-    if model._classifies:
+    if model.description_.is_classifier:
         hint = " If these are quantities, add --task regression."
         numeric = model.classes_.dtype.kind in "if"
         lines += [f"Classes: {listing(model.classes_.tolist())}." + hint * (guessed and numeric)]
@@ -79,7 +79,7 @@ def of_sized_tree(model: SizedTreeModel) -> list[str]:
     scoring = SCORINGS[scoring_named(model.scoring, criterion)]
     label = "loss" if scoring.label == "error" else scoring.label  # which has its own column
     columns = {"alpha": results["alpha"], f"CV {label}": loss, "± SE": results["cv_se"]}
-    if model._classifies:
+    if model.description_.is_classifier:
         columns["CV error"] = results["cv_error"]
         right = 1 - results["cv_error"]
         scores = f"accuracy {figure(right[chosen])}, against {figure(right[0])} for one leaf"
@@ -130,11 +130,13 @@ def of_forest(model: Forest) -> list[str]:
     counts = sorted({max(1, len(curve) // part) for part in (10, 4, 2, 1)})
     rows = [[f"{count:,}", figure(curve[count - 1])] for count in counts]
     scores = {"accuracy": model.oob_score_}
-    if not model._classifies:
+    if not model.description_.is_classifier:
         scores = {"R²": model.oob_score_, "RMSE": curve[-1] ** 0.5}
     return [
         lines[0] + " The errors are weighted by the row weights." * bool(_weighted()),
-        *terminal.table([["trees", "OOB error" if model._classifies else "OOB MSE"], *rows]),
+        *terminal.table(
+            [["trees", "OOB error" if model.description_.is_classifier else "OOB MSE"], *rows]
+        ),
         "",
         *_importances(model),
         "",

@@ -1,7 +1,7 @@
 """One face for every kind of input: named columns of cells."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,36 @@ class Table:
     """Columns read once, for many fits and predictions. Made by `read_table`.
 
     What each column is gets decided when the table is used: by its contents in training, and
-    by the model at prediction.
+    by the model at prediction. Fits on one table share one sort. `len` gives the number of rows.
+
+    Parameters
+    ----------
+    names : list of str
+        The columns' names, in order.
+    n_rows : int
+        The number of rows.
+    cells : callable
+        Gives the values of the column at a position.
+    origin : Origin, default=IN_MEMORY
+        How the file was written, and which of its lines holds a row.
+    named : bool, default=True
+        False if the columns had no names of their own, and are matched by position.
+    categorical : frozenset of str, default=frozenset()
+        The columns to treat as categories, whatever they hold.
+    reused : bool, default=True
+        False spares a single fit the memory of keeping its typed and sorted columns for the next.
+
+    Attributes
+    ----------
+    memo : dict
+        What earlier fits have kept.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> table = sapwood.read_table("examples/penguins.csv")
+    >>> len(table), table.names[:2]
+    (344, ['species', 'island'])
     """
 
     names: list[str]
@@ -25,8 +54,8 @@ class Table:
     origin: Origin = IN_MEMORY
     named: bool = True
     categorical: frozenset[str] = frozenset()
-    reused: bool = True  # if not, a fit keeps nothing in `memo` and may use up its sorted lists
-    memo: dict[Any, Any] = field(default_factory=dict, init=False)  # typed columns
+    reused: bool = True
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return self.n_rows
@@ -35,20 +64,18 @@ class Table:
         size = f"{counted(len(self), 'row')} × {counted(len(self.names), 'column')}"
         return f"<Table of {size}: {listing(self.names)}>"
 
-    def column(self, index: int) -> Column:
-        return Column(self.names[index], self.cells(index), self.origin)
 
-    def of_rows(self, rows: np.ndarray) -> "Table":
-        origin = self.origin.of_rows(rows)
-        return Table(self.names, len(rows), lambda i: take(self.cells(i), rows), origin, self.named)
+def column_at(table: Table, index: int) -> Column:
+    return Column(table.names[index], table.cells(index), table.origin)
 
-    def without(self, index: int) -> "Table":
-        """The other columns."""
-        names = self.names[:index] + self.names[index + 1 :]
-        return replace(self, names=names, cells=lambda other: self.cells(other + (other >= index)))
 
-    def position(self, name: str, purpose: str) -> int:
-        """Where the column is that `name` means."""
-        if not self.named:
-            raise ValueError(f"{purpose} names the column {name!r}, but X has no column names.")
-        return require([name], self.names, purpose)[0]
+def take_rows(table: Table, rows: np.ndarray) -> Table:
+    origin = table.origin.of_rows(rows)
+    return Table(table.names, len(rows), lambda i: take(table.cells(i), rows), origin, table.named)
+
+
+def position_of(table: Table, name: str, purpose: str) -> int:
+    """Where the column is that `name` means."""
+    if not table.named:
+        raise ValueError(f"{purpose} names the column {name!r}, but X has no column names.")
+    return require([name], table.names, purpose)[0]

@@ -17,7 +17,7 @@ from .notices import counted, notice
 from .options import KEPT_OPTIONS, ReadOptions, as_tuple
 from .schema import Schema
 from .sources import as_source, as_table, positional_names
-from .table import Table
+from .table import Table, column_at, position_of, take_rows
 from .types.feature import Feature
 from .types.infer import Typed, infer, is_identifier, is_named_id, note_spellings
 from .types.levels import is_empty
@@ -77,8 +77,8 @@ class _Arguments:
 
     def _named(self, name: str, purpose: str) -> Column:
         table = as_table(self.source)
-        self.used.append(table.position(name, purpose))
-        column = table.column(self.used[-1])
+        self.used.append(position_of(table, name, purpose))
+        column = column_at(table, self.used[-1])
         for twin, original in table.origin.repeats.items():
             if original == column.name and twin in table.names:
                 text = "Two columns are named {!r} ({}). Rename one, or name it in {drop}; the "
@@ -153,7 +153,7 @@ def labelled_data(
     source = schema.source(X, _names_among(y, sample_weight))
     check_shape(len(source), len(schema.features))
     arguments = _Arguments(source, y, sample_weight, classes is not None)
-    kept = source if arguments.rows is None else as_table(source).of_rows(arguments.rows)
+    kept = source if arguments.rows is None else take_rows(as_table(source), arguments.rows)
     columns = schema.encode_source(kept, owner, arguments.used)
     if classes is None:
         return LabelledData(columns, targets.regression_target(arguments.target), arguments.weight)
@@ -163,8 +163,8 @@ def labelled_data(
 
 def suggests_classes(table: Table, target: str) -> bool:
     """Whether a column holds text, booleans or a few whole numbers that repeat."""
-    index = table.position(target, "the target")
-    column = targets.with_na_missing(table.column(index), classify=True)
+    index = position_of(table, target, "the target")
+    column = targets.with_na_missing(column_at(table, index), classify=True)
     cells = take(column.cells, np.flatnonzero(~is_missing(column.cells)))
     if column.name in table.categorical or getattr(cells, "declared", False) or is_empty(cells):
         return True
@@ -197,7 +197,7 @@ def _categorical(chosen: Any, source: Table | np.ndarray, n_columns: int) -> fro
     for item in items:
         if not (isinstance(item, str) or (checks.is_integer(item) and 0 <= item < n_columns)):
             raise checks.refuse(name, item, wanted)
-    return frozenset(table.position(i, name) if isinstance(i, str) else int(i) for i in items)
+    return frozenset(position_of(table, i, name) if isinstance(i, str) else int(i) for i in items)
 
 
 @lru_cache(maxsize=8)
@@ -240,7 +240,7 @@ def _infer_one(
     if is_index(table.names[index]) and not categorical:
         notice(f"Left out column {index + 1}, which has no name and is taken for an index.")
         return None
-    cells = (column := arguments.kept(table.column(index))).cells
+    cells = (column := arguments.kept(column_at(table, index))).cells
     if not by_dtype and isinstance(cells, Coded) and str not in map(type, cells.values):
         column = replace(column, cells=Coded(cells.codes, cells.values))
     declared = categorical or getattr(cells, "declared", False) or not table.named

@@ -231,6 +231,13 @@ class Boosting(ShapeParameters, Model):
         return leaves.reshape(len(leaves), self.n_estimators_, -1) if self._classifies else leaves
 
 
+def validation_rows(model: Boosting, data: TrainingData) -> LabelledData | None:
+    """The rows of `data` that early stopping watched, if it did and its seed tells which."""
+    if model.random_state is None:
+        return None
+    return model._divide_rows(data, None, checks.seed(model.random_state))[1]
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingClassifier(Boosting, Classifier):
     """Boosted trees for two or more classes. See docs/ensembles.md."""

@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import checks
 from .._core.thread_pool import ThreadPool
+from ..data import TrainingData
+from ..parallel import count_threads, ordered_map
 from .criteria import SCORINGS
 from .folds import Fold
 from .growth import Problem, TreeGrower
-from .numbering import all_columns
+from .information import prune_by
+from .numbering import all_columns, count_distinct
+from .plan import GrowthParameters
 from .prediction import make_predictor, route
 from .pruning import Pruner, held_out_losses
 from .structure import Tree
@@ -46,6 +51,50 @@ def list_sizes(pruner: Pruner, search: str, max_leaves: int | None) -> Sizes:
     return Sizes(n_leaves[:count], alphas[:count], risks[:count], between[:count])
 
 
+def fold_grower(
+    whole: Problem, seed: int, pool: ThreadPool
+) -> Callable[[Fold], tuple[Tree, Problem]]:
+    """A function that grows a fold's tree, and also gives the problem that it was grown on."""
+    shared = None if whole.plan.missing == "impute" else TreeGrower(whole, pool)
+
+    def grow(fold: Fold) -> tuple[Tree, Problem]:
+        problem, times = whole, fold.times_in_training(whole.prepared.n_rows)
+        rows = np.flatnonzero(times).astype(np.uint32)
+        if times.max() > 1:
+            weight = times * (1.0 if problem.sample_weight is None else problem.sample_weight)
+            problem = replace(problem, sample_weight=weight)
+        grower = shared or TreeGrower(problem.imputed(rows, pool), pool, consume=True)
+        return grower.grow(problem.weighting(rows), seed), grower.problem
+
+    return grow
+
+
+def cross_val_predict(
+    given: GrowthParameters, data: TrainingData, folds: list[Fold], ic: str | None = None
+) -> np.ndarray:
+    """The leaf values of each fold's held-out rows, end to end. `ic` prunes each fold's tree."""
+    cells, seed = data.n_rows * len(data.schema.features), checks.seed(given.random_state)
+    with ThreadPool(count_threads(given.n_jobs, cells)) as pool:
+        problem = Problem.from_data(given, data, pool)
+
+    def start(pool: ThreadPool) -> Callable[[Fold], np.ndarray]:
+        grow = fold_grower(problem, seed, pool)
+
+        def predict(fold: Fold) -> np.ndarray:
+            tree, filled = grow(fold)
+            if ic is not None:
+                rows = np.flatnonzero(fold.times_in_training(data.n_rows)).astype(np.uint32)
+                distinct = count_distinct(filled.prepared, problem.weighting(rows).rows)
+                tree = prune_by(tree, ic, distinct)
+            values = np.zeros((len(fold.test), tree.leaf_values.shape[1]))
+            return route(make_predictor([tree]), data.columns, values, 1, fold.test)
+
+        return predict
+
+    threads = count_threads(given.n_jobs, cells * len(folds))
+    return np.concatenate(ordered_map(start, folds, threads))
+
+
 @dataclass
 class FoldScorer:
     """For a fold: Σ w·loss, Σ w·loss², Σ w·wrong and Σ w, at each size."""
@@ -58,18 +107,8 @@ class FoldScorer:
     unit: float  # of the target, so that the square of a squared error stays in range
 
     def __call__(self, pool: ThreadPool) -> Callable[[Fold], np.ndarray]:
-        shared = None if self.problem.plan.missing == "impute" else TreeGrower(self.problem, pool)
-        return lambda fold: self._score(self._grow(fold, shared, pool), fold.test)
-
-    def _grow(self, fold: Fold, grower: TreeGrower | None, pool: ThreadPool) -> Tree:
-        problem = self.problem
-        times = fold.times_in_training(problem.prepared.n_rows)
-        rows = np.flatnonzero(times).astype(np.uint32)
-        if times.max() > 1:
-            weight = times * (1.0 if problem.sample_weight is None else problem.sample_weight)
-            problem = replace(problem, sample_weight=weight)
-        grower = grower or TreeGrower(problem.imputed(rows, pool), pool, consume=True)
-        return grower.grow(problem.weighting(rows), self.seed)
+        grow = fold_grower(self.problem, self.seed, pool)
+        return lambda fold: self._score(grow(fold)[0], fold.test)
 
     def _score(self, tree: Tree, test: np.ndarray) -> np.ndarray:
         problem, sizes = self.problem, self.sizes
