@@ -13,7 +13,21 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class DataWarning(UserWarning):
-    """The data were used, but something in them deserves a look."""
+    """The data were used, but something in them deserves a look.
+
+    Rows without a target and columns of ids are left out with this warning, for instance, and a
+    level that training did not see is treated as missing.
+
+    Examples
+    --------
+    >>> import sapwood, warnings
+    >>> tree = sapwood.DecisionTreeClassifier().fit([["red"], ["blue"]], [0, 1])
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", sapwood.DataWarning)
+    ...     tree.predict([["green"]])
+    Traceback (most recent call last):
+    sapwood.data.notices.DataWarning: Levels not seen in training are treated as missing: ...
+    """
 
 
 def notice(text: str, category: type[Warning] = DataWarning) -> None:

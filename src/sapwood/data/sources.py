@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..docstrings import READING, compose
 from .cells import IN_MEMORY, Origin
 from .containers.arrays import array_cells, as_matrix
 from .containers.frames import as_frame
@@ -14,6 +15,7 @@ from .options import TEXT_OPTIONS, ReadOptions, as_tuple
 from .table import Table
 
 
+@compose(READING)
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -33,17 +35,26 @@ def read_table(
 
     Parameters
     ----------
-    path : the file. Text may be compressed (.gz, .bz2, .xz, .zst, .lz4, .zip).
-    sep : the separator; by default a comma, semicolon, tab or bar, whichever fits.
-    encoding : the text's encoding, such as "cp1252" or "utf-16".
-    decimal, thousands : the marks in numbers; needed only where two readings fit, as in 1,234.
-    header : False if no line names the columns, which are then "column 1", "column 2" and so on.
-    skip_rows : the number of lines above the header; by default the header is looked for.
-    na_values : further values that mean "missing", in any column.
-    date_format : a `strptime` format; needed only where two readings fit, as in 01/02/2024.
-    categorical : columns to treat as categories whatever they hold.
-    drop : columns to leave out.
-    target : the name of the target column, which tells the header from title lines above it.
+    {path, sep, encoding, decimal, thousands, header, skip_rows, na_values, date_format}
+    {categorical, drop, target}
+
+    Returns
+    -------
+    Table
+        The columns, which every estimator takes as `X`.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or can be read in two ways. The message names a remedy.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> table = sapwood.read_table("examples/penguins.csv", categorical="year", drop="island")
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(table, "species")
+    >>> tree.n_features_in_
+    6
     """
     arguments = locals()
     options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})

@@ -1,0 +1,202 @@
+"""Every public name has a numpydoc docstring that matches its signature, and examples that run."""
+
+import doctest
+import inspect
+import shutil
+import subprocess
+import sys
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import matplotlib
+import pytest
+from numpydoc.docscrape import NumpyDocString
+
+import sapwood
+from sapwood.docstrings import compose, entries
+from sapwood.tree.structure import Tree
+
+matplotlib.use("Agg")
+
+ROOT = Path(__file__).parents[1]
+# Not documented yet. A class stands for its members too.
+PENDING = {
+    "DecisionTreeClassifier",
+    "DecisionTreeClassifierCV",
+    "DecisionTreeRegressor",
+    "DecisionTreeRegressorCV",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "NotFittedError",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "Tree",
+    "explain",
+    "export_graphviz",
+    "export_rules",
+    "export_sql",
+    "export_text",
+    "load",
+    "permutation_importance",
+    "plot_boundary",
+    "plot_cv",
+    "plot_importance",
+    "plot_tree",
+    "report",
+    "save",
+}
+# scikit-learn fixes this signature, whose keywords are the class's own parameters.
+TAKES_ANY_KEYWORD = {"set_params"}
+
+
+def public_objects():
+    """Each public class and function, and each class's methods and properties, by dotted name."""
+    tops = {name: getattr(sapwood, name) for name in sapwood.__all__ if name != "__version__"}
+    for name, top in (tops | {"Tree": Tree}).items():
+        yield name, top
+        for member in dir(top) if inspect.isclass(top) else ():
+            found = inspect.getattr_static(top, member)
+            if isinstance(found, property | cached_property):
+                found = found.fget if isinstance(found, property) else found.func
+            found = getattr(found, "__func__", found)
+            if inspect.isfunction(found) and not member.startswith("_"):
+                yield f"{name}.{member}", found
+
+
+PUBLIC = dict(public_objects())
+DOCUMENTED = [name for name in PUBLIC if name.partition(".")[0] not in PENDING]
+
+
+def docstring(thing):
+    """Its own. Neither an inherited one counts, nor the signature that `dataclass` fills in."""
+    text = inspect.cleandoc(thing.__doc__ or "")
+    return "" if text.startswith(f"{thing.__name__}(") else text
+
+
+def parameters(thing):
+    if inspect.isclass(thing) and not inspect.isfunction(thing.__init__):
+        return {}  # an exception
+    found = inspect.signature(thing).parameters
+    return {name: one for name, one in found.items() if name not in ("self", "cls")}
+
+
+def is_default(text, parameter, thing):
+    """`text` is a literal, or names a constant of the module that defines `thing`."""
+    if text is None or parameter.default is parameter.empty:
+        return text is None and parameter.default is parameter.empty
+    if text == repr(parameter.default):
+        return True
+    try:
+        return repr(eval(text, dict(vars(inspect.getmodule(thing))))) == repr(parameter.default)
+    except (NameError, SyntaxError):
+        return False
+
+
+def faults(thing, needs_example):
+    if not (text := docstring(thing)):
+        return ["no docstring"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # the parser warns of a malformed or unknown section
+        parsed = NumpyDocString(text)
+    listed = {
+        name.strip("\\* "): entry
+        for entry in parsed["Parameters"] + parsed["Other Parameters"]
+        for name in entry.name.split(",")
+    }
+    actual = parameters(thing)
+    found = [f"{name} is not a parameter" for name in listed if name not in actual]
+    for name, parameter in actual.items():
+        entry = listed.get(name)
+        if parameter.kind is parameter.VAR_KEYWORD and thing.__name__ not in TAKES_ANY_KEYWORD:
+            found += [f"**{name} hides parameters"]
+        elif not (entry and entry.type and entry.desc):
+            found += [f"{name} is undocumented"]
+        elif not is_default(entry.type.partition("default=")[2] or None, parameter, thing):
+            found += [f"{name} has another default"]
+    for entry in parsed["Attributes"] + parsed["Returns"] + parsed["Yields"]:
+        found += [f"{entry.name or entry.type} is undocumented"] * (not entry.desc)
+    if needs_example and not any(line.startswith(">>>") for line in parsed["Examples"]):
+        found += ["no example"]
+    return found
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_the_docstring_is_complete(name):
+    assert faults(PUBLIC[name], needs_example="." not in name) == []
+
+
+# An inherited method's examples run once.
+WITH_EXAMPLES = {PUBLIC[name]: name for name in PUBLIC if ">>>" in docstring(PUBLIC[name])}
+
+
+@pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
+@pytest.mark.parametrize("name", WITH_EXAMPLES.values())
+def test_the_examples_run(name, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    test = doctest.DocTestParser().get_doctest(docstring(PUBLIC[name]), {}, name, None, None)
+    runner = doctest.DocTestRunner(False, False, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    report = []
+    assert not runner.run(test, out=report.append).failed, "".join(report)
+
+
+def test_each_kind_of_fault_is_found():
+    def sloppy(rows, depth=3, rate=0.1, seed=None, **more):
+        """Do little.
+
+        Parameters
+        ----------
+        depth : int, default=4
+            Wrong.
+        rate : float
+            Has a default.
+        seed : int or None, default=None
+            Right.
+        gone : int
+            Is no more.
+        """
+
+    @dataclass
+    class Bare:
+        depth: int = 3
+
+    assert faults(Bare, needs_example=False) == ["no docstring"]
+    assert faults(sloppy, needs_example=True) == [
+        "gone is not a parameter",
+        "rows is undocumented",
+        "depth has another default",
+        "rate has another default",
+        "**more hides parameters",
+        "no example",
+    ]
+
+
+def test_a_shared_entry_takes_each_owners_default():
+    shared = entries("depth : int\n    The most splits.\nsize_ : int\n    The leaves.")
+
+    @compose(shared)
+    @dataclass
+    class Shallow:
+        """Grow.
+
+        Parameters
+        ----------
+        {depth}
+
+        Attributes
+        ----------
+        {size_}
+        """
+
+        depth: int = 3
+
+    parsed = NumpyDocString(docstring(Shallow))
+    assert parsed["Parameters"] == [("depth", "int, default=3", ["The most splits."])]
+    assert parsed["Attributes"] == [("size_", "int", ["The leaves."])]
+
+
+def test_the_package_works_without_docstrings():
+    code = "from sapwood import *; print(DecisionTreeRegressor().fit([[0]], [7]).predict([[1]]))"
+    assert subprocess.check_output([sys.executable, "-OO", "-c", code], text=True) == "[7.]\n"
