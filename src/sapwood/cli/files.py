@@ -1,8 +1,6 @@
 """The files that a command names."""
 
 import os
-import select
-import stat
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
@@ -15,30 +13,7 @@ from ..storage import load
 from ..writing import descriptor, replacing
 from . import flags
 
-_BLOCK = 2**20
-
-
-def _readable(path: str) -> str:
-    """A model's path, after which a descriptor that it names can be opened by that name.
-
-    Linux opens no socket by name, and a file only at its start. What is left to read of either
-    moves to a file in memory, which takes the descriptor's place.
-    """
-    number = descriptor(path)
-    if number is None or sys.platform != "linux":
-        return path
-    mode = os.fstat(number).st_mode
-    if stat.S_ISSOCK(mode) or (stat.S_ISREG(mode) and os.lseek(number, 0, os.SEEK_CUR)):
-        with open(os.memfd_create("input"), "wb") as copy:
-            while select.select([number], [], []) and (block := os.read(number, _BLOCK)):
-                copy.write(block)
-            os.dup2(copy.fileno(), number)
-    return path
-
-
-model_argument = click.argument(
-    "model_path", metavar="MODEL", callback=lambda _, __, path: _readable(path)
-)
+model_argument = click.argument("model_path", metavar="MODEL")
 data_argument = click.argument(
     "data", callback=lambda _, __, path: "/dev/stdin" if path == "-" else path
 )
