@@ -19,7 +19,6 @@ from .job import FEWEST_ROWS, SAPWOOD, Job
 SINGLE_ROWS = 100
 SHUFFLES = 3
 IMPORTS = {SAPWOOD: "sapwood", "scikit-learn": "sklearn.tree", "numpy": "numpy"}
-SAPWOOD_COMMAND = "from sapwood.cli import main; main()"
 SKLEARN_COMMAND = """
 import pickle, sys, pandas, sklearn.tree
 X = pandas.read_csv(sys.argv[1])
@@ -171,8 +170,8 @@ def load(trial: Trial) -> Action:
     return Action(lambda: contenders.load(trial.contender, trial.output))
 
 
-def process(code: str, *arguments: object, model: Callable[[], Any] | None = None) -> Action:
-    argv = [sys.executable, "-c", code, *map(str, arguments)]
+def process(*arguments: object, model: Callable[[], Any] | None = None) -> Action:
+    argv = [sys.executable, *map(str, arguments)]
     return Action(
         lambda: subprocess.run(argv, check=True, stdout=subprocess.DEVNULL), model, command=argv
     )
@@ -183,7 +182,8 @@ def command(trial: Trial) -> Action:
     path, target, _ = trial.inputs
     if trial.contender == SAPWOOD:
         arguments = [
-            SAPWOOD_COMMAND,
+            "-m",
+            "sapwood",
             "fit",
             path,
             "--target",
@@ -198,7 +198,7 @@ def command(trial: Trial) -> Action:
             trial.job.threads,
         ]
     else:
-        arguments = [SKLEARN_COMMAND, path, target, trial.output]
+        arguments = ["-c", SKLEARN_COMMAND, path, target, trial.output]
     return process(*arguments, model=lambda: contenders.load(trial.contender, trial.output))
 
 
@@ -213,5 +213,5 @@ ACTIONS: dict[str, Callable[[Trial], Action]] = {
     "save": save,
     "load": load,
     "command": command,
-    "import": lambda trial: process(f"import {IMPORTS[trial.contender]}"),
+    "import": lambda trial: process("-c", f"import {IMPORTS[trial.contender]}"),
 }

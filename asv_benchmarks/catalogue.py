@@ -4,8 +4,8 @@ that a target names."""
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .job import Job
-from .targets import FASTEST, Faster, Limit, Plus, Target, Within, rivals
+from .job import Job, Target
+from .targets import FASTEST, Faster, Limit, Plus, Within, rivals
 
 SKLEARN = "scikit-learn"
 MEDIUM = 100_000

@@ -1,10 +1,7 @@
 """What a job is, and what measuring one gives."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .targets import Target
+from typing import Any, Protocol
 
 SAPWOOD = "sapwood"
 FEWEST_ROWS = 200
@@ -53,3 +50,10 @@ class Result:
 
 
 Results = dict[str, dict[str, Result]]  # by job, then by contender
+
+
+class Target(Protocol):
+    """What a job should reach, which `str` puts in words."""
+
+    def judge(self, job: Job, results: Results) -> tuple[str, bool] | None:
+        """What was reached and whether that is enough, or None when a result is lacking."""

@@ -1,7 +1,7 @@
 """Results as the rows of a Markdown table."""
 
-from .job import SAPWOOD, Job, Result, Results
-from .targets import Target, fastest_peer, figure
+from .job import SAPWOOD, Job, Result, Results, Target
+from .targets import fastest_peer, figure
 
 ABSENT = "–"
 COLUMNS = (

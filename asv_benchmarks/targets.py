@@ -24,7 +24,7 @@ def fastest_peer(job: Job, results: Results) -> str | None:
 
 def baselines(job: Job) -> list[str]:
     """The other jobs on which sapwood must be timed to judge this one."""
-    named = (target.against for target in job.targets if not isinstance(target, Limit))
+    named = (target.against for target in job.targets if hasattr(target, "against"))
     return [name for name in named if name != FASTEST and name not in job.peers]
 
 
@@ -52,7 +52,6 @@ class Faster:
         return f"{self.factor:g}× {self.against}"
 
     def judge(self, job: Job, results: Results) -> tuple[str, bool] | None:
-        """What was reached and whether that is enough, or None when a result is lacking."""
         if (other := reference(self.against, job, results)) is None:
             return None
         ratio = other.seconds / results[job.name][SAPWOOD].seconds
@@ -111,6 +110,3 @@ class Limit:
     def judge(self, job: Job, results: Results) -> tuple[str, bool] | None:
         value = getattr(results[job.name][SAPWOOD], self.metric)
         return None if value is None else (figure(value), value <= self.bound)
-
-
-Target = Faster | Within | Plus | Limit
