@@ -7,6 +7,7 @@ import pytest
 from sapwood._core import HAS_AVX512, tuning
 from sapwood.parallel import cores
 
+pytest_plugins = ["builds", "pytester", "skips"]
 pytest.register_assert_rewrite("reference")
 
 VECTOR_CHOICES = (False, True) if HAS_AVX512 else (False,)
@@ -38,9 +39,9 @@ def fast_paths(monkeypatch, eager_threads):
     return fast_paths
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """The address sanitizer holds on to freed memory, aborts under a cap, and stops Chromium."""
     if "libasan" in os.environ.get("LD_PRELOAD", ""):
-        for item in items:
-            if "memory" in item.name or "browser" in item.fixturenames:
-                item.add_marker(pytest.mark.skip(reason="not under the address sanitizer"))
+        unfit = {item for item in items if "memory" in item.name or "browser" in item.fixturenames}
+        config.hook.pytest_deselected(items=list(unfit))
+        items[:] = [item for item in items if item not in unfit]

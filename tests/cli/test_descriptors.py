@@ -11,7 +11,7 @@ import pytest
 
 import sapwood
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses /dev/fd")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 FIT = "fit loans.csv --target late "
 
 

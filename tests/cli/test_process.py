@@ -14,7 +14,7 @@ import pytest
 
 import sapwood
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals and terminals")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 FIT = "fit loans.csv --target late "
 
 

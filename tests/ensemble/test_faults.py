@@ -11,7 +11,7 @@ from ensemble.samples import FAMILIES, bits, fit, outputs
 from numpy.testing import assert_array_equal
 from reference.tables import mixed
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses signals, fork and /proc")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 MODELS = [
     "RandomForestRegressor(n_jobs=2, random_state=0)",
     "GradientBoostingClassifier(n_jobs=2, max_depth=6)",

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import glob
-import importlib
 import os
 import shutil
 import signal
@@ -17,21 +16,10 @@ import pyarrow as pa
 import pytest
 
 
-def missing(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-
-
-def driver(name):
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        missing(f"the Python package {name}")
-
-
 def program(names, package, *folders):
     path = os.pathsep.join([os.environ["PATH"], *folders])
     found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
-    return found or missing(f"{names[0]}, from the package {package}")
+    return found or pytest.skip(f"needs {names[0]}, from the package {package}")
 
 
 class Database:
@@ -101,7 +89,7 @@ def sqlite():
 
 @contextmanager
 def duckdb():
-    module = driver("duckdb")
+    module = pytest.importorskip("duckdb")
     with module.connect(config={"threads": 1}) as connection:
         yield DuckDb(connection, module.Error)
 
@@ -124,7 +112,7 @@ def _home():
     with tempfile.TemporaryDirectory(prefix="sapwood-") as folder:
         how = {"cwd": folder}
         if os.name != "posix":
-            missing("Unix sockets")
+            pytest.skip("needs POSIX")
         if os.geteuid() == 0:
             shutil.chown(folder, "nobody")
             how |= {"user": "nobody", "extra_groups": []}
@@ -157,7 +145,7 @@ def _serving(command, how, connect, not_yet, stop):
 
 @contextmanager
 def postgres():
-    psycopg = driver("psycopg")
+    psycopg = pytest.importorskip("psycopg")
     initdb = program(["initdb"], "postgresql", *glob.glob("/usr/lib/postgresql/*/bin"))
     with _home() as (folder, how):
         _prepare([initdb, "-Ddata", "-Utest", "-Atrust", "-EUTF8", "--no-locale", "--no-sync"], how)
@@ -175,7 +163,7 @@ def postgres():
 @contextmanager
 def mysql():
     """MySQL or MariaDB: whichever is the first `mysqld` on the PATH."""
-    pymysql = driver("pymysql")
+    pymysql = pytest.importorskip("pymysql")
     mysqld = program(["mysqld", "mariadbd"], "mariadb-server-core or mysql-server", "/usr/sbin")
     with _home() as (folder, how):
         command = [mysqld, "--no-defaults", f"--datadir={folder}/data"]

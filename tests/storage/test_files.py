@@ -13,7 +13,7 @@ from storage.zoo import X, fitted
 
 import sapwood
 
-on_posix = pytest.mark.skipif(os.name != "posix", reason="uses signals, limits and pipes")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ FOLDER = os.environ.get("SAPWOOD_RPART_DIR")
 TABLES = ["stagec", "housevotes", "glass", "survey", "airquality", "cusummary"]
 CRITERIA = {"gini": "gini", "information": "entropy", "anova": "squared_error"}
 
-pytestmark = pytest.mark.skipif(not FOLDER, reason="SAPWOOD_RPART_DIR is not set")
+pytestmark = pytest.mark.skipif(not FOLDER, reason="needs rpart's results in SAPWOOD_RPART_DIR")
 
 
 class Case:
