@@ -15,10 +15,10 @@ def descriptor(path: "str | os.PathLike[str]") -> int | None:
 
     Linux would open such a path afresh: at the file's start, and not at all for a socket.
     """
-    folders = {os.path.realpath(folder) for folder in _DESCRIPTOR_FOLDERS}
     step = os.path.expanduser(path)
     for _ in range(_MOST_LINKS):
         folder, name = os.path.split(step)
+        folders = map(os.path.realpath, _DESCRIPTOR_FOLDERS)  # resolved only if it comes to them
         if name.isdecimal() and os.path.lexists(step) and os.path.realpath(folder) in folders:
             return int(name)
         if not os.path.islink(step):

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -92,3 +93,27 @@ def test_a_later_format_is_refused(path):
 def test_a_missing_folder_is_named(path):
     with pytest.raises(FileNotFoundError, match=r"nowhere.model"):
         sapwood.save(sapwood.load(path), path.parent / "nowhere" / "model")
+
+
+@on_posix
+def test_a_model_loads_from_a_socket_and_leaves_it_open(path):
+    ours, theirs = socket.socketpair()
+
+    def send():
+        with theirs:
+            theirs.sendall(path.read_bytes())
+
+    with ours:
+        threading.Thread(target=send, daemon=True).start()
+        model = sapwood.load(f"/dev/fd/{ours.fileno()}")
+        assert ours.recv(1) == b""
+    assert_array_equal(model.predict(X), sapwood.load(path).predict(X))
+
+
+@on_posix
+def test_a_descriptor_is_read_from_where_it_stands(path):
+    (longer := path.with_name("longer")).write_bytes(b"first" + path.read_bytes())
+    with open(longer, "rb", buffering=0) as file:
+        file.read(5)
+        model = sapwood.load(f"/dev/fd/{file.fileno()}")
+    assert_array_equal(model.predict(X), sapwood.load(path).predict(X))

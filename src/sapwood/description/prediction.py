@@ -18,27 +18,24 @@ def predict_leaves(model: Description, columns: Columns, n_jobs: int | None) -> 
     return route(model.predictor, columns, out, n_jobs)
 
 
-def _start(model: Description, n_rows: int) -> np.ndarray:
-    if model.baseline is None:
-        return np.zeros((n_rows, model.n_scores))
-    return model.baseline[None].repeat(n_rows, axis=0)
-
-
 def predict_scores(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
     """Each row's raw scores."""
-    predictor, scores = model.predictor, _start(model, count_rows(columns))
-    if model.aggregation == "sum" and small_trees.pays(predictor, len(scores)) and model.layout:
-        small_trees.add_leaves(model.layout, columns, scores, n_jobs)
-    else:
-        route(predictor, columns, scores, n_jobs)
-    if model.divisor > 1:
-        scores /= model.divisor
-    return scores
+    predictor, n_rows = model.predictor, count_rows(columns)
+    if model.baseline is None:
+        scores = route(predictor, columns, np.zeros((n_rows, model.n_scores)), n_jobs)
+        if model.is_ensemble:
+            scores /= model.divisor
+        return scores
+    scores = model.baseline[None].repeat(n_rows, axis=0)
+    if small_trees.pays(predictor, n_rows) and model.layout:
+        return small_trees.add_leaves(model.layout, columns, scores, n_jobs)
+    return route(predictor, columns, scores, n_jobs)
 
 
 def staged_scores(model: Description, columns: Columns, n_jobs: int | None) -> Iterator[np.ndarray]:
     """The raw scores of summed trees, after each round."""
-    scores, size = _start(model, count_rows(columns)), model.n_scores
+    assert model.baseline is not None
+    scores, size = model.baseline[None].repeat(count_rows(columns), axis=0), model.n_scores
     for first in range(0, len(model.trees), size):
         predictor = make_predictor(list(model.trees[first : first + size]), size)
         yield route(predictor, columns, scores, n_jobs).copy()

@@ -65,6 +65,8 @@ class Description:
 
     def outputs(self, scores: np.ndarray) -> np.ndarray:
         """Rows of outputs from rows of raw scores. An only class is certain, whatever its score."""
+        if self.link is IDENTITY:  # spares a row's latency
+            return scores
         if self.link.log_odds and self.n_outputs == 1:
             return np.ones_like(scores)
         return self.link.inverse(scores)

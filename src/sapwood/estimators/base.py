@@ -188,7 +188,7 @@ class Classifier(Model):
         """The most probable class of each row; a tie goes to the first in `classes_`."""
         model = self.description_
         if type(self).predict_proba is Classifier.predict_proba:
-            codes = predict_codes(model, model.encode(X), self.n_jobs)
+            codes = predict_codes(model, model.schema.encode(X, model.name), self.n_jobs)
         else:  # a subclass's own probabilities decide
             codes = model.decide(np.ascontiguousarray(self.predict_proba(X), float))
         return self.classes_.take(codes)
@@ -196,7 +196,7 @@ class Classifier(Model):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""
         model = self.description_
-        return predict_outputs(model, model.encode(X), self.n_jobs)
+        return predict_outputs(model, model.schema.encode(X, model.name), self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -214,7 +214,7 @@ class Regressor(Model):
 
     def predict(self, X: Any) -> np.ndarray:
         model = self.description_
-        return predict_outputs(model, model.encode(X), self.n_jobs)[:, 0]
+        return predict_outputs(model, model.schema.encode(X, model.name), self.n_jobs)[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²: 1 for a perfect fit, and 0 for always predicting the mean."""

@@ -27,9 +27,9 @@ def _gives_rows(tree: Tree, factors: np.ndarray | None) -> bool:
         part = slice(start, start + step)
         counts = _counts(tree.leaf_weights[part], shares[part], factors)
         whole = np.rint(counts)
-        if (whole.sum(1) != tree.leaf_rows[part]).any() or not np.allclose(
-            counts, whole, 1e-9, 1e-6
-        ):
+        if (whole.sum(1) != tree.leaf_rows[part]).any():
+            return False
+        if not (np.abs(counts - whole) <= 1e-6 + 1e-9 * whole).all():
             return False
     return True
 
@@ -60,7 +60,8 @@ def shares_of(tree: Tree, nodes: np.ndarray, factors: np.ndarray | None) -> Shar
 
     def spelled(mix: np.ndarray) -> list[str]:
         own = mix[np.arange(len(nodes)), tree.majority[nodes]]
-        distinct, inverse = np.unique(own, return_inverse=True)
+        own = np.where((own >= 0.01) & (own <= 0.99), np.rint(100 * own) / 100, own)
+        distinct, inverse = np.unique(own, return_inverse=True)  # few, once they are rounded
         texts = [percent(share) for share in distinct.tolist()]
         return [texts[index] for index in inverse.tolist()]
 

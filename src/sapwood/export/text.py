@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .. import checks
 from ..description import FittedModel, describe
 from .conditions import Splits
@@ -50,15 +52,17 @@ def export_text(
     branches = iter(wording.branches(splits, shown.nodes[shown.opened].tolist()))
     has_surrogates = len(shown.tree.surrogates) > 0
     lines, waiting = [], [("all rows", "")]  # each node's line so far, and its children's indent
-    depths = shown.tree.depth.tolist()
+    depth = shown.tree.depth
+    deep = np.flatnonzero((depth > 0) & (depth % _DEEPEST_INDENT == 0))
+    restarts = dict(zip(deep.tolist(), depth[deep].tolist(), strict=True))
     for node, opened, fact in zip(shown.nodes.tolist(), shown.opened.tolist(), facts, strict=True):
         start, indent = waiting.pop()
         lines.append(start + fact)
         if not opened:
             continue
         left, right = next(branches)
-        if depths[node] and not depths[node] % _DEEPEST_INDENT:
-            indent = f"[+{depths[node]}] "
+        if node in restarts:
+            indent = f"[+{restarts[node]}] "
         if has_surrogates and surrogates:
             lines += [indent + bar + line for line in _surrogates(splits, node, wording)]
         waiting += (

@@ -72,10 +72,9 @@ class Reader:
     def array(self, entry: list[Any]) -> np.ndarray:
         name, offset, *shape = entry
         dtype = _TYPES[name]
-        if offset % 8 or not all(type(n) is int and n >= 0 for n in (offset, *shape)):
+        for number in entry[1:]:
+            if type(number) is not int or number < 0:
+                raise ValueError("an array's place is damaged")
+        if offset % 8 or offset + math.prod(shape) * dtype.itemsize > len(self.data):
             raise ValueError("an array's place is damaged")
-        return (
-            self.data[offset : offset + math.prod(shape) * dtype.itemsize]
-            .view(dtype)
-            .reshape(shape)
-        )
+        return np.ndarray(shape, dtype, self.data, offset)

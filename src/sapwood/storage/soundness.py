@@ -31,6 +31,15 @@ def _is_array(value: Any, dtype: Any, *shape: int) -> bool:
     )
 
 
+def _has_sound_charges(tree: Tree) -> bool:
+    """One for each subset split. Without levels, `is_sound` lets no such split pass."""
+    if not len(tree.levels):
+        return _is_array(tree.charges, float, 0)
+    count = int(np.count_nonzero(tree.nodes["code"] & SUBSET))
+    charges = tree.charges
+    return _is_array(charges, float, count) and bool(((charges >= 0) & (charges < 1)).all())
+
+
 def _check_tree(tree: Any, model: Description) -> None:
     by_class = model.is_classifier and model.aggregation != "sum"
     criteria = ("gini", "entropy", "misclassification") if by_class else ("squared_error",)
@@ -49,8 +58,7 @@ def _check_tree(tree: Any, model: Description) -> None:
         and _is_array(tree.terms, float)
         and _is_array(tree.surrogates, SURROGATE)
         and _is_array(tree.surrogate_start, np.int32, 2 * leaves * bool(len(tree.surrogate_start)))
-        and _is_array(tree.charges, float, int(np.count_nonzero(tree.nodes["code"] & SUBSET)))
-        and ((tree.charges >= 0) & (tree.charges < 1)).all()
+        and _has_sound_charges(tree)
         and tree.leaf_rows.min() > 0
         and is_sound(tree, model.schema.n_levels),
         "tree",
