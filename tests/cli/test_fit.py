@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 import sapwood
 from sapwood.cli import flags
 from sapwood.cli.scores import figure
+from sapwood.tree.criteria import CRITERIA, SCORINGS
 from sapwood.tree.folds import make_folds
 from sapwood.tree.growth import TreeGrower
 
@@ -162,3 +163,12 @@ def test_jobs_caps_the_readers_threads(run, loans):
 def test_a_column_without_values_is_called_empty(run, loans):
     loans.assign(town=None).to_csv("loans.csv", index=False)
     assert "1 empty feature: 'town'." in run(LATE).out
+
+
+@pytest.mark.parametrize(("name", "records"), [("criterion", CRITERIA), ("scoring", SCORINGS)])
+def test_each_criterion_and_scoring_is_in_the_help_and_settles_the_task(run, write, name, records):
+    write("t.csv", "x,y\n" + "".join(f"{i},{i % 3}\n" for i in range(30)))
+    described = run("fit --help").out.split(f"  --{name} ")[1].split("\n  --")[0]
+    for value, record in records.items():
+        assert value in described
+        assert f"Task: {record.task}" in run(f"fit t.csv --target y --{name} {value}").out
