@@ -1,10 +1,12 @@
-"""Writing a file so that it is either whole or as it was."""
+"""Writing a file so that it is either whole or as it was, and paths that name descriptors."""
 
+import io
 import os
+import select
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
 _MOST_LINKS = 40
@@ -25,6 +27,27 @@ def descriptor(path: "str | os.PathLike[str]") -> int | None:
             break
         step = os.path.join(folder, os.readlink(step))
     return None
+
+
+class _Waiting(io.RawIOBase):
+    """Reads a descriptor that does not block as if it did. Other processes may share its mode."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        select.select([self.number], [], [])
+        return os.readv(self.number, [buffer])
+
+
+def open_input(source: str | int) -> BinaryIO:
+    """A file by its name, or a descriptor from where it stands. The descriptor is left open."""
+    if isinstance(source, int) and not os.get_blocking(source):
+        return io.BufferedReader(_Waiting(source))
+    return open(source, "rb", closefd=not isinstance(source, int))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from subprocess import PIPE
 
@@ -93,6 +94,19 @@ def test_input_and_output_may_be_a_socket(run, model, words, sent, blocking):
         ours.shutdown(socket.SHUT_WR)
         with ours.makefile() as answer:
             assert answer.read() == run("predict m loans.csv").out
+
+
+def test_a_descriptor_that_does_not_block_is_waited_for(model):
+    def send_late():
+        with ours:
+            ours.sendall(Path("m").read_bytes())
+
+    ours, theirs = socket.socketpair()
+    theirs.setblocking(False)
+    threading.Timer(0.2, send_late).start()
+    with theirs:
+        loaded = sapwood.load(f"/dev/fd/{theirs.fileno()}")
+    assert sapwood.export_text(loaded) == sapwood.export_text(model)
 
 
 def test_input_is_read_from_where_the_shell_left_it(run, model):

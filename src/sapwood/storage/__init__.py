@@ -13,7 +13,7 @@ from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
 from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..tree.folds import DEFAULT_FOLDS
-from ..writing import descriptor, replacing
+from ..writing import descriptor, open_input, replacing
 from . import migration
 from .container import Reader, Writer
 from .soundness import check_model
@@ -76,7 +76,7 @@ def load(path: "str | os.PathLike[str]") -> Any:
     try:
         number = descriptor(path)
         source = os.path.expanduser(path) if number is None else number
-        with open(source, "rb", closefd=number is None) as file:
+        with open_input(source) as file:
             reader = Reader(file)
         return _rebuild(reader)
     except ValueError as error:

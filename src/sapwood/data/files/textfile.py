@@ -5,7 +5,6 @@ import io
 import lzma
 import os
 import re
-import select
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -15,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...messages import message, setting
-from ...writing import descriptor
+from ...writing import descriptor, open_input
 from ..limits import check_expansion
 from ..options import ReadOptions
 
@@ -66,11 +65,9 @@ class TextFile:
                 return pa.OSFile(self.path)
             text = bytearray()
             source = self.path if self.regular or self._number is None else self._number
-            with open(source, "rb", closefd=source is self.path) as f, self._unpacked(f) as stream:
-                while (chunk := stream.read(_CHUNK_BYTES)) != b"":
-                    if chunk is None:  # a descriptor that does not block has nothing yet
-                        select.select([f], [], [])
-                    text += chunk or b""
+            with open_input(source) as f, self._unpacked(f) as stream:
+                while chunk := stream.read(_CHUNK_BYTES):
+                    text += chunk
                     if self.regular:
                         check_expansion(self.path, len(text), os.path.getsize(self.path))
             self.held = text
