@@ -32,7 +32,7 @@ class DataWarning(UserWarning):
 
 def notice(text: str, category: type[Warning] = DataWarning) -> None:
     """Warn, pointing at the first caller outside sapwood."""
-    frame, level = sys._getframe(), 1
+    frame, level = sys._getframe(), 1  # noqa: SLF001 (documented, despite its name)
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(text, category, stacklevel=level)

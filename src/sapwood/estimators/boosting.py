@@ -125,18 +125,7 @@ class Boosting(ShapeParameters, Model):
         if eval_set is not None:
             held_out = self._read_eval_set(data, eval_set, factors)
         elif self.n_iter_no_change is not None:
-            rows = np.arange(data.n_rows) if rows is None else rows
-            classes = None if data.classes is None else data.target
-            rows = shuffle_by_class(rows, classes, np.random.default_rng(seed))
-            held = np.diff(np.floor(np.arange(len(rows) + 1) * share + 1e-9)) > 0
-            if classes is not None:  # every class keeps a row to be learned from
-                held &= np.diff(classes[rows], prepend=-1) == 0
-            if not held.any():
-                text = "{} sample(s) are too few to hold out {:.0%} for early stopping. "
-                text += "Set {}, or pass eval_set."
-                raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
-            part, rows = weighed.of_rows(np.sort(rows[held])), np.sort(rows[~held])
-            held_out = LabelledData(part.columns, part.target, part.weight)
+            rows, held_out = _hold_out(weighed, share, seed)
         return weighed if rows is None else weighed.of_rows(rows), held_out
 
     def _read_eval_set(self, data: TrainingData, given: Any, factors: Any) -> LabelledData:
@@ -231,11 +220,30 @@ class Boosting(ShapeParameters, Model):
         return leaves.reshape(len(leaves), self.n_estimators_, -1) if self._classifies else leaves
 
 
+def _hold_out(data: TrainingData, share: float, seed: int) -> tuple[np.ndarray, LabelledData]:
+    """The rows to train on, and a stratified share to validate on. All have weight."""
+    rows = _weighing(data.weight)
+    rows = np.arange(data.n_rows) if rows is None else rows
+    classes = None if data.classes is None else data.target
+    rows = shuffle_by_class(rows, classes, np.random.default_rng(seed))
+    held = np.diff(np.floor(np.arange(len(rows) + 1) * share + 1e-9)) > 0
+    if classes is not None:  # every class keeps a row to be learned from
+        held &= np.diff(classes[rows], prepend=-1) == 0
+    if not held.any():
+        text = "{} sample(s) are too few to hold out {:.0%} for early stopping. "
+        text += "Set {}, or pass eval_set."
+        raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
+    part, rows = data.of_rows(np.sort(rows[held])), np.sort(rows[~held])
+    return rows, LabelledData(part.columns, part.target, part.weight)
+
+
 def validation_rows(model: Boosting, data: TrainingData) -> LabelledData | None:
     """The rows of `data` that early stopping watched, if it did and its seed tells which."""
-    if model.random_state is None:
+    if model.n_iter_no_change is None or model.random_state is None:
         return None
-    return model._divide_rows(data, None, checks.seed(model.random_state))[1]
+    factors = class_factors(getattr(model, "class_weight", None), data.classes)
+    weighed = replace(data, weight=weigh_classes(factors, data.target, data.weight))
+    return _hold_out(weighed, model.validation_fraction, checks.seed(model.random_state))[1]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
