@@ -10,7 +10,7 @@ from boosting.losses cimport (
     BLOCK_ROWS, RowBlock, add_up, huber, logistic, pinball, poisson, softmax,
 )
 from common.base cimport bit_length, data_of, intp
-from grower.state cimport GradientPair
+from criteria.statistics cimport GradientPair
 from threads.task_queue cimport TaskQueue, poll_interrupts, queue_of, run_tasks
 
 cnp.import_array()

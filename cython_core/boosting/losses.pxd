@@ -5,7 +5,7 @@
 from libc.math cimport log
 
 from common.base cimport bits_of, double_of, intp
-from grower.state cimport weight_at
+from criteria.statistics cimport weight_at
 
 cdef enum:
     BLOCK_ROWS = 1024  # rows at most

@@ -3,16 +3,17 @@
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
+from common.arena cimport allocate
 from common.base cimport add_two, intp, next_random
 from common.sorted_list cimport RIGHT, Span
-from criteria.measure cimport hessian_of, is_packed, measure
+from criteria.classes cimport pack_rows
+from criteria.statistics cimport GradientPair, hessian_of, slots_from
 from grower.apply_split cimport queue_threshold
+from grower.growing_tree cimport Content, GrowingNode, Leaf
 from grower.partition cimport (
     VECTOR, Moves, add_class_bits, condense_moves, keep_class_bits, move_rows, split_span,
 )
-from grower.state cimport (
-    NEWTON, Context, GradientPair, GrowingNode, Leaf, OpenNode, ThreadScratch, allocate,
-)
+from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from splitters.gain_estimate cimport uses_class_bits
 from splitters.histogram cimport add_histogram, build_histogram
 from threads.task_queue cimport poll_interrupts, run_tasks
@@ -36,19 +37,38 @@ cdef inline OpenNode* new_open_node(
         return node
     node = <OpenNode*>allocate(&scratch.arena, sizeof(OpenNode))
     node.stats.n_present = 0
-    node.stats.counts = <double*>allocate(&scratch.arena, context.n_classes * sizeof(double))
-    node.spans = <Span*>allocate(&scratch.arena, context.n_features * sizeof(Span))
-    node.histogram = <GradientPair*>allocate(&scratch.arena, context.n_bins * sizeof(GradientPair))
+    node.stats.counts = <double*>allocate(
+        &scratch.arena, context.targets.n_classes * sizeof(double)
+    )
+    node.spans = <Span*>allocate(&scratch.arena, context.features.count * sizeof(Span))
+    node.histogram = <GradientPair*>allocate(
+        &scratch.arena, context.bins.count * sizeof(GradientPair)
+    )
     return node
+
+
+cdef inline bint measure(
+    const Context* context, ThreadScratch* scratch, OpenNode* node
+) noexcept nogil:
+    """Fill in the node's statistics. Returns whether it may be split."""
+    return (
+        context.criterion.measure(&context.targets, &node.slots, &node.stats, &scratch.vectors)
+        and node.depth < context.settings.max_depth
+        and node.stats.n >= context.settings.min_samples_split
+        and node.stats.weight >= 2 * context.settings.limits.min_weight_leaf
+    )
 
 
 cdef inline void close_leaf(
     const Context* context, ThreadScratch* scratch, OpenNode* node
 ) noexcept nogil:
-    node.growing.rule.threshold, node.growing.rule.skip = node.value, <int32_t>-node.stats.n
-    node.growing.growth.leaf = Leaf(node.stats.weight, node.stats.impurity)
-    if context.n_classes == 2:
-        node.growing.growth.leaf = Leaf(node.stats.counts[0], node.stats.counts[1])
+    cdef Content* content = &node.growing.content
+    node.growing.leaf_rows = <int32_t>node.stats.n
+    if context.targets.n_classes == 2:
+        content.class_weights[0] = node.stats.counts[0]
+        content.class_weights[1] = node.stats.counts[1]
+    else:
+        content.leaf = Leaf(node.stats.value, node.stats.weight, node.stats.impurity)
     scratch.rows_done += node.stats.n
     node.next, scratch.unused = scratch.unused, node
 
@@ -83,7 +103,7 @@ cdef inline int histogram_task(void* argument, intp part, int thread) except -1 
     cdef intp start = node.stats.n * part // context.queue.threads
     cdef intp stop = node.stats.n * (part + 1) // context.queue.threads
     build_histogram(
-        context, context.rows + node.start + start, stop - start,
+        &context.bins, context.targets.pairs, node.slots.rows + start, stop - start,
         context.scratches[part].histogram if part else node.histogram,
     )
     return 0
@@ -95,12 +115,14 @@ cdef inline int build_node_histogram(
     cdef const Context* context = children.context
     cdef intp part
     if not together:
-        build_histogram(context, context.rows + node.start, node.stats.n, node.histogram)
+        build_histogram(
+            &context.bins, context.targets.pairs, node.slots.rows, node.stats.n, node.histogram
+        )
         return 0
     children.counted = node
     run_tasks(context.queue, histogram_task, children, context.queue.threads)
     for part in range(1, context.queue.threads):
-        add_histogram(context, node.histogram, context.scratches[part].histogram, False)
+        add_histogram(&context.bins, node.histogram, context.scratches[part].histogram, False)
     return 0
 
 
@@ -112,7 +134,7 @@ cdef inline int build_child_histograms(
         left.histogram, right.histogram = right.histogram, left.histogram
         left, right = right, left
     build_node_histogram(children, right, together)
-    add_histogram(children.context, left.histogram, right.histogram, True)
+    add_histogram(&children.context.bins, left.histogram, right.histogram, True)
     return 0
 
 
@@ -121,56 +143,56 @@ cdef inline int make_children(
     bint together,
 ) except -1 nogil:
     """Carry out the marked split. `node` becomes the left child."""
-    cdef GrowingNode* parent = node.growing
     cdef GrowingNode* pair = <GrowingNode*>allocate(&scratch.arena, 2 * sizeof(GrowingNode))
     cdef OpenNode* right = new_open_node(context, scratch)
     cdef intp n = node.stats.n
     cdef bint condensed = (
-        VECTOR and context.lists != NULL and context.n_classes <= 2
+        VECTOR and context.features.lists != NULL and context.targets.n_classes <= 2
         and context.settings.condensed_rows <= n < 1 << 24
     )
-    cdef uint32_t* move = context.moves + node.start
-    if context.lists == NULL or condensed:
+    cdef uint32_t* move = node.slots.moves
+    if context.features.lists == NULL or condensed:
         move = NULL
-    cdef intp n_left = move_rows(context, scratch, node, move)
+    cdef intp n_left = move_rows(scratch, node, move)
     if condensed:
-        condense_moves(context.sides + node.start, n, context.moves + node.start)
-    parent.growth.branch.children = pair
-    queue_threshold(context, scratch, &parent.rule, node.beside)
+        condense_moves(node.slots.sides, n, node.slots.moves)
+    node.growing.content.branch.children = pair
+    queue_threshold(&context.features, scratch, node)
     scratch.n_splits += 1
-    scratch.effort += n * context.n_features + 64
+    scratch.effort += n * context.features.count + 64
     node.growing, right.growing = pair, pair + 1
     node.depth = right.depth = node.depth + 1
     right.seed = next_random(&node.seed)
     right.start, right.stats.n, node.stats.n = node.start + n_left, n - n_left, n_left
-    if context.settings.criterion == NEWTON:
-        right.stats.weight, right.stats.sum = node.best.weight, node.best.sum
-        node.stats.weight -= node.best.weight
-        node.stats.sum -= node.best.sum
+    right.slots = slots_from(node.slots, n_left)
+    # A criterion whose sums are exact keeps these; any other measures them again.
+    right.stats.weight, right.stats.sum = node.best.weight, node.best.sum
+    node.stats.weight -= node.best.weight
+    node.stats.sum -= node.best.sum
     children[0] = Children(
-        context, node.spans, Moves(context.moves + node.start, condensed, n_left, n - n_left),
+        context, node.spans, Moves(node.slots.moves, condensed, n_left, n - n_left),
         node, right, NULL,
     )
-    if context.n_classes == 2 and move != NULL and uses_class_bits(context, node):
-        keep_class_bits(move, n, context.slot_labels + node.start)
+    if context.targets.n_classes == 2 and move != NULL and uses_class_bits(context, node):
+        keep_class_bits(move, n, node.slots.labels)
     if not measure(context, scratch, node):
         children.left = NULL
     if not measure(context, scratch, right):
         children.right = NULL
     if children.left == NULL and children.right == NULL:
         pass
-    elif context.bin_columns != NULL:
+    elif context.bins.columns != NULL:
         build_child_histograms(children, node, right, together)
-    elif context.lists != NULL:
+    elif context.features.lists != NULL:
         if (
-            context.n_classes > 2
+            context.targets.n_classes > 2
             and (uses_class_bits(context, node) or uses_class_bits(context, right))
         ):
-            add_class_bits(move, n, context.slot_labels + node.start, n_left)
-        if together or n > 100000 and context.queue.threads == 1:
-            run_tasks(context.queue, split_task, children, context.n_features)
+            add_class_bits(move, n, node.slots.labels, n_left)
+        if together or n > LARGE_NODE and context.queue.threads == 1:
+            run_tasks(context.queue, split_task, children, context.features.count)
         else:
-            split_features(children[0], scratch, 0, context.n_features)
+            split_features(children[0], scratch, 0, context.features.count)
     if children.left == NULL:
         close_leaf(context, scratch, node)
     if children.right == NULL:
@@ -183,55 +205,59 @@ cdef inline int load_task(void* argument, intp feature, int thread) except -1 no
     cdef const Children* children = <Children*>argument
     cdef const Context* context = children.context
     cdef Span span = Span(
-        <uint32_t*>context.order + feature * context.n_rows,
-        context.sizes[3 * feature], context.sizes[3 * feature + 1],
+        <uint32_t*>context.features.order + feature * context.features.n_rows,
+        context.features.sizes[3 * feature], context.features.sizes[3 * feature + 1],
     )
     if children.moves.table == NULL:
-        if context.lists[feature] != span.entries:
-            memcpy(context.lists[feature], span.entries, span.length * sizeof(uint32_t))
-        children.spans[feature] = Span(context.lists[feature], span.length, span.missing)
+        if context.features.lists[feature] != span.entries:
+            memcpy(context.features.lists[feature], span.entries, span.length * sizeof(uint32_t))
+        children.spans[feature] = Span(context.features.lists[feature], span.length, span.missing)
     else:
         split_span(
             &context.scratches[thread], span, &children.moves,
-            context.lists[feature], &children.spans[feature], NULL,
+            context.features.lists[feature], &children.spans[feature], NULL,
         )
     return poll_interrupts(context.queue, thread)
+
+
+cdef inline void add_up_gradients(const Context* context, OpenNode* root) noexcept nogil:
+    cdef GradientPair total = GradientPair(0, 0)
+    cdef intp i
+    if context.bins.columns != NULL and context.bins.row_starts == NULL:  # a column has all rows
+        for i in range(context.bins.starts[1]):
+            add_two(&total, 0, &root.histogram[i])
+    else:
+        for i in range(root.stats.n):
+            add_two(&total, 0, &context.targets.pairs[root.slots.rows[i]])
+    root.stats.sum = <double>total.sum
+    root.stats.weight = hessian_of(&context.targets, total.weight)
 
 
 cdef inline int start_root(
     const Context* context, OpenNode* root, Children* children, bint together
 ) except -1 nogil:
-    """Fill in the root, whose rows are in context.rows. Returns whether it may be split."""
-    cdef intp slot, row, n = root.stats.n
-    cdef GradientPair total = GradientPair(0, 0)
+    """Fill in the root, whose rows are in its slots. Returns whether it may be split."""
+    cdef intp slot, n = root.stats.n
     children[0] = Children(
-        context, root.spans, Moves(NULL, False, n, context.n_rows - n), root, NULL, NULL
+        context, root.spans, Moves(NULL, False, n, context.features.n_rows - n), root, NULL, NULL
     )
-    if context.settings.criterion == NEWTON:
-        if context.bin_columns != NULL:
-            build_node_histogram(children, root, together)
-        if context.bin_columns != NULL and context.bin_row_starts == NULL:  # a column has all rows
-            for slot in range(context.bin_starts[1]):
-                add_two(&total, 0, &root.histogram[slot])
-        else:
-            for slot in range(n):
-                add_two(&total, 0, &context.pairs[context.rows[slot]])
-        root.stats.sum, root.stats.weight = <double>total.sum, hessian_of(context, total.weight)
-    for slot in range(n if is_packed(context) else 0):
-        row = context.rows[slot]
-        context.packed[row] = 2 * <int32_t>context.row_weights[row] + context.row_labels[row]
+    if context.bins.columns != NULL:
+        build_node_histogram(children, root, together)
+    if context.targets.pairs != NULL:
+        add_up_gradients(context, root)
+    pack_rows(&context.targets, root.slots.rows, n)
     if not measure(context, context.scratches, root):
         return 0
-    if context.lists == NULL:
+    if context.features.lists == NULL:
         return 1
     cdef bint by_class = uses_class_bits(context, root)
-    if n < context.n_rows or by_class:
-        children.moves.table = context.moves
-        for slot in range(context.n_rows if n < context.n_rows else 0):
-            context.moves[slot] = RIGHT
+    if n < context.features.n_rows or by_class:
+        children.moves.table = context.slots.moves
+        for slot in range(context.features.n_rows if n < context.features.n_rows else 0):
+            context.slots.moves[slot] = RIGHT
         for slot in range(n):
-            context.moves[context.rows[slot]] = <uint32_t>slot | (
-                <uint32_t>context.slot_labels[slot] << 30 if by_class else 0
+            context.slots.moves[context.slots.rows[slot]] = <uint32_t>slot | (
+                <uint32_t>context.slots.labels[slot] << 30 if by_class else 0
             )
-    run_tasks(context.queue, load_task, children, context.n_features)
+    run_tasks(context.queue, load_task, children, context.features.count)
     return 1

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from common.base cimport intp
 from common.sorted_list cimport FIRST, RIGHT, SLOT, Span
-from grower.state cimport Context, OpenNode, ThreadScratch
+from grower.state cimport OpenNode, ThreadScratch
 
 cdef extern from "simd/avx512.h" nogil:
     ctypedef struct ListCounts:
@@ -30,12 +30,12 @@ cdef struct Moves:
 
 
 cdef inline intp move_rows(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node, uint32_t* move
+    ThreadScratch* scratch, const OpenNode* node, uint32_t* move
 ) noexcept nogil:
     """Move the rows by their sides, and fill `move` unless it is NULL. Returns the left count."""
-    cdef uint32_t* rows = context.rows + node.start
+    cdef uint32_t* rows = node.slots.rows
     cdef uint32_t* spare = scratch.spare
-    cdef const uint8_t* side = context.sides + node.start
+    cdef const uint8_t* side = node.slots.sides
     cdef uint32_t row, goes
     cdef intp i, left = 0, right = 0
     if VECTOR:

@@ -7,7 +7,6 @@ from libc.stdint cimport int64_t, uint64_t
 
 from common.base cimport atomic_add, atomic_get, bits_of, double_of, intp
 from common.heap cimport Item, merge, without_top
-from criteria.gains cimport penalty_cost
 from grower.apply_split cimport read_thresholds
 from grower.children cimport Children, close_leaf, make_children, start_root
 from grower.state cimport Context, OpenNode, ThreadScratch
@@ -51,8 +50,8 @@ cdef inline int poll_now_and_then(const Context* context, ThreadScratch* scratch
 
 cdef inline bint worth_sharing(const Context* context, const OpenNode* node) noexcept nogil:
     return (
-        context.queue.threads > 1 and context.ranks == NULL
-        and node.stats.n * context.n_features >= context.settings.shared_cells
+        context.queue.threads > 1 and context.features.ranks == NULL
+        and node.stats.n * context.features.count >= context.settings.shared_cells
     )
 
 
@@ -113,7 +112,9 @@ cdef inline int grow_fully(Schedule* schedule, OpenNode* root) except -1 nogil:
     cdef OpenNode* node
     cdef OpenNode* child
     cdef int side
-    schedule.shared_rows = root.stats.n // (64 * threads) if threads > 1 else context.n_rows + 1
+    schedule.shared_rows = (
+        root.stats.n // (64 * threads) if threads > 1 else context.features.n_rows + 1
+    )
     push(schedule, root, root.stats.n)
     while schedule.heap != NULL and worth_sharing(context, schedule.heap) and (
         2 * threads * schedule.heap.stats.n > 3 * waiting
@@ -139,10 +140,9 @@ cdef inline int queue_by_gain(Schedule* schedule, OpenNode* node) except -1 nogi
         context, context.scratches, node, &schedule.search, worth_sharing(context, node)
     ):
         # Dropping the last bits ties gains that differ only by rounding; the leftmost then wins.
-        gain = (
-            node.best.gain
-            - (penalty_cost(context, &node.stats) if context.settings.l2_regularization else 0)
-        )
+        gain = node.best.gain
+        if context.criterion.leaf_cost != NULL:
+            gain -= context.criterion.leaf_cost(&context.targets, &node.stats)
         gain = gain if gain > node.stats.tolerance else 0
         push(schedule, node, double_of((bits_of(gain) + 0x5555) & ~<uint64_t>0xFFFF))
     else:
@@ -183,5 +183,5 @@ cdef inline int grow_tree(
     else:
         grow_fully(schedule, root)
     for thread in range(context.queue.threads):
-        read_thresholds(context, &context.scratches[thread])
+        read_thresholds(&context.features, &context.scratches[thread])
     return 0

@@ -3,12 +3,12 @@
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from common.base cimport intp
+from criteria.row_loss cimport ABSOLUTE_ERROR, SQUARED_ERROR, quantity_loss
 from tree.nodes cimport (
-    FEATURE, OBLIQUE, Node, Tree, child_for, leaf_for, payload_of, table_of, view_tree,
+    FEATURE, Node, Tree, child_for, count_features, feature_at, leaf_for, payload_of, view_tree,
 )
 
 cnp.import_array()
@@ -29,15 +29,11 @@ cdef inline void meet(Path* path, intp feature, intp at) noexcept nogil:
 cdef inline intp follow(const Tree* tree, const double* row, Path* path) noexcept nogil:
     cdef intp j, at = 0
     cdef const Node* node
-    cdef const double* terms
     path.count = 0
     while tree.nodes[at].skip >= 0:
         node = &tree.nodes[at]
-        meet(path, node.code & FEATURE, at)
-        if node.code & OBLIQUE:
-            terms = <const double*>table_of(tree, node)
-            for j in range(<intp>terms[0]):
-                meet(path, <intp>terms[2 + 3 * j], at)
+        for j in range(count_features(tree, node)):
+            meet(path, feature_at(tree, node, j), at)
         if tree.surrogate_start != NULL:
             for j in range(tree.surrogate_start[at], tree.surrogate_start[at + 1]):
                 meet(path, tree.surrogates[j].rule.code & FEATURE, at)
@@ -45,11 +41,8 @@ cdef inline intp follow(const Tree* tree, const double* row, Path* path) noexcep
     return at
 
 
-cdef inline double loss_of(const double* leaf, double target, int power) noexcept nogil:
-    if power == 0:
-        return leaf[<intp>target]
-    cdef double miss = fabs(leaf[0] - target)
-    return miss * miss if power == 2 else miss
+cdef inline double loss_of(const double* leaf, double target, int loss) noexcept nogil:
+    return leaf[<intp>target] if loss < 0 else quantity_loss(loss, target, leaf[0], 1, 1)
 
 
 def shuffled_losses(
@@ -67,20 +60,21 @@ def shuffled_losses(
     cdef double[::1] row = np.empty(width)
     cdef int32_t[::1] first = np.full(width, -1, np.int32), features = np.empty(width, np.int32)
     cdef Path path = Path(&first[0], &features[0], 0)
+    cdef int loss = (-1, ABSOLUTE_ERROR, SQUARED_ERROR)[power]
     cdef double before
     with nogil:
         for i in range(X.shape[0]):
             for feature in range(width):
                 row[feature] = X[i, feature]
             leaf = payload_of(&tree.nodes[follow(&tree, &row[0], &path)])
-            before = loss_of(&leaves[leaf, 0], target[i], power)
+            before = loss_of(&leaves[leaf, 0], target[i], loss)
             for j in range(path.count):
                 feature = features[j]
                 for repeat in range(donors.shape[1]):
                     row[feature] = X[donors[i, repeat], feature]
                     leaf = payload_of(&tree.nodes[leaf_for(&tree, first[feature], &row[0])])
                     rise[feature, repeat] += weight[i] * (
-                        loss_of(&leaves[leaf, 0], target[i], power) - before
+                        loss_of(&leaves[leaf, 0], target[i], loss) - before
                     )
                 row[feature], first[feature] = X[i, feature], -1
     return rise.base

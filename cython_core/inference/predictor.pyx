@@ -8,9 +8,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from common.base cimport data_of, intp, prefetch, reserve
 from common.columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
+from criteria.row_loss cimport ERROR, SQUARED_ERROR, ClassPrediction, class_loss, quantity_loss
 from inference.traverse cimport GENERAL, PLAIN, SUBSETS, WITH_MISSING, Rows, fill_bitmap, walk
 from tree.nodes cimport (
-    FEATURE, OBLIQUE, SUBSET, Node, Tree, leaf_for, majority, payload_of, table_of, view_tree,
+    FEATURE, OBLIQUE, SUBSET, Node, Tree, count_features, feature_at, leaf_for, majority,
+    payload_of, view_tree,
 )
 
 cnp.import_array()
@@ -66,8 +68,12 @@ cdef class Predictor:
 
     def __init__(self, list trees, intp n_features, intp groups=1, bint vote=False):
         cdef intp index
-        self.keep = [(tree.nodes, tree.leaf_values, tree.levels, tree.terms, tree.surrogates,
-                      tree.surrogate_start) for tree in trees]
+        self.keep = [
+            (
+                tree.nodes, tree.leaf_values, tree.levels, tree.terms, tree.surrogates,
+                tree.surrogate_start,
+            ) for tree in trees
+        ]
         self.notes = {}
         self.n_trees, self.n_features = len(trees), n_features
         self.width, self.groups, self.vote = trees[0].leaf_values.shape[1], groups, vote
@@ -86,11 +92,10 @@ cdef class Predictor:
             self.block = max(min(524288 // n_features, 32768) // self.group, 1) * self.group
 
     cdef void note_features(self, const Tree* tree, const Node* rule) noexcept:
-        cdef const double* terms = <const double*>table_of(tree, rule)
         cdef intp j
         self.used[rule.code & FEATURE] = 1
-        for j in range(<intp>terms[0] if rule.code & OBLIQUE else 0):
-            self.used[<intp>terms[2 + 3 * j]] = 1
+        for j in range(count_features(tree, rule)):
+            self.used[feature_at(tree, rule, j)] = 1
 
     cdef inspect_tree(self, PredictorTree* member, const int32_t[::1] leaf_rows, intp n_levels):
         """Find the features in use, and the depth that three quarters of training rows reach."""
@@ -194,6 +199,7 @@ cdef class Predictor:
         cdef double* sums
         cdef double loss, weight, change = 0, joined = 0
         cdef intp i, j, count = 0
+        cdef bint wrong
         for i in range(rows.count):
             batch.active[count] = <uint32_t>i
             count += rows.wanted[i >> 3] >> (i & 7) & 1
@@ -205,10 +211,13 @@ cdef class Predictor:
             if bags.counts[start + i] == 1:
                 joined, bags.losses[start + i] = joined + weight, 0
             if bags.classify:
-                loss = weight * (majority(sums, self.width) != bags.target[start + i])
+                wrong = majority(sums, self.width) != bags.target[start + i]
+                loss = weight * class_loss(ERROR, ClassPrediction(0, 0, wrong))
             else:
-                loss = sums[0] / bags.counts[start + i] - bags.target[start + i]
-                loss *= loss * weight
+                loss = quantity_loss(
+                    SQUARED_ERROR, bags.target[start + i], sums[0] / bags.counts[start + i], weight,
+                    1,
+                )
             change += loss - bags.losses[start + i]
             bags.losses[start + i] = loss
         bags.curve[2 * index] += change

@@ -69,7 +69,7 @@ cdef inline void add_tree(
 
 
 def add_leaves(layout, columns, double[:, ::1] out, intp start, intp stop):
-    """As Predictor.route with a float64 `out`. `layout` is a sapwood.boosting.small_trees.Layout."""
+    """As Predictor.route with a float64 `out`. `layout` is a boosting.small_trees.Layout."""
     cdef list keep = []
     cdef const Column* source = view_columns(columns, layout.n_features, keep)
     cdef const Split[::1] splits = layout.splits

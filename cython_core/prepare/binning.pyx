@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from common.base cimport intp
 from common.columns cimport Column, cell, view_columns
 from common.sorted_list cimport FIRST, SLOT
-from grower.state cimport BIN_STRIDE, Bin
+from prepare.bins cimport BIN_STRIDE, Bin
 
 cnp.import_array()
 

@@ -5,18 +5,17 @@ from libc.stdint cimport int32_t, uint32_t
 
 from common.base cimport bit_length, intp, random_below, sort_keys
 from common.sorted_list cimport Span, sort_ranks
-from criteria.gains cimport penalty_cost
-from criteria.measure cimport centre_labels, read_pairs
 from grower.apply_split cimport mark_bins, mark_sorted, mark_subset
-from grower.state cimport NEWTON, Context, OpenNode, Split, ThreadScratch
+from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from splitters.categorical cimport best_level_split
 from splitters.gain_estimate cimport (
     NO_ESTIMATE, GainEstimate, can_estimate, estimate_error, estimate_gains, estimate_with_missing,
     prepare_estimate,
 )
 from splitters.histogram cimport best_binned_split
+from splitters.numeric cimport best_sorted_split
 from splitters.oblique cimport try_oblique
-from splitters.sorted_scan cimport best_sorted_split
+from splitters.split cimport Split
 from splitters.surrogate cimport route_by_surrogates
 from threads.task_queue cimport poll_interrupts, run_tasks
 
@@ -36,20 +35,20 @@ cdef inline void build_list(
 ) noexcept nogil:
     """With few features drawn from many, sorting those is cheaper than carrying all."""
     cdef intp n = node.stats.n
-    cdef const uint32_t* ranks = context.ranks + feature * context.n_rows
-    cdef const uint32_t* rows = context.rows + node.start
+    cdef const uint32_t* ranks = context.features.ranks + feature * context.features.n_rows
+    cdef const uint32_t* rows = node.slots.rows
     cdef Span* span = &node.spans[feature]
     span.entries = scratch.lists + candidate * n
-    if not context.sizes[3 * feature]:
+    if not context.features.sizes[3 * feature]:
         span.length = span.missing = 0
-    elif bit_length(context.sizes[3 * feature + 2]) + bit_length(n - 1) < 32:
+    elif bit_length(context.features.sizes[3 * feature + 2]) + bit_length(n - 1) < 32:
         sort_ranks(&context.sorters, ranks, rows, n, <uint32_t*>scratch.keys, span)
     else:
         sort_ranks(&context.sorters, ranks, rows, n, scratch.keys, span)
 
 
 cdef inline bint is_estimated(const Search* search, intp feature) noexcept nogil:
-    return not search.context.n_levels[feature] and can_estimate(
+    return not search.context.features.n_levels[feature] and can_estimate(
         search.context, &search.estimate, &search.node.spans[feature]
     )
 
@@ -62,12 +61,12 @@ cdef inline double exact_split(
     cdef const OpenNode* node = search.node
     cdef intp feature = search.candidates[candidate]
     cdef Split* split = &search.splits[candidate]
-    if context.n_levels[feature]:
+    if context.features.n_levels[feature]:
         split[0] = best_level_split(context, scratch, node, feature, scratch.min_gain)
-    elif context.bin_columns != NULL:
-        split[0] = best_binned_split(context, node, feature, scratch.min_gain)
+    elif context.bins.columns != NULL:
+        split[0] = best_binned_split(context, scratch, node, feature, scratch.min_gain)
     else:
-        if context.ranks != NULL:
+        if context.features.ranks != NULL:
             build_list(context, scratch, node, feature, candidate)
         if not node.spans[feature].length:
             return -INFINITY
@@ -84,7 +83,7 @@ cdef inline intp search_candidates(
     cdef const Context* context = search.context
     cdef const OpenNode* node = search.node
     cdef intp candidate, feature
-    if search.estimate.kind != NO_ESTIMATE and context.plain:
+    if search.estimate.kind != NO_ESTIMATE and context.features.plain:
         estimate_gains(
             &search.estimate, &node.stats, node.spans, search.candidates + start, stop - start,
             search.gains + start,
@@ -146,7 +145,7 @@ cdef inline intp pick_by_gain(
 cdef inline bint is_perfect(
     const Context* context, const OpenNode* node, double min_gain
 ) noexcept nogil:
-    return min_gain >= node.stats.impurity and context.settings.criterion != NEWTON
+    return min_gain >= node.stats.impurity and context.criterion.can_be_pure
 
 
 cdef inline intp pick_by_ratio(const Search* search, intp count) noexcept nogil:
@@ -174,7 +173,7 @@ cdef inline void draw_features(
     """Continue a shuffle of the features, which `restore_feature_order` reverses."""
     cdef intp candidate, other
     for candidate in range(start, stop):
-        other = candidate + random_below(&node.seed, context.n_features - candidate)
+        other = candidate + random_below(&node.seed, context.features.count - candidate)
         scratch.swaps[candidate] = <int32_t>other
         scratch.feature_order[candidate], scratch.feature_order[other] = (
             scratch.feature_order[other], scratch.feature_order[candidate]
@@ -202,7 +201,7 @@ cdef inline intp search_features(
         for candidate in range(context.queue.threads):
             context.scratches[candidate].min_gain = -INFINITY
         run_tasks(context.queue, search_task, search, count[0])
-    elif search.node.stats.n * max(search.node.stats.n_present - 1, 1) > 100000:
+    elif search.node.stats.n * max(search.node.stats.n_present - 1, 1) > LARGE_NODE:
         for candidate in range(count[0]):
             search_task(search, candidate, scratch.thread)
     else:
@@ -216,8 +215,9 @@ cdef inline bint worth_it(const Context* context, const OpenNode* node) noexcept
     cdef double gain = node.best.gain + node.stats.tolerance
     if not gain > -INFINITY:
         return False
-    if context.settings.criterion == NEWTON:
-        return gain - penalty_cost(context, &node.stats) >= context.settings.min_impurity_decrease
+    if context.criterion.leaf_cost != NULL:
+        gain -= context.criterion.leaf_cost(&context.targets, &node.stats)
+        return gain >= context.settings.min_impurity_decrease
     return context.settings.min_impurity_decrease == 0 or (
         gain >= context.settings.min_impurity_decrease and node.best.gain > node.stats.tolerance
     )
@@ -228,14 +228,11 @@ cdef inline int find_best_split(
 ) except -1 nogil:
     """Set the node's rule and each slot's side. Returns 0 if the node stays a leaf."""
     cdef intp winner, feature, count = context.settings.max_features, drawn = 0
-    cdef bint draws = context.settings.shuffle or count < context.n_features
-    if context.n_classes and node.stats.by_moments:
-        centre_labels(context, node)
-    elif context.settings.criterion == NEWTON and context.bin_columns == NULL:
-        read_pairs(context, node)
-    search.context, search.node, search.splits, search.gains = (
-        context, node, scratch.splits, scratch.gains
-    )
+    cdef bint draws = context.settings.shuffle or count < context.features.count
+    if context.criterion.prepare != NULL and context.bins.columns == NULL:  # histograms need none
+        context.criterion.prepare(&context.targets, &node.slots, &node.stats)
+    search.context, search.node = context, node
+    search.splits, search.gains = scratch.splits, scratch.gains
     scratch.held_feature = -1
     search.candidates = scratch.candidates if draws else scratch.feature_order
     prepare_estimate(context, node, &search.estimate)
@@ -244,16 +241,16 @@ cdef inline int find_best_split(
             draw_features(context, scratch, node, drawn, drawn + count)
             drawn += count
         winner = search_features(search, scratch, &count, together)
-        if winner >= 0 or not draws or drawn == context.n_features:
+        if winner >= 0 or not draws or drawn == context.features.count:
             break
         count = 1
     restore_feature_order(scratch, drawn)
     if winner < 0:
         return 0
     node.best, feature = search.splits[winner], search.candidates[winner]
-    if context.n_levels[feature]:
+    if context.features.n_levels[feature]:
         mark_subset(context, scratch, node, feature)
-    elif context.bin_columns != NULL:
+    elif context.bins.columns != NULL:
         mark_bins(context, scratch, node, feature)
     else:
         mark_sorted(context, node, feature, &node.spans[feature])

@@ -6,13 +6,16 @@ from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from common.base cimport intp, sort_keys
-from criteria.gains cimport class_impurity, no_split
-from grower.state cimport MAX_SUBSET_LEVELS, Context, OpenNode, Split, Statistics, ThreadScratch
+from criteria.statistics cimport Statistics, clear_sums
+from grower.state cimport (
+    MAX_SUBSET_LEVELS, Context, OpenNode, ThreadScratch, copy_statistics, update_impurity,
+)
 from splitters.level_histogram cimport (
     ROWS, SUMS, WEIGHT, LevelHistogram, Sums, add_bin, add_sums, bin_of, build_level_histogram,
-    class_deviation, clear_bin, clear_histogram, clear_sums, consider, dot, norm_of, sums_of,
+    class_deviation, clear_bin, clear_histogram, consider, dot, norm_of, sums_of,
 )
 from splitters.level_penalty cimport charged_share
+from splitters.split cimport Split, no_split
 from splitters.subsets cimport try_subsets
 
 
@@ -22,9 +25,9 @@ cdef inline void find_component(
     """The first principal component of the levels' class shares, by power iteration."""
     cdef intp j, k, _, first = 0, n = stats.n_present
     cdef double along, norm, change, centre, farthest = -1
-    cdef double whole_norm = norm_of(stats.counts, n)
+    cdef double node_norm = norm_of(stats.counts, n)
     for j in range(histogram.count):  # start from the level that contributes most
-        norm = class_deviation(stats, whole_norm, histogram, j) / bin_of(histogram, j)[WEIGHT]
+        norm = class_deviation(stats, node_norm, histogram, j) / bin_of(histogram, j)[WEIGHT]
         if norm > farthest * (1 + 1e-9):
             first, farthest = j, norm
     for k in range(n):
@@ -54,7 +57,7 @@ cdef inline void order_levels(
     LevelHistogram* histogram,
 ) noexcept nogil:
     """Sort by falling mean, or by class shares along one direction. Ties go by level."""
-    cdef double* direction = scratch.form
+    cdef double* direction = scratch.vectors.form
     cdef double smoothing = context.settings.level_smoothing * stats.weight / stats.n
     cdef double centre = stats.sum / stats.weight, score, largest = 0
     cdef double* scores = <double*>scratch.keys
@@ -67,7 +70,7 @@ cdef inline void order_levels(
         direction[0], direction[1], centre = 0, 1, 0
         if stats.n_present > 2:
             sort_keys(&context.sorters, <uint32_t*>histogram.bins, histogram.count)
-            find_component(stats, histogram, direction, scratch.terms)
+            find_component(stats, histogram, direction, scratch.vectors.terms)
         for k in range(stats.n_present):
             centre += direction[k] * stats.counts[k] / stats.weight
     for j in range(histogram.count):
@@ -92,7 +95,7 @@ cdef inline Split scan_levels(
 ) noexcept nogil:
     cdef Split best = no_split()
     cdef double rows = 0, weight = 0
-    cdef double* part = scratch.part
+    cdef double* part = scratch.vectors.part
     cdef intp j
     clear_sums(stats, part)
     for j in range(histogram.count - 1):
@@ -105,19 +108,15 @@ cdef inline Statistics set_aside_missing(
     const Context* context, ThreadScratch* scratch, const OpenNode* node, LevelHistogram* histogram
 ) noexcept nogil:
     """Take the missing bin out of the histogram, and return the statistics of what is left."""
-    cdef Statistics stats = node.stats
+    cdef Statistics stats = copy_statistics(node, scratch)
     cdef double rows = stats.n
-    cdef intp j = 0, k
+    cdef intp j = 0
     while histogram.bins[j]:
         j += 1
-    if stats.by_moments:
-        add_bin(histogram, j, -1, &rows, &stats.weight, &stats.sum)
-    else:
-        stats.counts = scratch.counts
-        for k in range(stats.n_present):
-            stats.counts[k] = node.stats.counts[k]
-        add_bin(histogram, j, -1, &rows, &stats.weight, stats.counts)
-        stats.impurity = class_impurity(context, stats.counts, stats.n_present, stats.weight)
+    add_bin(
+        histogram, j, -1, &rows, &stats.weight, &stats.sum if stats.by_moments else stats.counts
+    )
+    update_impurity(context, &stats)
     stats.n = <intp>rows
     clear_bin(histogram, j)
     histogram.count -= 1
@@ -133,7 +132,7 @@ cdef inline double ceiling(
     cdef Sums sums
     cdef const double* cells
     cdef intp j
-    if context.settings.l2_regularization > 0:
+    if stats.by_moments and (context.targets.l2_regularization or not context.criterion.by_squares):
         return INFINITY
     for j in range(histogram.count):
         cells = bin_of(histogram, j)
@@ -142,7 +141,9 @@ cdef inline double ceiling(
             gain += d * d / cells[WEIGHT]
         else:
             sums = sums_of(histogram, j)
-            gain -= class_impurity(context, sums.values, sums.count, cells[WEIGHT])
+            gain -= context.criterion.impurity(
+                &context.targets, sums.values, sums.count, cells[WEIGHT]
+            )
     return gain if stats.by_moments else gain + stats.impurity
 
 
@@ -167,10 +168,10 @@ cdef inline Split best_subset(
         return no_split()
     # Ordering finds the best subset of two classes only while no leaf size rules that one out.
     if (
-        context.n_classes > 2 and histogram.count <= MAX_SUBSET_LEVELS
+        context.targets.n_classes > 2 and histogram.count <= MAX_SUBSET_LEVELS
         and (
-            stats.n_present > 2 or context.settings.min_samples_leaf > 1
-            or context.settings.min_weight_leaf > 0
+            stats.n_present > 2 or context.settings.limits.min_samples_leaf > 1
+            or context.settings.limits.min_weight_leaf > 0
         )
     ):
         best = try_subsets(context, scratch, &stats, histogram, min_gain)

@@ -6,11 +6,12 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from common.base cimport intp
 from common.sorted_list cimport Span
-from criteria.measure cimport is_packed, without_slots
-from grower.state cimport (
-    ENTROPY, GINI, MISCLASSIFICATION, NEWTON, Context, OpenNode, Statistics, ThreadScratch,
-    weights_of,
-)
+from criteria.classes cimport is_packed, pack
+from criteria.criterion cimport ESTIMATE_ENTROPY, NOT_ESTIMATED
+from criteria.statistics cimport Statistics
+from grower.state cimport Context, OpenNode, ThreadScratch
+from splitters.numeric cimport Ordered, best_with_missing, ordered_list
+from splitters.split cimport Split, no_split
 
 cdef extern from "simd/avx512.h" nogil:
     enum:
@@ -38,22 +39,26 @@ cdef struct GainEstimate:
     double unit  # of the rounded residuals
     intp min_samples_leaf
 
+cdef struct EstimatedList:
+    Ordered ordered
+    const GainEstimate* estimate
+
 
 cdef inline bint uses_class_bits(const Context* context, const OpenNode* node) noexcept nogil:
     """Whether this node's entries need their CLASS bit."""
     return (
         VECTOR
-        and context.slot_weights == NULL
+        and context.slots.weights == NULL
         and node.stats.n_present == 2
-        and (context.settings.criterion == GINI or context.settings.criterion == ENTROPY)
+        and context.criterion.estimate != NOT_ESTIMATED
     )
 
 
-cdef inline double round_residuals(const Context* context, const OpenNode* node) noexcept nogil:
+cdef inline double round_residuals(const OpenNode* node) noexcept nogil:
     """Round the running sum, not each residual, so that the rounded ones add up to zero too."""
-    cdef const double* residual = context.residuals + node.start
-    cdef const double* weight = weights_of(context, node)
-    cdef int32_t* quantised = context.quantised + node.start
+    cdef const double* residual = node.slots.residuals
+    cdef const double* weight = node.slots.weights
+    cdef int32_t* quantised = node.slots.quantised
     cdef double unit = sqrt(node.stats.weight * node.stats.impurity) / (1 << 30)
     cdef double scale = 1 / unit, total = 0
     cdef int32_t before = 0
@@ -64,17 +69,17 @@ cdef inline double round_residuals(const Context* context, const OpenNode* node)
         before += quantised[i]
     if weight != NULL:
         for i in range(node.stats.n):
-            context.quantised_weights[node.start + i] = <int32_t>weight[i]
+            node.slots.quantised_weights[i] = <int32_t>weight[i]
     return unit
 
 
-cdef inline void pack_classes(const Context* context, const OpenNode* node) noexcept nogil:
-    cdef const double* weight = weights_of(context, node)
-    cdef const uint16_t* label = context.slot_labels + node.start
-    cdef int32_t* packed = context.quantised + node.start
+cdef inline void pack_classes(const OpenNode* node) noexcept nogil:
+    cdef const double* weight = node.slots.weights
+    cdef const uint16_t* label = node.slots.labels
+    cdef int32_t* packed = node.slots.quantised
     cdef intp i
     for i in range(node.stats.n):
-        packed[i] = label[i] + (0 if weight == NULL else 2 * <int32_t>weight[i])
+        packed[i] = label[i] if weight == NULL else pack(weight[i], label[i])
 
 
 cdef inline void set_inputs(const Statistics* stats, EstimateInputs* inputs) noexcept nogil:
@@ -91,30 +96,30 @@ cdef inline void prepare_estimate(
     cdef const Statistics* stats = &node.stats
     estimate.kind = NO_ESTIMATE
     if (
-        not VECTOR or context.lists == NULL or not context.integer_weights or stats.n < 3
-        or context.settings.gain_ratio or context.settings.oblique
-        or stats.n_present > ESTIMATE_CLASSES or context.settings.criterion == NEWTON
-        or context.settings.criterion == MISCLASSIFICATION
-        or (context.settings.min_weight_leaf > 0 and context.slot_weights != NULL)
+        not VECTOR or context.features.lists == NULL or not context.targets.integer_weights
+        or stats.n < 3 or context.settings.gain_ratio or context.settings.oblique
+        or stats.n_present > ESTIMATE_CLASSES or context.criterion.estimate == NOT_ESTIMATED
+        or (context.settings.limits.min_weight_leaf > 0 and context.slots.weights != NULL)
     ):
         return
-    estimate.inputs.table = context.quantised + node.start
-    estimate.inputs.weights = context.quantised_weights + node.start
-    estimate.inputs.xlogx, estimate.inputs.n_slots = context.xlogx32, <int32_t>stats.n
+    estimate.inputs.table = node.slots.quantised
+    estimate.inputs.weights = node.slots.quantised_weights
+    estimate.inputs.xlogx, estimate.inputs.n_slots = context.targets.xlogx32, <int32_t>stats.n
     set_inputs(stats, &estimate.inputs)
     estimate.min_samples_leaf = max(
-        context.settings.min_samples_leaf, <intp>ceil(context.settings.min_weight_leaf)
+        context.settings.limits.min_samples_leaf,
+        <intp>ceil(context.settings.limits.min_weight_leaf),
     )
-    estimate.entropy, estimate.unit = context.settings.criterion == ENTROPY, 1
+    estimate.entropy, estimate.unit = context.criterion.estimate == ESTIMATE_ENTROPY, 1
     if uses_class_bits(context, node):
         estimate.kind = BY_CLASS_BIT
-    elif context.n_classes and (context.slot_weights == NULL or stats.by_moments):
-        estimate.kind = BY_LABELS if context.slot_weights == NULL else BY_WEIGHTED_CLASS
-        if not is_packed(context):
-            pack_classes(context, node)
+    elif context.targets.n_classes and (context.slots.weights == NULL or stats.by_moments):
+        estimate.kind = BY_LABELS if context.slots.weights == NULL else BY_WEIGHTED_CLASS
+        if not is_packed(&context.targets):
+            pack_classes(node)
     elif stats.by_moments and stats.impurity > 1e-200:
-        estimate.kind = BY_SUMS if context.slot_weights == NULL else BY_WEIGHTED_SUMS
-        estimate.unit = round_residuals(context, node)
+        estimate.kind = BY_SUMS if context.slots.weights == NULL else BY_WEIGHTED_SUMS
+        estimate.unit = round_residuals(node)
 
 
 cdef inline double estimate_error(
@@ -125,7 +130,7 @@ cdef inline double estimate_error(
     if estimate.kind == NO_ESTIMATE:
         return 0
     if estimate.entropy:
-        return 5e-7 * node.stats.n_present * (1 + context.xlogx[node.stats.n])
+        return 5e-7 * node.stats.n_present * (1 + context.targets.xlogx[node.stats.n])
     if estimate.kind == BY_WEIGHTED_CLASS:
         drift = 5e-7 * node.stats.weight
     elif estimate.kind >= BY_SUMS:  # each rounded residual is off by under 2 units
@@ -175,24 +180,31 @@ cdef inline bint can_estimate(
     )
 
 
+cdef inline Split estimate_items(
+    const Ordered* ordered, const Statistics* stats, intp skip, intp last, double min_gain
+) noexcept nogil:
+    """A ScanItems that finds only the gain, roughly. `ordered` begins an EstimatedList."""
+    cdef const GainEstimate* estimate = (<const EstimatedList*>ordered).estimate
+    cdef Span span = Span(<uint32_t*>ordered.items + skip, <int32_t>(ordered.count - skip), 0)
+    cdef int32_t first = 0
+    cdef GainEstimate narrowed
+    cdef Split split = no_split()
+    cdef double gain = -INFINITY
+    if stats.n < ordered.node.stats.n:
+        narrowed, estimate = estimate[0], &narrowed
+        set_inputs(stats, &narrowed.inputs)
+    if stats.n >= 2:
+        estimate_gains(estimate, stats, &span, &first, 1, &gain)
+    split.gain = gain if gain >= min_gain else -INFINITY
+    return split
+
+
 cdef inline double estimate_with_missing(
     const Context* context, ThreadScratch* scratch, const OpenNode* node,
     const GainEstimate* estimate, const Span* span,
 ) noexcept nogil:
     """The gain of best_sorted_split on a list that has missing rows, to within estimate_error."""
-    cdef Span[2] spans = [Span(span.entries + span.missing, span.length - span.missing, 0), span[0]]
-    cdef int32_t[2] which = [0, 1]
-    cdef double[2] gains
-    cdef Statistics known
-    cdef GainEstimate narrowed
-    if context.settings.use_surrogates:
-        known = without_slots(context, scratch, node, span.entries, span.missing)
-        if known.n < 2:
-            return -INFINITY
-        narrowed = estimate[0]
-        set_inputs(&known, &narrowed.inputs)
-        estimate_gains(&narrowed, &known, spans, which, 1, gains)
-        return gains[0]
-    # Cutting off the missing rows alone gains the same from either side.
-    estimate_gains(estimate, &node.stats, spans, which, 2, gains)
-    return max(gains[0], gains[1])
+    cdef EstimatedList estimated = EstimatedList(
+        ordered_list(context, scratch, node, span), estimate
+    )
+    return best_with_missing(estimate_items, &estimated.ordered, -INFINITY).gain

@@ -5,26 +5,26 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from common.base cimport add_two, intp, midpoint, prefetch, rarely
-from criteria.gains cimport accept, choose_missing_side, heavy_enough, moment_gain, no_split
-from criteria.measure cimport count_of
-from grower.state cimport (
-    BIN_STRIDE, Bin, BinRange, Context, GradientPair, OpenNode, Split, Statistics,
-)
+from criteria.squared_error cimport squares_gain
+from criteria.statistics cimport GradientPair, Statistics, Targets, count_of
+from grower.state cimport Context, OpenNode, ThreadScratch
+from prepare.bins cimport BIN_STRIDE, Bin, BinRange, Bins
+from splitters.numeric cimport Ordered, best_with_missing
+from splitters.split cimport LeafLimits, Split, accept, is_allowed, no_split
 
 cdef enum:
     BAND = 64  # columns counted in one pass: a cache line of bins, and sums that stay in cache
 
 
 cdef inline void add_dense_rows(
-    const Context* context, const Bin* bins, const uint32_t* rows, intp count, intp first,
-    GradientPair* histogram,
+    const Bins* layout, const GradientPair* pairs, const Bin* bins, const uint32_t* rows,
+    intp count, intp first, GradientPair* histogram,
 ) noexcept nogil:
-    cdef intp width = min(context.n_bin_columns - first, BAND)
-    cdef const int32_t* starts = context.bin_starts + first
+    cdef intp width = min(layout.n_columns - first, BAND)
+    cdef const int32_t* starts = layout.starts + first
     cdef const Bin* row_bins
-    cdef const GradientPair* pairs = context.pairs
     cdef GradientPair* cells
-    cdef intp i, j, _, ahead, stride = context.n_bin_columns
+    cdef intp i, j, _, ahead, stride = layout.n_columns
     cdef GradientPair pair
     bins += first
     for i in range(count):
@@ -45,12 +45,12 @@ cdef inline void add_dense_rows(
 
 
 cdef inline void add_sparse_rows(
-    const Context* context, const uint32_t* rows, intp count, GradientPair* histogram
+    const Bins* layout, const GradientPair* pairs, const uint32_t* rows, intp count,
+    GradientPair* histogram,
 ) noexcept nogil:
     """No scan reads the bin of a feature's lowest value, so those cells need not be counted."""
-    cdef const uint32_t* places = <const uint32_t*>context.bin_rows
-    cdef const int64_t* starts = context.bin_row_starts
-    cdef const GradientPair* pairs = context.pairs
+    cdef const uint32_t* places = <const uint32_t*>layout.rows
+    cdef const int64_t* starts = layout.row_starts
     cdef intp i, j
     cdef GradientPair pair
     for i in range(count):
@@ -61,110 +61,110 @@ cdef inline void add_sparse_rows(
 
 
 cdef inline void build_histogram(
-    const Context* context, const uint32_t* rows, intp count, GradientPair* histogram
+    const Bins* layout, const GradientPair* pairs, const uint32_t* rows, intp count,
+    GradientPair* histogram,
 ) noexcept nogil:
     cdef intp first = 0
-    memset(histogram, 0, context.n_bins * sizeof(GradientPair))
-    if context.bin_row_starts != NULL:
-        add_sparse_rows(context, rows, count, histogram)
+    memset(histogram, 0, layout.count * sizeof(GradientPair))
+    if layout.row_starts != NULL:
+        add_sparse_rows(layout, pairs, rows, count, histogram)
         return
-    while first < context.n_bin_columns:
-        if context.wide_bins:
+    while first < layout.n_columns:
+        if layout.wide:
             add_dense_rows(
-                context, <const uint16_t*>context.bin_rows, rows, count, first, histogram
+                layout, pairs, <const uint16_t*>layout.rows, rows, count, first, histogram
             )
         else:
-            add_dense_rows(context, <const uint8_t*>context.bin_rows, rows, count, first, histogram)
+            add_dense_rows(
+                layout, pairs, <const uint8_t*>layout.rows, rows, count, first, histogram
+            )
         first += BAND
 
 
 cdef inline void add_histogram(
-    const Context* context, GradientPair* histogram, const GradientPair* other, bint subtract
+    const Bins* layout, GradientPair* histogram, const GradientPair* other, bint subtract
 ) noexcept nogil:
     cdef int64_t* cells = <int64_t*>histogram
     cdef const int64_t* others = <const int64_t*>other
     cdef intp i
-    for i in range(2 * context.n_bins):
+    for i in range(2 * layout.count):
         cells[i] += -others[i] if subtract else others[i]
 
 
 cdef inline Split scan_bins(
-    const Context* context, const Statistics* stats, const GradientPair* bins, intp count,
-    intp last, double min_gain,
+    const Ordered* ordered, const Statistics* stats, intp skip, intp last, double min_gain
 ) noexcept nogil:
-    """sorted_scan.scan_moments, a bin at a time. At most `last` rows may go right."""
-    cdef double l2 = context.settings.l2_regularization, total_weight = stats.weight + 2 * l2
+    """A ScanItems for the Newton gain: sorted_scan.scan_moments, a bin at a time."""
+    cdef const Targets* targets = &ordered.context.targets
+    cdef const LeafLimits* limits = &ordered.context.settings.limits
+    cdef const GradientPair* bins = <const GradientPair*>ordered.items + skip
+    cdef double l2 = targets.l2_regularization, total_weight = stats.weight + 2 * l2
     cdef double mean = stats.sum / total_weight, reach = (min_gain - stats.tolerance) / total_weight
-    cdef double weight, side, d
+    cdef double weight, side, d, part
     cdef int64_t total = 0, packed = 0
-    cdef int shift = context.count_bits
+    cdef int shift = targets.count_bits
     cdef Split best = no_split()
     cdef intp i
-    for i in range(count):
+    for i in range(ordered.count - skip):
         total += bins[i].sum
         packed += bins[i].weight
         weight = <double>(packed >> shift)
         side = weight + l2
         d = <double>total - side * mean
         if rarely(not d * d < reach * side * (total_weight - side)) and bins[i].weight:
-            if count_of(context, packed) > last:
+            if count_of(targets, packed) > last:
                 break
-            if (
-                count_of(context, packed) >= context.settings.min_samples_leaf
-                and heavy_enough(context, stats, weight)
-            ):
-                d = moment_gain(context, stats, weight, <double>total)
-                accept(&best, &min_gain, stats, d, i + 1, weight, <double>total)
+            if is_allowed(limits, stats, count_of(targets, packed), weight):
+                part = <double>total
+                d = squares_gain(targets, stats, weight, &part)
+                accept(&best, &min_gain, stats, d, i + 1, weight, part)
                 reach = (min_gain - stats.tolerance) / total_weight
     return best
 
 
 cdef inline const GradientPair* bins_of(
-    const Context* context, const OpenNode* node, intp feature
+    const Bins* layout, const OpenNode* node, intp feature
 ) noexcept nogil:
-    cdef BinRange extent = context.bin_ranges[feature]
-    return node.histogram + context.bin_starts[extent.column] + extent.first
+    cdef BinRange extent = layout.ranges[feature]
+    return node.histogram + layout.starts[extent.column] + extent.first
 
 
 cdef inline intp missing_in_bins(
     const Context* context, const OpenNode* node, intp feature
 ) noexcept nogil:
-    if not context.bin_ranges[feature].missing:
+    if not context.bins.ranges[feature].missing:
         return 0
-    return count_of(context, bins_of(context, node, feature).weight)
+    return count_of(&context.targets, bins_of(&context.bins, node, feature).weight)
 
 
 cdef inline Split best_binned_split(
-    const Context* context, const OpenNode* node, intp feature, double min_gain
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
+    double min_gain,
 ) noexcept nogil:
-    cdef const Statistics* stats = &node.stats
-    cdef const GradientPair* bins = bins_of(context, node, feature)
-    cdef intp count = context.bin_ranges[feature].count
-    cdef intp last = stats.n - context.settings.min_samples_leaf
     cdef intp missing = missing_in_bins(context, node, feature)
-    cdef Split other, best = scan_bins(context, stats, bins, count, last, min_gain)
-    if not missing:
-        return best
-    min_gain = max(min_gain, best.gain - stats.tolerance)
-    other = scan_bins(
-        context, stats, bins + 1, count - 1, min(last, stats.n - missing - 1), min_gain
+    cdef Ordered ordered = Ordered(
+        context, scratch, node, bins_of(&context.bins, node, feature),
+        context.bins.ranges[feature].count, missing > 0, missing,
     )
-    return choose_missing_side(stats, best, other, 1)
+    if missing:
+        return best_with_missing(scan_bins, &ordered, min_gain)
+    cdef intp last = node.stats.n - context.settings.limits.min_samples_leaf
+    return scan_bins(&ordered, &node.stats, 0, last, min_gain)
 
 
 cdef inline double bin_threshold(
     const Context* context, const OpenNode* node, intp feature
 ) noexcept nogil:
     """Midway between the last bin that goes right and the next that holds rows of this node."""
-    cdef BinRange extent = context.bin_ranges[feature]
-    cdef const GradientPair* bins = bins_of(context, node, feature)
-    cdef const double* edges = context.bin_edges + 2 * (bins - node.histogram)
+    cdef BinRange extent = context.bins.ranges[feature]
+    cdef const GradientPair* bins = bins_of(&context.bins, node, feature)
+    cdef const double* edges = context.bins.edges + 2 * (bins - node.histogram)
     cdef intp below = node.best.position
     if below == extent.missing:
         return INFINITY
     while below < extent.count and not bins[below].weight:
         below += 1
     cdef double lower = (
-        edges[2 * below + 1] if below < extent.count else context.bin_floors[feature]
+        edges[2 * below + 1] if below < extent.count else context.bins.floors[feature]
     )
     return midpoint(lower, edges[2 * (node.best.position - 1)])

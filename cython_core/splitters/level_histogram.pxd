@@ -7,13 +7,11 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
+from common.arena cimport allocate
 from common.base cimport intp, sort_keys
-from criteria.gains cimport accept, class_gain, heavy_enough, moment_gain
-from criteria.measure cimport count_of, hessian_of
-from grower.state cimport (
-    Context, GradientPair, OpenNode, Split, Statistics, ThreadScratch, allocate, weight_at,
-    weights_of,
-)
+from criteria.statistics cimport GradientPair, Statistics, Targets, count_of, hessian_of, weight_at
+from grower.state cimport Context, OpenNode, ThreadScratch
+from splitters.split cimport Split, accept, is_allowed
 
 cdef enum:  # the places in a bin
     ROWS, WEIGHT
@@ -117,11 +115,11 @@ cdef inline void add_rows(
 
     Without `listing`, the caller finds the bins in use afterwards.
     """
-    cdef const uint32_t* rows = context.rows + node.start
-    cdef const double* weights = weights_of(context, node)
-    cdef const double* residual = context.residuals + node.start
-    cdef const uint16_t* label = context.slot_labels + node.start
-    cdef bint by_pairs = context.bin_columns != NULL, by_moments = node.stats.by_moments
+    cdef const uint32_t* rows = node.slots.rows
+    cdef const double* weights = node.slots.weights
+    cdef const double* residual = node.slots.residuals
+    cdef const uint16_t* label = node.slots.labels
+    cdef bint by_pairs = context.bins.columns != NULL, by_moments = node.stats.by_moments
     cdef LevelHistogram local = histogram[0]
     cdef double* cells
     cdef double weight
@@ -130,7 +128,7 @@ cdef inline void add_rows(
         bin = codes[rows[i]] + 1
         cells = open_bin(&local, bin) if listing else local.table + bin * local.stride
         if by_pairs:
-            add_pair(context, cells, context.pairs[rows[i]])
+            add_pair(&context.targets, cells, context.targets.pairs[rows[i]])
             continue
         weight = weight_at(weights, i)
         cells[ROWS] += 1
@@ -145,12 +143,10 @@ cdef inline void add_rows(
     histogram.count = local.count
 
 
-cdef inline void order_by_class(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node
-) noexcept nogil:
+cdef inline void order_by_class(ThreadScratch* scratch, const OpenNode* node) noexcept nogil:
     """Put the node's slots in scratch.spare, class by class."""
-    cdef const uint16_t* label = context.slot_labels + node.start
-    cdef int32_t* starts = scratch.present
+    cdef const uint16_t* label = node.slots.labels
+    cdef int32_t* starts = scratch.vectors.present
     cdef intp i, k
     for k in range(node.stats.n_present + 1):
         starts[k] = 0
@@ -159,12 +155,12 @@ cdef inline void order_by_class(
     for k in range(node.stats.n_present):
         starts[k + 1] += starts[k]
     for i in range(node.stats.n):
-        scratch.spare[starts[label[i]]] = <uint32_t>(node.start + i)
+        scratch.spare[starts[label[i]]] = <uint32_t>i
         starts[label[i]] += 1
 
 
 cdef inline void list_classes(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node, const int32_t* codes,
+    ThreadScratch* scratch, const OpenNode* node, const int32_t* codes,
     const LevelHistogram* histogram,
 ) noexcept nogil:
     """List each bin's classes in rising order, so that sums round as in a dense histogram."""
@@ -175,16 +171,16 @@ cdef inline void list_classes(
         cells = bin_of(histogram, j)
         cells[START] = cells[STOP] = start
         start += cells[ROWS]
-    order_by_class(context, scratch, node)
+    order_by_class(scratch, node)
     for i in range(node.stats.n):
         slot = scratch.spare[i]
-        cells = histogram.table + (codes[context.rows[slot]] + 1) * histogram.stride
+        cells = histogram.table + (codes[node.slots.rows[slot]] + 1) * histogram.stride
         last = <intp>cells[STOP] - 1
-        if cells[STOP] == cells[START] or histogram.labels[last] != context.slot_labels[slot]:
+        if cells[STOP] == cells[START] or histogram.labels[last] != node.slots.labels[slot]:
             last += 1
             cells[STOP] += 1
-            histogram.labels[last], histogram.weights[last] = context.slot_labels[slot], 0
-        histogram.weights[last] += weight_at(context.slot_weights, slot)
+            histogram.labels[last], histogram.weights[last] = node.slots.labels[slot], 0
+        histogram.weights[last] += weight_at(node.slots.weights, slot)
 
 
 cdef inline void square_class_residuals(const Statistics* stats, double* squares) noexcept nogil:
@@ -198,35 +194,39 @@ cdef inline void square_class_residuals(const Statistics* stats, double* squares
 cdef inline LevelHistogram build_level_histogram(
     const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature
 ) noexcept nogil:
-    cdef intp bin, n_bins = context.n_levels[feature] + 1
+    cdef intp bin, n_bins = context.features.n_levels[feature] + 1
     cdef LevelHistogram histogram = empty_histogram(scratch, SUMS + 1)
     cdef const GradientPair* pairs
     if not node.stats.by_moments:
-        square_class_residuals(&node.stats, scratch.form)
+        square_class_residuals(&node.stats, scratch.vectors.form)
         histogram.stride = SUMS + node.stats.n_present
         if n_bins * histogram.stride > context.settings.dense_cells:
             histogram.stride = SPARSE_STRIDE
             histogram.labels, histogram.weights = scratch.listed_labels, scratch.listed_weights
-    if context.bin_columns != NULL and context.bin_ranges[feature].column >= 0:
-        pairs = node.histogram + context.bin_starts[context.bin_ranges[feature].column]
+    if context.bins.columns != NULL and context.bins.ranges[feature].column >= 0:
+        pairs = node.histogram + context.bins.starts[context.bins.ranges[feature].column]
         for bin in range(n_bins):
-            add_pair(context, histogram.table + bin * histogram.stride, pairs[bin])
-    elif node.stats.n < context.n_levels[feature]:
-        add_rows(context, node, context.codes[feature], scratch.form, &histogram, True)
+            add_pair(&context.targets, histogram.table + bin * histogram.stride, pairs[bin])
+    elif node.stats.n < context.features.n_levels[feature]:
+        add_rows(
+            context, node, context.features.codes[feature], scratch.vectors.form, &histogram, True
+        )
         n_bins = 0
     else:
-        add_rows(context, node, context.codes[feature], scratch.form, &histogram, False)
+        add_rows(
+            context, node, context.features.codes[feature], scratch.vectors.form, &histogram, False
+        )
     for bin in range(n_bins):
         histogram.bins[histogram.count] = <int32_t>bin
         histogram.count += histogram.table[bin * histogram.stride + ROWS] > 0
     if histogram.labels != NULL:
-        list_classes(context, scratch, node, context.codes[feature], &histogram)
+        list_classes(scratch, node, context.features.codes[feature], &histogram)
     return histogram
 
 
-cdef inline void add_pair(const Context* context, double* cells, GradientPair pair) noexcept nogil:
-    cells[ROWS] += count_of(context, pair.weight)
-    cells[WEIGHT] += hessian_of(context, pair.weight)
+cdef inline void add_pair(const Targets* targets, double* cells, GradientPair pair) noexcept nogil:
+    cells[ROWS] += count_of(targets, pair.weight)
+    cells[WEIGHT] += hessian_of(targets, pair.weight)
     cells[SUMS] += <double>pair.sum
 
 
@@ -239,26 +239,14 @@ cdef inline void add_bin(
     add_sums(sums_of(histogram, j), sign, part)
 
 
-cdef inline void clear_sums(const Statistics* stats, double* part) noexcept nogil:
-    cdef intp k
-    for k in range(1 if stats.by_moments else stats.n_present):
-        part[k] = 0
-
-
 cdef inline void consider(
     const Context* context, const Statistics* stats, Split* best, double* min_gain, intp position,
     double rows, double weight, const double* part,
 ) noexcept nogil:
     """Try the split that sends some added-up bins right."""
     cdef double gain
-    if (
-        min(rows, stats.n - rows) >= context.settings.min_samples_leaf
-        and heavy_enough(context, stats, weight)
-    ):
-        if stats.by_moments:
-            gain = moment_gain(context, stats, weight, part[0])
-        else:
-            gain = class_gain(context, stats, weight, part)
+    if is_allowed(&context.settings.limits, stats, <intp>rows, weight):
+        gain = context.criterion.gain(&context.targets, stats, weight, part)
         accept(best, min_gain, stats, gain, position, weight, part[0])
 
 

@@ -12,7 +12,8 @@
 # the tree, but not for the share f of new rows whose level the node will not know.
 
 from common.base cimport intp
-from grower.state cimport NEWTON, Context, Statistics
+from criteria.statistics cimport Statistics
+from grower.state cimport Context
 from splitters.level_histogram cimport (
     ROWS, SQUARES, SUMS, WEIGHT, LevelHistogram, bin_of, class_deviation, norm_of,
 )
@@ -37,7 +38,7 @@ cdef inline double charged_share(
         return 0
     cdef double between = 0, noise = 0, lone = 0, norm = 0, square, variance
     cdef double mean = node_stats.sum / node_stats.weight
-    cdef bint newton = context.settings.criterion == NEWTON
+    cdef bint by_pairs = context.targets.pairs != NULL
     cdef const double* cells
     cdef intp j
     if not node_stats.by_moments:
@@ -49,8 +50,8 @@ cdef inline double charged_share(
             square *= square
         else:
             square = class_deviation(node_stats, norm, histogram, j)
-        if newton:  # histograms hold no squares
-            variance = context.noise * cells[WEIGHT]
+        if by_pairs:  # their histograms hold no squares
+            variance = context.targets.noise * cells[WEIGHT]
         elif cells[ROWS] > 1:
             variance = max(cells[ROWS] * cells[SQUARES] - square, 0) / (cells[ROWS] - 1)
         else:  # one row alone is all noise

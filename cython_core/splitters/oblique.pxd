@@ -3,20 +3,26 @@
 
 from libc.math cimport INFINITY, NAN, fabs, isfinite, log, sqrt
 from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
 
+from common.arena cimport allocate
 from common.base cimport intp, midpoint
 from common.columns cimport copy_cells, fill_missing
 from common.sorted_list cimport SLOT, Span, sort_values
-from grower.apply_split cimport hold_address, mark_span, set_rule
-from grower.state cimport (
-    ENTROPY, Context, OpenNode, Split, ThreadScratch, allocate, weight_at, weights_of,
-)
+from criteria.statistics cimport weight_at
+from grower.apply_split cimport mark_span, set_rule
+from grower.state cimport Context, OpenNode, ThreadScratch
+from splitters.numeric cimport best_sorted_split
 from splitters.oblique_fit cimport CANDIDATES, SAMPLE, Direction, Sample, dot, fit_direction
-from splitters.sorted_scan cimport best_sorted_split
-from tree.nodes cimport GOES_RIGHT, OBLIQUE, term_value, terms_size
+from splitters.split cimport Split
+from tree.nodes cimport GOES_RIGHT, OBLIQUE, Oblique, Term, oblique_size, term_value, terms_of
 
 cdef enum:
     MIN_ROWS = 16
+
+cdef struct Candidate:  # as it is stored
+    Oblique oblique
+    Term[CANDIDATES] terms
 
 
 cdef inline intp choose_candidates(
@@ -29,7 +35,7 @@ cdef inline intp choose_candidates(
     cdef double gain
     for candidate in range(count):
         gain = axis_gains[candidate]
-        if gain == -INFINITY or not context.combinable[candidates[candidate]]:
+        if gain == -INFINITY or not context.features.combinable[candidates[candidate]]:
             continue
         if kept == CANDIDATES and gain <= gains[kept - 1] + tolerance:
             continue
@@ -48,32 +54,32 @@ cdef inline void take_sample(
 ) noexcept nogil:
     """Evenly spaced rows, in two groups: above and below the mean, or the classes that the axis
     split sends more to the right and to the left."""
-    cdef const double* weights = weights_of(context, node)
-    cdef double* right = scratch.part
+    cdef const double* weights = node.slots.weights
+    cdef double* right = scratch.vectors.part
     cdef double share = 0, total = 0
     cdef intp i, k, slot, n = node.stats.n
     sample.n, sample.columns = min(n, SAMPLE), scratch.sample
     sample.group = sample.columns + (CANDIDATES + 1) * SAMPLE
     sample.weight, sample.scratch = sample.group + SAMPLE, sample.group + 2 * SAMPLE
-    if context.n_classes:
+    if context.targets.n_classes:
         for k in range(node.stats.n_present):
             right[k] = 0
         for i in range(n):
-            if context.sides[node.start + i] == GOES_RIGHT:
-                right[context.slot_labels[node.start + i]] += weight_at(weights, i)
+            if node.slots.sides[i] == GOES_RIGHT:
+                right[node.slots.labels[i]] += weight_at(weights, i)
                 share += weight_at(weights, i)
         share *= (1 + 1e-9) / node.stats.weight
     for i in range(sample.n):
         slot = i * n // sample.n
-        rows[i] = context.rows[node.start + slot]
+        rows[i] = node.slots.rows[slot]
         sample.weight[i] = weight_at(weights, slot)
         sample.columns[CANDIDATES * SAMPLE + i] = 1
         total += sample.weight[i]
-        if context.n_classes:
-            k = context.slot_labels[node.start + slot]
+        if context.targets.n_classes:
+            k = node.slots.labels[slot]
             sample.group[i] = right[k] > share * node.stats.counts[k]
         else:
-            sample.group[i] = context.residuals[node.start + slot] > 0
+            sample.group[i] = node.slots.residuals[slot] > 0
     for i in range(sample.n):
         sample.weight[i] *= sample.n / total
 
@@ -119,18 +125,18 @@ cdef inline double standardise(const Sample* sample, double* column) noexcept no
 
 
 cdef inline void project(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node, const double* terms,
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Oblique* oblique,
     double* projection,
 ) noexcept nogil:
     """The same sum, in the same order, as nodes.rule_side."""
     cdef double* values = <double*>scratch.keys
-    cdef const double* term
+    cdef const Term* term
     cdef intp i, j, n = node.stats.n
     for i in range(n):
         projection[i] = 0
-    for j in range(<intp>terms[0]):
-        term = terms + 2 + 3 * j
-        copy_cells(&context.columns[<intp>term[0]], 0, context.rows + node.start, n, values, 1)
+    for j in range(<intp>oblique.count):
+        term = &terms_of(oblique)[j]
+        copy_cells(&context.features.columns[<intp>term.feature], 0, node.slots.rows, n, values, 1)
         for i in range(n):
             projection[i] += term_value(term, values[i])
 
@@ -142,7 +148,7 @@ cdef inline int try_oblique(
     """Replace the node's marked axis split if a direction gains enough more to pay for itself."""
     cdef intp[CANDIDATES] features
     cdef double[CANDIDATES] scales
-    cdef double[2 + 3 * CANDIDATES] terms
+    cdef Candidate found
     cdef Sample sample
     cdef Direction direction
     cdef intp j, column, n = node.stats.n
@@ -154,33 +160,33 @@ cdef inline int try_oblique(
     take_sample(context, scratch, node, &sample, scratch.spare)
     for j in range(sample.width):
         copy_cells(
-            &context.columns[features[j]], 0, scratch.spare, sample.n, sample.columns + j * SAMPLE,
-            1,
+            &context.features.columns[features[j]], 0, scratch.spare, sample.n,
+            sample.columns + j * SAMPLE, 1,
         )
-        if context.fill != NULL:
-            fill_missing(sample.columns + j * SAMPLE, sample.n, context.fill[features[j]])
+        if context.features.fill != NULL:
+            fill_missing(sample.columns + j * SAMPLE, sample.n, context.features.fill[features[j]])
         scales[j] = standardise(&sample, sample.columns + j * SAMPLE)
     if not fit_direction(&sample, &direction):
         return 0
-    terms[0] = direction.count
+    found.oblique.count = direction.count
     for j in range(direction.count):  # in the user's units, with the first weight 1
         column = direction.columns[j]
-        terms[2 + 3 * j] = features[column]
-        terms[3 + 3 * j] = (
+        found.terms[j].feature = features[column]
+        found.terms[j].weight = (
             direction.weights[j] / direction.weights[0]
             * (scales[direction.columns[0]] / scales[column])
         )
-        terms[4 + 3 * j] = NAN if context.fill == NULL else context.fill[features[column]]
-        if not isfinite(terms[3 + 3 * j]):
+        found.terms[j].fill = (
+            NAN if context.features.fill == NULL else context.features.fill[features[column]]
+        )
+        if not isfinite(found.terms[j].weight):
             return 0
-    cdef double* projection = scratch.signed_weight
+    cdef double* projection = scratch.projection
     cdef Span span = Span(scratch.spare, 0, 0)
-    project(context, scratch, node, terms, projection)
+    project(context, scratch, node, &found.oblique, projection)
     sort_values(&context.sorters, projection, n, -INFINITY, scratch.keys, &span)
     # Each further weight pays what BIC charges, in units of the noise left by the axis split.
-    cdef double noise = (node.stats.impurity - node.best.gain) / n
-    if context.settings.criterion == ENTROPY:
-        noise = node.stats.weight / n / 2
+    cdef double noise = context.criterion.noise(&node.stats, node.best.gain)
     cdef double price = (direction.count - 1) * log(<double>n) * noise
     cdef Split split = best_sorted_split(
         context, scratch, node, &span,
@@ -188,15 +194,16 @@ cdef inline int try_oblique(
     )
     if split.gain <= node.best.gain + node.stats.tolerance or split.position <= span.missing:
         return 0
-    terms[1] = midpoint(
+    found.oblique.threshold = midpoint(
         projection[span.entries[split.position] & SLOT] if split.position < span.length
         else -INFINITY,
         projection[span.entries[split.position - 1] & SLOT],
     )
-    cdef double* stored = <double*>allocate(&scratch.arena, terms_size(terms) * sizeof(double))
-    for j in range(terms_size(terms)):
-        stored[j] = terms[j]
-    scratch.n_terms += terms_size(terms)
+    cdef intp size = oblique_size(&found.oblique)
+    cdef Oblique* stored = <Oblique*>allocate(&scratch.arena, size * sizeof(double))
+    memcpy(stored, &found, size * sizeof(double))
+    scratch.n_terms += size
     node.best = split
-    set_rule(node, <intp>terms[2] | OBLIQUE, hold_address(stored), mark_span(context, node, &span))
+    set_rule(node, <intp>found.terms[0].feature | OBLIQUE, mark_span(context, node, &span))
+    node.growing.content.branch.test.oblique = stored
     return 1

@@ -3,27 +3,28 @@
 from libc.stdint cimport uint32_t
 
 from common.base cimport intp, lowest_bit, sort_keys
-from criteria.gains cimport fill_form, no_split
-from grower.state cimport MISCLASSIFICATION, Context, Split, Statistics, ThreadScratch
+from criteria.statistics cimport Statistics, clear_sums
+from grower.state cimport Context, ThreadScratch
 from splitters.level_histogram cimport (
-    WEIGHT, LevelHistogram, add_bin, add_sums, bin_of, clear_sums, consider, dot, sums_of,
+    WEIGHT, LevelHistogram, add_bin, add_sums, bin_of, consider, dot, sums_of,
 )
+from splitters.split cimport Split, no_split
 
 
 cdef inline void bound_subsets(
     const Context* context, ThreadScratch* scratch, const Statistics* stats,
     const LevelHistogram* histogram, double* squares, double* weights, double* cross,
 ) noexcept nogil:
-    """The weight and the quadratic form (see fill_form) of every subset without the last level.
+    """The weight and the quadratic form (see scan_squares) of every subset without the last level.
 
     Adding level j to a subset S adds j's own square and twice its products with S's levels,
     so each table doubles from its first half.
     """
-    cdef double* form = scratch.form
-    cdef double* scaled = scratch.terms
+    cdef double* form = scratch.vectors.form
+    cdef double* scaled = scratch.vectors.terms
     cdef double product, centre, weight
     cdef intp i, j, k, subset, size
-    fill_form(context, stats, form)
+    context.criterion.fill_form(stats, form)
     squares[0] = weights[0] = cross[0] = 0
     for j in range(histogram.count - 1):
         weight, centre = bin_of(histogram, j)[WEIGHT], 0
@@ -52,9 +53,9 @@ cdef inline Split try_subsets(
     cdef intp j, subset, n_subsets = 1 << (histogram.count - 1), held = 0, changed
     cdef double* squares = scratch.subsets
     cdef double* weights = squares + n_subsets
-    cdef double* part = scratch.part
+    cdef double* part = scratch.vectors.part
     cdef double rows = 0, weight = 0, total_weight = stats.weight, reach
-    cdef bint bounded = not stats.by_moments and context.settings.criterion != MISCLASSIFICATION
+    cdef bint bounded = not stats.by_moments and context.criterion.fill_form != NULL
     cdef Split best = no_split()
     sort_keys(&context.sorters, <uint32_t*>histogram.bins, histogram.count)
     if bounded:

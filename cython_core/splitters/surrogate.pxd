@@ -1,18 +1,19 @@
 # Surrogates: other features' splits that best agree with a node's own, to route missing rows.
 #
-# scratch.signed_weight holds each slot's weight: positive if the split sends it right, negative
+# scratch.signed_weights holds each slot's weight: positive if the split sends it right, negative
 # if left, and zero if it cannot say. A cut's agreement then follows from one running sum.
 
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from common.arena cimport allocate
 from common.base cimport intp, rarely
 from common.columns cimport cell
 from common.sorted_list cimport FIRST, SLOT, Span
+from criteria.statistics cimport weight_at
 from grower.apply_split cimport rows_beside, threshold_between
-from grower.state cimport (
-    Context, GrowingSurrogate, OpenNode, ThreadScratch, allocate, weight_at, weights_of,
-)
+from grower.growing_tree cimport GrowingSurrogate
+from grower.state cimport LARGE_NODE, Context, Match, OpenNode, ThreadScratch
 from splitters.level_histogram cimport (
     ROWS, SUMS, WEIGHT, LevelHistogram, bin_of, clear_histogram, empty_histogram, open_bin,
     store_subset,
@@ -25,11 +26,6 @@ cdef struct Sides:
     double weight
     double signed_weight     # right weight less left weight
     double tolerance
-
-cdef struct Match:
-    double agreeing  # weight
-    intp position
-    bint reversed
 
 
 cdef inline Match match_sorted(
@@ -66,8 +62,8 @@ cdef inline double match_levels(
     LevelHistogram* histogram, double tolerance,
 ) noexcept nogil:
     """Send each level the way most of its weight goes. Returns the weight that agrees."""
-    cdef const int32_t* codes = context.codes[feature]
-    cdef const uint32_t* rows = context.rows + node.start
+    cdef const int32_t* codes = context.features.codes[feature]
+    cdef const uint32_t* rows = node.slots.rows
     cdef double[2] counts = [0, 0]
     cdef double agreeing = 0, signed_weight = 0
     cdef double* cells
@@ -75,12 +71,12 @@ cdef inline double match_levels(
     cdef uint8_t side
     histogram[0] = empty_histogram(scratch, SUMS + 1)
     for i in range(node.stats.n):
-        if scratch.signed_weight[i] != 0 and codes[rows[i]] >= 0:
+        if scratch.signed_weights[i] != 0 and codes[rows[i]] >= 0:
             cells = open_bin(histogram, codes[rows[i]] + 1)
             cells[ROWS] += 1
-            cells[WEIGHT] += fabs(scratch.signed_weight[i])
-            cells[SUMS] += scratch.signed_weight[i]
-            signed_weight += scratch.signed_weight[i]
+            cells[WEIGHT] += fabs(scratch.signed_weights[i])
+            cells[SUMS] += scratch.signed_weights[i]
+            signed_weight += scratch.signed_weights[i]
     for i in range(histogram.count):
         cells = bin_of(histogram, i)
         side = cells[SUMS] > 0 if fabs(cells[SUMS]) > tolerance else signed_weight >= -tolerance
@@ -91,19 +87,17 @@ cdef inline double match_levels(
     return agreeing if min(counts[0], counts[1]) >= 2 else 0
 
 
-cdef inline Sides set_signed_weights(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node
-) noexcept nogil:
+cdef inline Sides set_signed_weights(ThreadScratch* scratch, const OpenNode* node) noexcept nogil:
     cdef double[3] sign = [-1, 1, 0]
-    cdef const uint8_t* side = context.sides + node.start
-    cdef const double* weights = weights_of(context, node)
+    cdef const uint8_t* side = node.slots.sides
+    cdef const double* weights = node.slots.weights
     cdef Sides sides = Sides(0, 0, 0, 0)
     cdef intp i
     for i in range(node.stats.n):
-        scratch.signed_weight[i] = sign[side[i]] * weight_at(weights, i)
+        scratch.signed_weights[i] = sign[side[i]] * weight_at(weights, i)
         sides.n += side[i] != UNDECIDED
-        sides.weight += fabs(scratch.signed_weight[i])
-        sides.signed_weight += scratch.signed_weight[i]
+        sides.weight += fabs(scratch.signed_weights[i])
+        sides.signed_weight += scratch.signed_weights[i]
     sides.tolerance = 1e-11 * sides.weight
     return sides
 
@@ -112,28 +106,28 @@ cdef inline GrowingSurrogate* find_surrogates(
     const Context* context, ThreadScratch* scratch, const OpenNode* node, Sides sides
 ) except? NULL nogil:
     """Rank the features first, and build rules only for those that are kept."""
-    cdef uint32_t own = node.growing.rule.code
+    cdef uint32_t own = node.growing.code
     cdef double majority = (sides.weight + fabs(sides.signed_weight)) / 2
     cdef double min_agreeing = majority + 10 * sides.tolerance
     cdef intp place, feature, kept = 0, limit = context.settings.max_surrogates
-    cdef Match* matches = <Match*>scratch.splits
+    cdef Match* matches = scratch.matches
     cdef int32_t* features = scratch.candidates
     cdef uint32_t[2] beside
     cdef GrowingSurrogate* first = NULL
     cdef GrowingSurrogate* surrogate
     cdef Match match = Match(0, 0, False)
     cdef LevelHistogram histogram
-    for feature in range(context.n_features if limit else 0):
+    for feature in range(context.features.count if limit else 0):
         if feature == own & FEATURE and not own & OBLIQUE:
             continue
-        if node.stats.n > 100000:
+        if node.stats.n > LARGE_NODE:
             poll_interrupts(context.queue, scratch.thread)
-        if context.n_levels[feature]:
+        if context.features.n_levels[feature]:
             match.agreeing = match_levels(
                 context, scratch, node, feature, &histogram, sides.tolerance
             )
         else:
-            match = match_sorted(scratch.signed_weight, &node.spans[feature], sides, min_agreeing)
+            match = match_sorted(scratch.signed_weights, &node.spans[feature], sides, min_agreeing)
         if match.agreeing < min_agreeing:
             continue
         kept = min(kept + 1, limit)
@@ -149,14 +143,14 @@ cdef inline GrowingSurrogate* find_surrogates(
         surrogate = <GrowingSurrogate*>allocate(&scratch.arena, sizeof(GrowingSurrogate))
         surrogate.agreement = match.agreeing / sides.weight
         surrogate.adjusted = (match.agreeing - majority) / (sides.weight - majority)
-        surrogate.rule, surrogate.table = Node(NAN, 0, <uint32_t>feature), NULL
-        if context.n_levels[feature]:
+        surrogate.rule, surrogate.levels = Node(NAN, 0, <uint32_t>feature), NULL
+        if context.features.n_levels[feature]:
             match_levels(context, scratch, node, feature, &histogram, sides.tolerance)
-            surrogate.table = store_subset(context, scratch, &histogram, scratch.sides)
+            surrogate.levels = store_subset(context, scratch, &histogram, scratch.sides)
             surrogate.rule.code |= SUBSET
         else:
-            rows_beside(context, node, &node.spans[feature], match.position, beside)
-            surrogate.rule.threshold = threshold_between(context, feature, beside)
+            rows_beside(node, &node.spans[feature], match.position, beside)
+            surrogate.rule.threshold = threshold_between(&context.features, feature, beside)
             surrogate.rule.code |= REVERSED if match.reversed else 0
         surrogate.next, first = first, surrogate
     scratch.n_surrogates += kept
@@ -167,19 +161,19 @@ cdef inline int route_by_surrogates(
     const Context* context, ThreadScratch* scratch, const OpenNode* node
 ) except -1 nogil:
     """Store the node's surrogates, and give a side to the slots that its split left undecided."""
-    cdef Sides sides = set_signed_weights(context, scratch, node)
-    cdef uint8_t* side = context.sides + node.start
+    cdef Sides sides = set_signed_weights(scratch, node)
+    cdef uint8_t* side = node.slots.sides
     cdef const GrowingSurrogate* surrogate
     cdef intp i, feature
     if sides.n >= 4:
-        node.growing.growth.branch.surrogates = find_surrogates(context, scratch, node, sides)
+        node.growing.content.branch.surrogates = find_surrogates(context, scratch, node, sides)
     for i in range(node.stats.n if sides.n < node.stats.n else 0):
-        surrogate = node.growing.growth.branch.surrogates
+        surrogate = node.growing.content.branch.surrogates
         while side[i] == UNDECIDED and surrogate != NULL:
             feature = surrogate.rule.code & FEATURE
-            scratch.cells[feature] = cell(&context.columns[feature], context.rows[node.start + i])
-            side[i] = <uint8_t>rule_side(&surrogate.rule, surrogate.table, scratch.cells)
+            scratch.cells[feature] = cell(&context.features.columns[feature], node.slots.rows[i])
+            side[i] = <uint8_t>rule_side(&surrogate.rule, surrogate.levels, scratch.cells)
             surrogate = surrogate.next
         if side[i] == UNDECIDED:
-            side[i] = not node.growing.rule.code & MISSING_LEFT
+            side[i] = not node.growing.code & MISSING_LEFT
     return 0

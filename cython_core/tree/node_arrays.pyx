@@ -7,6 +7,7 @@ from libc.math cimport log2
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common.base cimport intp
+from criteria.row_loss cimport SQUARED_ERROR, find_loss, quantity_loss
 from tree.nodes cimport Tree, majority, payload_of, view_tree
 
 cnp.import_array()
@@ -15,19 +16,24 @@ NODE = np.dtype([("threshold", "<f8"), ("skip", "<i4"), ("code", "<u4")])
 SURROGATE = np.dtype([*NODE.descr, ("agreement", "<f8"), ("adjusted", "<f8")])
 
 
-def add_up(model):
-    """Each node's rows, weight, value and (for regression) variance."""
+def add_up(model, str loss_name):
+    """Each node's rows, weight, value and, for regression, impurity: its mean loss by that name.
+
+    The loss must be one whose best prediction is the mean.
+    """
     cdef Tree tree = view_tree(model)
     cdef const int32_t[::1] leaf_rows = model.leaf_rows
-    cdef const double[::1] leaf_weights = model.leaf_weights, leaf_variances = model.leaf_variances
+    cdef const double[::1] leaf_weights = model.leaf_weights
+    cdef const double[::1] leaf_variances = model.leaf_variances
     cdef const double[:, ::1] leaf_values = model.leaf_values
     cdef intp at, left, right, leaf, k, width = leaf_values.shape[1]
     cdef bint regression = len(leaf_variances) > 0
     cdef int64_t[::1] rows = np.empty(tree.n_nodes, np.int64)
     cdef double[::1] weight = np.empty(tree.n_nodes)
-    cdef double[::1] variance = np.empty(tree.n_nodes if regression else 0)
+    cdef double[::1] impurity = np.empty(tree.n_nodes if regression else 0)
     cdef double[:, ::1] value = np.empty((tree.n_nodes, width))
-    cdef double one, other, gap
+    cdef int loss = find_loss(loss_name)
+    cdef double one, other, step, between
     with nogil:
         for at in range(tree.n_nodes - 1, -1, -1):
             if tree.nodes[at].skip < 0:
@@ -36,21 +42,24 @@ def add_up(model):
                 for k in range(width):
                     value[at, k] = leaf_values[leaf, k]
                 if regression:
-                    variance[at] = leaf_variances[leaf]
+                    impurity[at] = leaf_variances[leaf]
                 continue
             left, right = at + 1, at + 1 + tree.nodes[at].skip
             rows[at], weight[at] = rows[left] + rows[right], weight[left] + weight[right]
             one, other = weight[left] / weight[at], weight[right] / weight[at]
             if regression:
-                gap = value[right, 0] - value[left, 0]
-                value[at, 0] = value[left, 0] + other * gap
-                variance[at] = (
-                    one * variance[left] + other * variance[right] + one * other * gap * gap
-                )
+                step = value[right, 0] - value[left, 0]
+                value[at, 0] = value[left, 0] + other * step
+                if loss == SQUARED_ERROR:  # without the rounding of the mean
+                    between = one * other * step * step
+                else:
+                    between = quantity_loss(loss, value[left, 0], value[at, 0], one, 1)
+                    between += quantity_loss(loss, value[right, 0], value[at, 0], other, 1)
+                impurity[at] = one * impurity[left] + other * impurity[right] + between
             else:
                 for k in range(width):
                     value[at, k] = one * value[left, k] + other * value[right, k]
-    return rows.base, weight.base, value.base, variance.base
+    return rows.base, weight.base, value.base, impurity.base
 
 
 def drops(model, const double[::1] amount):
@@ -69,6 +78,8 @@ def class_impurities(const double[:, ::1] shares, str criterion):
     """Gini, entropy in bits or misclassification, of each row of class shares."""
     cdef double[::1] impurity = np.empty(shares.shape[0])
     cdef bint gini = criterion == "gini", error = criterion == "misclassification"
+    if not (gini or error or criterion == "entropy"):
+        raise ValueError(f"the core has no impurity {criterion!r}")
     cdef double total, before, share
     cdef intp at, k
     with nogil:

@@ -28,11 +28,21 @@ cdef struct Surrogate:
     double agreement
     double adjusted
 
+# An oblique rule in `terms`: these two doubles, and then its terms.
+cdef struct Oblique:
+    double count
+    double threshold
+
+cdef struct Term:
+    double feature
+    double weight
+    double fill  # what a missing value counts as; if NaN, the whole sum is missing
+
 cdef struct Tree:
     const Node* nodes
     intp n_nodes
     const int32_t* levels   # per rule: count, then rising (2 * level + side)
-    const double* terms     # per rule: count, threshold, then (feature, weight, fill) triples
+    const double* terms     # per oblique rule: see Oblique
     const Surrogate* surrogates
     const int32_t* surrogate_start  # per node and one more; NULL without surrogates
     const uint32_t* bitmaps  # set by a Predictor: see traverse.fill_bitmap
@@ -66,8 +76,13 @@ cdef inline intp levels_size(const int32_t* levels) noexcept nogil:
     return 1 + levels[0]
 
 
-cdef inline intp terms_size(const double* terms) noexcept nogil:
-    return 2 + 3 * <intp>terms[0]
+cdef inline Term* terms_of(const Oblique* oblique) noexcept nogil:
+    return <Term*>(oblique + 1)
+
+
+cdef inline intp oblique_size(const Oblique* oblique) noexcept nogil:
+    """In doubles."""
+    return (sizeof(Oblique) + <intp>oblique.count * sizeof(Term)) // sizeof(double)
 
 
 cdef inline int subset_side(const int32_t* levels, double value) noexcept nogil:
@@ -83,8 +98,8 @@ cdef inline int subset_side(const int32_t* levels, double value) noexcept nogil:
     return levels[0] & 1 if levels[0] | 1 == key else UNDECIDED
 
 
-cdef inline double term_value(const double* term, double value) noexcept nogil:
-    return term[1] * (value if value == value else term[2])
+cdef inline double term_value(const Term* term, double value) noexcept nogil:
+    return term.weight * (value if value == value else term.fill)
 
 
 cdef inline int threshold_side(double value, double threshold) noexcept nogil:
@@ -93,13 +108,15 @@ cdef inline int threshold_side(double value, double threshold) noexcept nogil:
 
 cdef inline int rule_side(const Node* rule, const void* table, const double* row) noexcept nogil:
     """One rule's answer. `table` is the rule's own part of `levels` or `terms`."""
-    cdef const double* terms = <const double*>table
+    cdef const Oblique* oblique = <const Oblique*>table
+    cdef const Term* terms
     cdef double total = 0
     cdef intp j
     if rule.code & OBLIQUE:
-        for j in range(<intp>terms[0]):
-            total += term_value(terms + 2 + 3 * j, row[<intp>terms[2 + 3 * j]])
-        return threshold_side(total, terms[1])
+        terms = terms_of(oblique)
+        for j in range(<intp>oblique.count):
+            total += term_value(&terms[j], row[<intp>terms[j].feature])
+        return threshold_side(total, oblique.threshold)
     if rule.code & SUBSET:
         return subset_side(<const int32_t*>table, row[rule.code & FEATURE])
     cdef int side = threshold_side(row[rule.code & FEATURE], rule.threshold)
@@ -110,6 +127,17 @@ cdef inline const void* table_of(const Tree* tree, const Node* rule) noexcept no
     if rule.code & SUBSET:
         return tree.levels + payload_of(rule)
     return tree.terms + payload_of(rule) if rule.code & OBLIQUE else NULL
+
+
+cdef inline intp count_features(const Tree* tree, const Node* rule) noexcept nogil:
+    return <intp>(<const Oblique*>table_of(tree, rule)).count if rule.code & OBLIQUE else 1
+
+
+cdef inline intp feature_at(const Tree* tree, const Node* rule, intp j) noexcept nogil:
+    """One of the features that a rule reads."""
+    if rule.code & OBLIQUE:
+        return <intp>terms_of(<const Oblique*>table_of(tree, rule))[j].feature
+    return rule.code & FEATURE
 
 
 cdef inline intp child_for(const Tree* tree, intp at, const double* row) noexcept nogil:

@@ -4,11 +4,12 @@ import numpy as np
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common.base cimport intp, reserve
 from common.heap cimport Item, merge, without_top
+from criteria.row_loss cimport BRIER, ClassPrediction, class_loss, find_loss, quantity_loss
 from tree.nodes cimport Tree, view_tree
 
 cnp.import_array()
@@ -150,25 +151,24 @@ def held_out_losses(
     """
     cdef Tree tree = view_tree(model)
     cdef double[:, ::1] sums = np.zeros((tree.n_nodes, 3))
-    cdef bint regression = scoring == "squared_error", brier = scoring == "brier"
-    cdef bint likelihood = scoring == "log_loss"
-    cdef double[::1] squares = np.einsum("ij,ij->i", value, value) if brier else None
-    cdef double loss, share, wrong = 0
+    cdef int kind = find_loss(scoring)
+    cdef double[::1] squares = np.einsum("ij,ij->i", value, value) if kind == BRIER else None
+    cdef bint regression = len(model.leaf_variances) > 0
+    cdef double loss, wrong = 0, scale = 1 / unit
+    cdef ClassPrediction prediction
     cdef intp i, at, skip
     with nogil:
         for i in range(leaves.shape[0]):
             at = 0
             while True:
                 if regression:
-                    loss = (target[i] - value[at, 0]) * (1 / unit)
-                    loss *= loss
+                    loss = quantity_loss(kind, target[i], value[at, 0], 1, scale)
                 else:
-                    share = value[at, <intp>target[i]] if target[i] >= 0 else 0
-                    loss = wrong = majority[at] != <intp>target[i]
-                    if brier:
-                        loss = max(1 - 2 * share + squares[at], 0)
-                    elif likelihood:
-                        loss = -log(max(share, 2.220446049250313e-16))
+                    prediction = ClassPrediction(
+                        value[at, <intp>target[i]] if target[i] >= 0 else 0,
+                        squares[at] if kind == BRIER else 0, majority[at] != <intp>target[i],
+                    )
+                    loss, wrong = class_loss(kind, prediction), prediction.wrong
                 sums[at, 0] += weight[i] * loss
                 sums[at, 1] += weight[i] * loss * loss
                 sums[at, 2] += weight[i] * wrong

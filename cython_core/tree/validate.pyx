@@ -7,7 +7,8 @@ from libc.stdint cimport int32_t, int64_t
 
 from common.base cimport intp
 from tree.nodes cimport (
-    FEATURE, MISSING_LEFT, OBLIQUE, REVERSED, SUBSET, Node, Tree, payload_of, view_tree,
+    FEATURE, MISSING_LEFT, OBLIQUE, REVERSED, SUBSET, Node, Oblique, Term, Tree, payload_of,
+    terms_of, view_tree,
 )
 
 cnp.import_array()
@@ -30,12 +31,13 @@ cdef class Checker:
         return True
 
     cdef bint terms_are_sound(self, intp start) noexcept:
-        cdef const double* terms = self.tree.terms + start
+        cdef const Oblique* oblique = <const Oblique*>(self.tree.terms + start)
+        cdef double room = (self.terms_length - start) * <double>sizeof(double) - sizeof(Oblique)
         cdef intp j
-        if start >= self.terms_length or not 1 <= terms[0] <= (self.terms_length - start - 2) / 3.0:
+        if room < 0 or not 1 <= oblique.count <= room / sizeof(Term):
             return False
-        for j in range(<intp>terms[0]):
-            if not 0 <= terms[2 + 3 * j] < self.n_levels.shape[0]:
+        for j in range(<intp>oblique.count):
+            if not 0 <= terms_of(oblique)[j].feature < self.n_levels.shape[0]:
                 return False
         return True
 

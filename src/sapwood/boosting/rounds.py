@@ -70,7 +70,9 @@ class Booster:
         if max_bins is None and exact_bins_pay(prepared, plan):
             max_bins = MAX_BINS
         bins = None if max_bins is None else bin_columns(prepared, max_bins, training.weight)
-        self.core = kernels("grower").Grower(prepared, core_settings(plan), 0, pool, bins=bins)
+        self.core = kernels("grower").Grower(
+            prepared, plan.criterion.core, core_settings(plan), 0, pool, bins=bins
+        )
         self._derive()
 
     def _derive(self) -> float:

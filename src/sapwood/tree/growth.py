@@ -17,8 +17,6 @@ from .pruning import Pruner
 from .structure import Tree
 from .weights import Weighting, class_factors, simplify, weigh_classes
 
-_CRITERIA = ("gini", "entropy", "misclassification", "squared_error", "newton")
-
 
 @dataclass
 class Problem:
@@ -61,7 +59,6 @@ class Problem:
 def core_settings(plan: Plan) -> dict[str, Any]:
     """The Settings of cython_core/grower/state.pxd, less what `limits` gives for each tree."""
     return {
-        "criterion": _CRITERIA.index(plan.criterion.core),
         "gain_ratio": plan.criterion.gain_ratio,
         "oblique": plan.oblique,
         "use_surrogates": plan.missing == "surrogate",
@@ -76,10 +73,8 @@ def core_settings(plan: Plan) -> dict[str, Any]:
         "condensed_rows": tuning.condensed_rows,
         "shared_cells": tuning.shared_cells,
         "min_samples_split": 0,
-        "min_samples_leaf": 0,
-        "min_weight_leaf": 0,
+        "limits": {"min_samples_leaf": 0, "min_weight_leaf": 0},
         "min_impurity_decrease": 0,
-        "l2_regularization": 0,
     }
 
 
@@ -102,6 +97,7 @@ class TreeGrower:
         self.problem = problem
         self.core = kernels("grower").Grower(
             problem.prepared,
+            problem.plan.criterion.core,
             core_settings(problem.plan),
             problem.n_classes,
             pool,

@@ -199,7 +199,7 @@ class Tree:
 
     @_derived
     def _sums(self) -> _Sums:
-        return _Sums(*node_arrays.add_up(self))
+        return _Sums(*node_arrays.add_up(self, CRITERIA[self.criterion].scoring))
 
     @property
     def _is_wide(self) -> bool:

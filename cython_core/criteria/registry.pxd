@@ -1,0 +1,22 @@
+# Every criterion, by the name that src/sapwood/tree/criteria.py gives it.
+
+from criteria.criterion cimport Criterion
+from criteria.entropy cimport entropy
+from criteria.gini cimport gini
+from criteria.misclassification cimport misclassification
+from criteria.newton cimport newton
+from criteria.squared_error cimport squared_error
+
+
+cdef inline Criterion find_criterion(str name) except *:
+    if name == "gini":
+        return gini()
+    if name == "entropy":
+        return entropy()
+    if name == "misclassification":
+        return misclassification()
+    if name == "squared_error":
+        return squared_error()
+    if name == "newton":
+        return newton()
+    raise ValueError(f"the core has no criterion {name!r}")
