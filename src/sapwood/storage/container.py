@@ -1,7 +1,6 @@
 """The bytes of a model file: a JSON header, raw arrays and a checksum. See docs/model-format.md."""
 
 import json
-import math
 import struct
 import zlib
 from typing import Any, BinaryIO
@@ -70,11 +69,12 @@ class Reader:
         self.data = body[length:-4]
 
     def array(self, entry: list[Any]) -> np.ndarray:
-        name, offset, *shape = entry
-        dtype = _TYPES[name]
-        for number in entry[1:]:
-            if type(number) is not int or number < 0:
-                raise ValueError("an array's place is damaged")
-        if offset % 8 or offset + math.prod(shape) * dtype.itemsize > len(self.data):
+        dtype, offset, shape = _TYPES[entry[0]], entry[1], entry[2:]
+        size = dtype.itemsize
+        for length in shape:
+            if type(length) is not int or length < 0:
+                raise ValueError("an array's shape is damaged")
+            size *= length
+        if type(offset) is not int or offset % 8 or not 0 <= offset <= len(self.data) - size:
             raise ValueError("an array's place is damaged")
         return np.ndarray(shape, dtype, self.data, offset)

@@ -35,13 +35,11 @@ def encode(value: Any, writer: Writer) -> Any:
 
 
 def decode(entry: Any, reader: Reader) -> Any:
-    if isinstance(entry, list):
-        return [decode(item, reader) for item in entry]
-    if not isinstance(entry, dict):
-        return entry
+    if type(entry) is not dict:
+        return [decode(item, reader) for item in entry] if type(entry) is list else entry
+    if len(entry) == 1 and "array" in entry:  # nearly all are
+        return reader.array(entry["array"])
     ((kind, content),) = entry.items()
-    if kind == "array":
-        return reader.array(content)
     if kind == "map":
         return dict(decode(list(content), reader))
     if reader.version == 1:
