@@ -34,7 +34,7 @@ def compare(monkeypatch):
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("weights", ["none", "fractional", "zeros"])
 @pytest.mark.parametrize(
-    ("gaps", "params"),
+    ("missing", "params"),
     [
         (0, {}),
         (0.15, {"max_depth": 6}),
@@ -43,28 +43,30 @@ def compare(monkeypatch):
         (0.1, {"min_weight_fraction_leaf": 0.05, "min_impurity_decrease": 1e-3}),
     ],
 )
-def test_few_valued_columns(compare, n_classes, weights, gaps, params):
-    sample = draw(n_classes + len(params), 900, n_classes, FEW_VALUED, (3, 30, 400), gaps, weights)
+def test_few_valued_columns(compare, n_classes, weights, missing, params):
+    sample = draw(
+        n_classes + len(params), 900, n_classes, FEW_VALUED, (3, 30, 400), missing, weights
+    )
     compare(sample, n_estimators=4, **params)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.02])
+@pytest.mark.parametrize("missing", [0, 0.02])
 @pytest.mark.parametrize("min_samples_leaf", [1, 12])
-def test_indicator_columns_that_share_a_byte(compare, gaps, min_samples_leaf):
+def test_indicator_columns_that_share_a_byte(compare, missing, min_samples_leaf):
     rng, sample = np.random.default_rng(0), draw(0, 2000, 0, ("tied",), weights="fractional")
     level = rng.integers(0, 150, 2000)
     X = np.column_stack([np.eye(150)[level] * rng.integers(1, 4, (2000, 1)), sample.X])
-    X[(X > 0) & (rng.random(X.shape) < 10 * gaps)] = np.nan
+    X[(X > 0) & (rng.random(X.shape) < 10 * missing)] = np.nan
     sample = sample._replace(X=X, y=sample.y + 3 * rng.normal(size=150)[level])
     compare(sample, max_depth=8, min_samples_leaf=min_samples_leaf)
 
 
 @pytest.mark.parametrize("count", [2, 7, 254, 255])
-@pytest.mark.parametrize("gaps", [False, True])
-def test_exactly_as_many_values_as_bins(compare, count, gaps):
+@pytest.mark.parametrize("missing", [False, True])
+def test_exactly_as_many_values_as_bins(compare, count, missing):
     rng = np.random.default_rng(count)
     x = np.r_[np.arange(count), rng.geometric(0.3, 800) % count].astype(float)
-    x[count:][gaps & (rng.random(800) < 0.1)] = np.nan
+    x[count:][missing & (rng.random(800) < 0.1)] = np.nan
     sample = draw(0, len(x), 0)._replace(X=x[:, None])
     compare(sample, max_bins=count, max_depth=None, n_estimators=2)
 
@@ -91,9 +93,9 @@ def test_bins_of_sixteen_bits_give_the_sorted_splits(compare, n_classes, weights
     compare(sample, max_bins=6000, max_depth=5, n_estimators=3)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypatch, gaps):
-    sample = draw(0, 2000, 3, ("normal", "tied", "extreme", "close"), (), gaps)
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypatch, missing):
+    sample = draw(0, 2000, 3, ("normal", "tied", "extreme", "close"), (), missing)
     model = fit(BOOSTING, sample, max_depth=5, n_estimators=20)
     on_thresholds = np.concatenate(
         [tree.threshold[tree.is_split] for tree in model.description_.trees]

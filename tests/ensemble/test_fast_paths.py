@@ -62,9 +62,9 @@ def test_boosting(fast_paths, n_classes, weights, params, max_bins):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
-@pytest.mark.parametrize(("levels", "gaps"), [((), 0), ((), 0.1), ((9,), 0.1)])
-def test_a_row_predicts_the_same_alone_and_in_a_batch(family, n_classes, levels, gaps):
-    sample = draw(0, 300, n_classes, ("normal", "tied", "extreme"), levels, gaps)
+@pytest.mark.parametrize(("levels", "missing"), [((), 0), ((), 0.1), ((9,), 0.1)])
+def test_a_row_predicts_the_same_alone_and_in_a_batch(family, n_classes, levels, missing):
+    sample = draw(0, 300, n_classes, ("normal", "tied", "extreme"), levels, missing)
     model = fit(family, sample, n_estimators=19)
     alone = np.vstack([outputs(model, row[None]) for row in sample.X[:41]])
     batch = np.tile(sample.X[:41], (200, 1))

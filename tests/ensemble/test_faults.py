@@ -90,7 +90,7 @@ def test_a_memory_cap_gives_memory_errors_until_the_fit_is_right(model):
         "GradientBoostingClassifier(n_estimators=3, n_iter_no_change=2)",
     ],
 )
-def test_no_memory_cap_kills_a_fit_with_gaps_and_weights(model):
+def test_no_memory_cap_kills_a_fit_with_missing_values_and_weights(model):
     script = """
         X, y = table(13_000)
         X[X > 1.5], weight = np.nan, np.arange(len(y)) % 4 / 3

@@ -18,12 +18,12 @@ def bins_of(x, max_bins, weight=None):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("gaps", [0, 500])
+@pytest.mark.parametrize("missing", [0, 500])
 @pytest.mark.parametrize("heavy", [[-1], [0.3], [0.5], [2], [-1, 0.25, 0.75, 2], [0.1, 0.2, 0.9]])
-def test_heavy_values_are_alone_and_the_others_share_the_rest(heavy, gaps, weighted):
+def test_heavy_values_are_alone_and_the_others_share_the_rest(heavy, missing, weighted):
     rng = np.random.default_rng(0)
     others = rng.random(3000)
-    x = np.r_[others, np.repeat(heavy, 6000 * (1 + np.arange(len(heavy)))), [np.nan] * gaps]
+    x = np.r_[others, np.repeat(heavy, 6000 * (1 + np.arange(len(heavy)))), [np.nan] * missing]
     bins = bins_of(x, 40, rng.uniform(0.1, 2, len(x)) if weighted else None)
     for value in heavy:
         assert_array_equal(bins == bins[x == value][0], x == value)

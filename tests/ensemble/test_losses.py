@@ -50,7 +50,7 @@ def problem(n_classes, weighted):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("name", CASES)
-def test_slopes_match_finite_differences(name, weighted):
+def test_gradients_match_finite_differences(name, weighted):
     loss, n_classes, formula, factor = CASES[name]
     y, weight, rng = problem(n_classes, weighted)
     given = weight if weighted else None

@@ -82,7 +82,7 @@ def test_a_constant_target_gives_single_leaves(exact):
     assert_array_equal(model.predict(column([0, 9])), [7.7, 7.7])
 
 
-def test_a_gap_goes_to_the_heavier_side(exact):
+def test_a_missing_value_goes_to_the_heavier_side(exact):
     assert_allclose(exact([1, 2, 8, 9, 10], [0, 0, 1, 1, 1]).predict(column([np.nan])), [1])
     lighter = exact([1, 2, 8, 9, 10], [0, 0, 1, 1, 1], [2, 2, 1, 1, 1])
     assert_allclose(lighter.predict(column([np.nan])), [0], atol=1e-12)

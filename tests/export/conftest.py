@@ -18,7 +18,7 @@ NASTY = [
 ]
 
 
-def _table(seed, n=200, gaps=0.15):
+def _table(seed, n=200, missing=0.15):
     rng = np.random.default_rng(seed)
     hidden = rng.normal(size=n)
 
@@ -39,20 +39,20 @@ def _table(seed, n=200, gaps=0.15):
     )
     y = hidden + rng.normal(size=n) / 2
     for name in X:
-        holes = rng.random(n) < gaps
+        holes = rng.random(n) < missing
         X[name], y = X[name].mask(holes), y + holes * rng.normal()
     return X, y
 
 
 @pytest.fixture
 def table():
-    """Makes (X, y) with related columns of many kinds, and gaps that tell something."""
+    """Makes (X, y) with related columns of many kinds, and missing values that tell something."""
     return _table
 
 
 @pytest.fixture
 def edge_rows():
-    """Makes new rows with gaps, unseen levels, and values on and beside each threshold."""
+    """Makes new rows with missing values, unseen levels, and values at each threshold."""
 
     def edge_rows(model, seed):
         rng, X = np.random.default_rng(seed), _table(seed + 1000, 400, 0.25)[0]

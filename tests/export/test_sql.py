@@ -99,7 +99,7 @@ def test_ensembles_of_quantities(table, edge_rows, model):
         [dt.time(0), dt.time(9, 30, 0, 500000), dt.time(9, 30, 1), dt.time.max, None],
         [dt.timedelta(seconds=seconds) for seconds in (-5, 0.25, 90, 200000)],
     ],
-    ids=["infinite", "close", "gap alone", "date", "time", "duration"],
+    ids=["infinite", "close", "missing alone", "date", "time", "duration"],
 )
 def test_each_kind_of_value(values):
     X = pa.table({"v": values})
@@ -114,7 +114,7 @@ def test_levels_and_classes_keep_their_type(labels):
     check(sapwood.DecisionTreeClassifier(categorical_features=["code"]).fit(X, labels * 2), X)
 
 
-def test_the_duckdb_dialect_takes_nan_for_a_gap():
+def test_the_duckdb_dialect_takes_nan_for_a_missing_value():
     X = pa.table({"v": [1.0, 2.0, 9.0, np.nan]})
     check(sapwood.DecisionTreeRegressor().fit(X, [0, 0, 1, 0]), X, RUNS[3:])
 

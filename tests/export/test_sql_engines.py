@@ -198,7 +198,7 @@ def test_decimals_on_a_threshold(engine, splitter):
 
 
 @on("duckdb", "postgres")
-def test_nan_is_a_gap(engine):
+def test_nan_is_a_missing_value(engine):
     X = pa.table({"v": [-np.inf, 1.0, 2.0, 9.0, np.inf, np.nan, None]})
     engine.load(X).check(sapwood.DecisionTreeRegressor().fit(X, [0, 0, 0, 1, 2, 0, 0]))
 

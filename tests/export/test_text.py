@@ -41,10 +41,12 @@ def answers(test, X):
         return known & (listed != bool(found[1])), ~known
     if found := re.fullmatch(r"(.+) is (true|false|missing|not missing|anything)", test):
         values = values_of(found[1], X)
-        gaps = answers("town in {}", X)[1] if found[1] == "town" else values.isna()
+        missing = answers("town in {}", X)[1] if found[1] == "town" else values.isna()
         if found[2] in ("true", "false"):
-            return values.eq(found[2] == "true").fillna(False).astype(bool), gaps
-        return {"missing": gaps, "not missing": ~gaps, "anything": gaps | True}[found[2]], gaps
+            return values.eq(found[2] == "true").fillna(False).astype(bool), missing
+        return {"missing": missing, "not missing": ~missing, "anything": missing | True}[
+            found[2]
+        ], missing
     low, subject, sign, limit = re.fullmatch(r"(?:(.+) < )?(.+) (<=|>) (.+)", test).groups()
     values = values_of(subject, X)
     read = float if values.dtype == float else str
@@ -54,8 +56,8 @@ def answers(test, X):
 
 def holds(condition, X):
     test, *fallbacks = condition.removesuffix("]").replace("] [", " [").split(" [if missing: ")
-    passes, gaps = answers(test.removesuffix(" or missing"), X)
-    rescued = gaps & bool(fallbacks or test.endswith(" or missing"))
+    passes, missing = answers(test.removesuffix(" or missing"), X)
+    rescued = missing & bool(fallbacks or test.endswith(" or missing"))
     for fallback in fallbacks:
         *surrogates, default = fallback.split("; else ")
         verdict = default == "yes"

@@ -22,7 +22,7 @@ class Bins(NamedTuple):
     rows: np.ndarray  # the same transposed or, with `row_starts`, as list_places gives them
     row_starts: np.ndarray | None
     starts: np.ndarray  # per column, and one more: where its bins begin in a tally
-    ranges: np.ndarray  # per feature: column, first bin, bins, whether the first is for gaps
+    ranges: np.ndarray  # per feature: column, first bin, bins, 1 if the first is for missing values
     edges: np.ndarray  # per bin: its lowest and highest value
     floors: np.ndarray  # per feature: the highest value in bin 0
 
@@ -132,7 +132,7 @@ def bin_columns(prepared: Prepared, max_bins: int, weight: np.ndarray | None = N
                 packer.cells[ranges[feature, 0]] = prepared.codes[feature] + 1
             continue
         length, missing, distinct = prepared.sizes[feature].tolist()
-        entries, gaps = prepared.order[feature, :length], int(missing > 0)
+        entries, missing_bins = prepared.order[feature, :length], int(missing > 0)
         absent, listed = entries[:missing].astype(np.intp), entries[missing:]
         counts = sizes = count_values(listed, max(distinct, 1), n - length)
         if weight is not None:
@@ -140,13 +140,15 @@ def bin_columns(prepared: Prepared, max_bins: int, weight: np.ndarray | None = N
         stops = cut(sizes, max_bins)
         count = len(stops) - 1  # the last is bin 0 of the column
         rare = (entries & ROW).astype(np.intp) if 2 * length < n else None
-        column, first = packer.place(gaps + count, rare)
+        column, first = packer.place(missing_bins + count, rare)
         cells, edges = packer.cells[column], np.full((count + 1, 2), floors[feature])
         cells[absent] = first
-        fill_bins(prepared.column(feature), listed, counts, stops, first + gaps, cells, edges)
+        fill_bins(
+            prepared.column(feature), listed, counts, stops, first + missing_bins, cells, edges
+        )
         floors[feature] = edges[count, 1]
-        ranges[feature] = column, first, gaps + count, gaps
-        all_edges[column, first + gaps] = edges[:count]
+        ranges[feature] = column, first, missing_bins + count, missing_bins
+        all_edges[column, first + missing_bins] = edges[:count]
     columns, rows, row_starts, starts = packer.finish(ranges[(levels > 0) & binned_levels, 0])
     edges = np.zeros((starts[-1], 2))
     for (column, first), part in all_edges.items():

@@ -25,7 +25,7 @@ class Custom(Loss):
 
     def __init__(self, function: Callable[..., Any], usual: Loss) -> None:
         self.function, self.usual, self.link = function, usual, usual.link
-        self.last: tuple[np.ndarray, np.ndarray] | None = None  # raw scores, and weighted slopes
+        self.last: tuple[np.ndarray, np.ndarray] | None = None  # raw scores, and gradients
         self.score, self.trains = 0.0, True
 
     def for_validation(self) -> "Custom":
@@ -73,19 +73,19 @@ class Custom(Loss):
             raise ValueError("The loss must return finite gradients, and hessians of at least 0.")
         if self.trains and not hessian.any():
             raise ValueError("The loss returned only zero hessians. Return ones instead.")
-        gradient_unit = gradients.derivatives[:, :, 0]
+        negative_gradient = gradients.derivatives[:, :, 0]
         gradients.derivatives[:, :, 1] = hessian
-        np.negative(gradient, out=gradient_unit)
+        np.negative(gradient, out=negative_gradient)
         gradients.derive("given")
         if self.last is None:
-            self.last = gradients.raw.copy(), gradient_unit.copy()
+            self.last = gradients.raw.copy(), negative_gradient.copy()
             return self.score
         raw, derivatives = self.last
         raw -= gradients.raw
-        derivatives += gradient_unit
+        derivatives += negative_gradient
         derivatives *= raw
         self.score += float(derivatives.sum()) / 2 / len(target)
-        raw[:], derivatives[:] = gradients.raw, gradient_unit
+        raw[:], derivatives[:] = gradients.raw, negative_gradient
         return self.score
 
 
@@ -113,7 +113,7 @@ def _newton(means: Callable[[np.ndarray], np.ndarray], start: np.ndarray) -> np.
 
 
 def _is_usable(means: np.ndarray) -> bool:
-    """Whether the loss's slopes neither overflowed nor all underflowed."""
+    """Whether the loss's gradients neither overflowed nor all underflowed."""
     return bool(np.isfinite(means).all() and means.any())
 
 

@@ -1,4 +1,4 @@
-"""Boosting's losses: where each starts, and how it sets a leaf. Slopes are in the core."""
+"""Boosting's losses: where each starts, and how it sets a leaf. Gradients are in the core."""
 
 import math
 from collections.abc import Callable
@@ -52,7 +52,7 @@ class Loss:
         """Take what the loss needs from the training residuals, before each `derive`."""
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
-        """Fill in the slopes, and return the mean loss."""
+        """Fill in the gradients and hessians, and return the mean loss."""
         return gradients.derive("huber", np.inf)
 
     def for_validation(self) -> "Loss":
@@ -136,7 +136,7 @@ class Quantile(Loss):
 class Huber(Quantile):
     """Squared up to the `alpha` quantile of the absolute residuals, and linear beyond.
 
-    Slopes turn at `delta`, that quantile in the current round. Scores keep `first_delta`, its
+    Gradients turn at `delta`, that quantile in the current round. Scores keep `first_delta`, its
     value at the start, so that those of different rounds can be compared.
     """
 

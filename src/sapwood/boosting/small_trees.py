@@ -12,7 +12,7 @@ from ..tree.structure import FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Tree
 _SPLIT = np.dtype(
     [("column", "i4"), *((name, "u2") for name in ("node", "right", "first", "width"))]
 )
-_MISSING = 65_535  # the rank of a gap
+_MISSING = 65_535  # the rank of a missing value
 _MOST_LEAVES = 160  # per tree, on average; walking is faster beyond
 _FEWEST_ROWS = 64
 

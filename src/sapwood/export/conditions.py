@@ -9,8 +9,8 @@ class Condition(NamedTuple):
     """A test of one column, or of the weighted sum of `terms`, in the core's numbers.
 
     A quantity passes if `low < x <= high`, where None is no limit. A level passes if it is in
-    `levels` and fails if it is in `rivals`. A gap or any other level leaves the test without an
-    answer. Such a row passes if `missing` is set and every one of the `fallbacks` passes it.
+    `levels` and fails if it is in `rivals`. A missing value or any other level leaves the test
+    without an answer. Such a row passes if `missing` is set and all of the `fallbacks` pass it.
     """
 
     feature: int
@@ -84,13 +84,13 @@ def _condition(rule: Rule, left: bool, missing: bool = False) -> Condition:
 
 
 class Splits:
-    """The conditions of a tree's splits. Without `surrogates`, gaps go to the default side."""
+    """The conditions of a tree's splits. Without `surrogates`, only the default side counts."""
 
     def __init__(self, tree: Tree, surrogates: bool = True) -> None:
         self.tree = tree
         self.features: list[int] = tree.feature.tolist()
         self.thresholds: list[float] = tree.threshold.tolist()
-        self.gaps_left: list[bool] = tree.missing_go_to_left.tolist()
+        self.missing_left: list[bool] = tree.missing_go_to_left.tolist()
         self._surrogates = surrogates and len(tree.surrogates) > 0
         special = tree.is_categorical | tree.is_oblique
         if self._surrogates:
@@ -99,12 +99,12 @@ class Splits:
 
     def sides(self, node: int) -> tuple[Condition, Condition]:
         """The conditions for going left and for going right."""
-        gaps_left = self.gaps_left[node]
+        missing_left = self.missing_left[node]
         if not self.special[node]:
             feature, threshold = self.features[node], self.thresholds[node]
             return (
-                Condition(feature, None, threshold, gaps_left),
-                Condition(feature, threshold, None, not gaps_left),
+                Condition(feature, None, threshold, missing_left),
+                Condition(feature, threshold, None, not missing_left),
             )
         rule = self.tree.rule(node)
         others = self.tree.surrogate_rules(node) if self._surrogates else []
@@ -112,9 +112,9 @@ class Splits:
 
         def side(left: bool) -> Condition:
             if not others:
-                return _condition(rule, left, gaps_left == left)
+                return _condition(rule, left, missing_left == left)
             surrogates = tuple(_condition(other, left) for other in others)
-            fallback = Fallback(surrogates, agreements, gaps_left == left)
+            fallback = Fallback(surrogates, agreements, missing_left == left)
             return _condition(rule, left, True)._replace(fallbacks=(fallback,))
 
         return side(True), side(False)

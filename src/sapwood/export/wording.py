@@ -139,7 +139,7 @@ class Wording:
         return self._level(value) if feature.levels else str(value)
 
     def _membership(self, condition: Condition, closed: bool) -> str:
-        """If `closed`, the levels that have no answer are known to go with the gaps."""
+        """If `closed`, the levels that have no answer are known to go with missing values."""
         levels, rivals = condition.levels or frozenset(), condition.rivals
         count = len(self.features[condition.feature].levels)
         if closed and condition.missing:
@@ -155,7 +155,7 @@ class Wording:
         """The test without its fallbacks: what stands before the subject, the subject, the rest."""
         low, high, before = condition.low, condition.high, ""
         subject, closed = self.subject(condition), closed and not condition.fallbacks
-        gaps = condition.missing and closed
+        or_missing = condition.missing and closed
         if high == math.inf:
             high = None
         if condition.levels is not None:
@@ -163,7 +163,7 @@ class Wording:
         elif low == math.inf or condition.is_empty:
             test = ""
         elif low is None and high is None:
-            return "", subject, "is anything" if gaps else "is not missing"
+            return "", subject, "is anything" if or_missing else "is not missing"
         elif self.features[condition.feature].kind == "boolean" and not condition.terms:
             test = "is false" if low is None else "is true"
         elif high is None:
@@ -173,7 +173,7 @@ class Wording:
             before = "" if low is None else f"{self._value(condition, low)} < "
         if not test:
             return "", subject, "is missing"
-        return before, subject, f"{test} or missing" if gaps else test
+        return before, subject, f"{test} or missing" if or_missing else test
 
     def test(self, condition: Condition, closed: bool = True) -> str:
         before, subject, rest = self.parts(condition, closed)
@@ -189,7 +189,7 @@ class Wording:
 
     def branches(self, splits: Splits, nodes: Iterable[int]) -> list[tuple[str, str]]:
         """For each node, the tests that lead to its two children, without fallbacks."""
-        names, special, gaps_left = self.names, splits.special, splits.gaps_left
+        names, special, missing_left = self.names, splits.special, splits.missing_left
         features, thresholds = splits.features, splits.thresholds
         numeric = [feature.kind == "number" for feature in self.features]
         number = exact if self.digits is None else self.number
@@ -201,7 +201,7 @@ class Wording:
                 found.append((self.test(left), self.test(right)))
                 continue
             name, value = names[feature], number(threshold)  # as `test` has it, but much faster
-            if gaps_left[node]:
+            if missing_left[node]:
                 found.append((f"{name} <= {value} or missing", f"{name} > {value}"))
             else:
                 found.append((f"{name} <= {value}", f"{name} > {value} or missing"))

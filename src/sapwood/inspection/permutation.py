@@ -126,7 +126,7 @@ class _Trial:
 
     def _on_matrix(self) -> Callable[[int, Any], float]:
         description, matrix = self.model.description_, as_matrix(self.data.columns)
-        if not isinstance(self.measure, RowLoss):  # to read the matrix as it is, gaps and all
+        if not isinstance(self.measure, RowLoss):  # to read the matrix as it is, NaN and all
             numbers = (Feature(name, empty=True) for name in description.schema.names)
             description = description.with_schema(Schema(tuple(numbers)))
         model = self.model.with_description(description, 1)

@@ -109,7 +109,7 @@ def _limits(feature: Feature, values: np.ndarray) -> tuple[float, float]:
 
 
 def _typical(feature: Feature, values: np.ndarray, count: int) -> np.ndarray:
-    """A column that repeats the median or commonest level, or a gap if there is none."""
+    """A column that repeats the median or commonest level, or is missing if there is none."""
     if feature.kind == "category":
         value: Any = np.int32(np.bincount(values).argmax() if len(values) else -1)
     else:

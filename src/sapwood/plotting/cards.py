@@ -43,7 +43,7 @@ def picture_wording(
 class Card(NamedTuple):
     parent: int  # its place among the cards; -1 for the root
     branch: str  # the answer to the parent's question that leads here
-    takes_gaps: bool
+    takes_missing: bool
     title: str  # a split's column, or else the prediction
     details: list[str]
     kind: str  # "split", "leaf" or "folded"

@@ -39,7 +39,7 @@ def export_graphviz(
     description = describe(model)
     shown = view(one_tree(description, tree), max_depth, max_leaves)
     wording = Wording(description, feature_names, class_names, max_levels=max_levels, digits=6)
-    gaps = "or no surrogate" if len(shown.tree.surrogates) else "or missing"
+    or_missing = "or no surrogate" if len(shown.tree.surrogates) else "or missing"
     font = f'fontname="Helvetica", fontsize=11, fontcolor="{INK}"'
     lines = ["digraph Tree {", "graph [ordering=out];", f"node [shape=box, {font}];"]
     lines.append(f'edge [arrowhead=none, color="{LINE}", {font}];')
@@ -50,7 +50,7 @@ def export_graphviz(
             f'fillcolor="{card.fill}", color="{card.edge}"];'
         )
         if node:
-            also = [gaps] if card.takes_gaps and card.branch != "missing" else []
+            also = [or_missing] if card.takes_missing and card.branch != "missing" else []
             lines.append(
                 f"{shown.nodes[card.parent]} -> {node} [label={_label(card.branch, *also)}, "
                 f"penwidth={1 + 4 * card.share:.1f}];"

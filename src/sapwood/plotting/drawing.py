@@ -12,7 +12,7 @@ from .cards import INK, LINE, MUTED, Card, class_colour, make_cards, ramp
 from .scene import Box, Line, Scene, Text, text_width, wrap
 
 MAX_LEAVES = 32
-_SMALL, _LEADING, _GAP, _FORK, _MARGIN = 11, 14, 8, 24, 10
+_SMALL, _LEADING, _SPACING, _FORK, _MARGIN = 11, 14, 8, 24, 10
 
 
 class _Block(NamedTuple):
@@ -48,7 +48,7 @@ def _centres(cards: list[Card], widths: list[float]) -> list[float]:
         outline = [(-widths[place] / 2, widths[place] / 2)]
         if cards[place].kind == "split":
             (left, one), (right, other) = outlines.pop(), outlines.pop()
-            half = (max(a[1] - b[0] for a, b in zip(one, other, strict=False)) + _GAP) / 2
+            half = (max(a[1] - b[0] for a, b in zip(one, other, strict=False)) + _SPACING) / 2
             offsets[left], offsets[right] = -half, half
             one = [(start - half, end - half) for start, end in one]
             other = [(start + half, end + half) for start, end in other]
@@ -80,8 +80,8 @@ def draw(shown: View, wording: Wording, filled: bool = True, rounded: bool = Tru
             start, end = tops[depth - 1] + 5, top - _LEADING * len(block.label) - 6
             points = [(above, start), (above, fork), (x, fork), (x, end)]
             scene.lines.append(Line(points, LINE, 1 + 5 * card.share))
-            if card.takes_gaps:
-                scene.boxes.append(_gap_mark(x, fork))
+            if card.takes_missing:
+                scene.boxes.append(_missing_mark(x, fork))
             for row, line in enumerate(reversed(block.label)):
                 scene.texts.append(Text(x, top - 6 - row * _LEADING, line))
         _add_card(scene, card, block, x, top, 5 * rounded)
@@ -89,7 +89,7 @@ def draw(shown: View, wording: Wording, filled: bool = True, rounded: bool = Tru
     return scene
 
 
-def _gap_mark(x: float, y: float) -> Box:
+def _missing_mark(x: float, y: float) -> Box:
     return Box(x - 3.5, y - 3.5, 7, 7, "#ffffff", MUTED, 3.5)
 
 
@@ -134,7 +134,7 @@ def _add_legend(scene: Scene, shown: View, wording: Wording, y: float) -> None:
             x, y = _MARGIN, y + 18
         scene.width = max(scene.width, x + width + _MARGIN)
         swatch = Box(x, y - 9, 10, 10, colour, radius=2)
-        scene.boxes.append(swatch if colour else _gap_mark(x + 5, y - 4))
+        scene.boxes.append(swatch if colour else _missing_mark(x + 5, y - 4))
         scene.texts.append(Text(x + 15, y, label, _SMALL, MUTED, anchor="start"))
         x += width + 16
     scene.height = y + _MARGIN

@@ -57,7 +57,7 @@ class Standard:
         return f"CAST({value} AS DOUBLE PRECISION)"
 
     def number(self, value: str) -> str:
-        """A double, or NULL for a gap."""
+        """A double, or NULL for a missing value."""
         return f"NULLIF({self.as_double(value)}, 'NaN')"
 
     def seconds(self, duration: str) -> str:

@@ -182,7 +182,7 @@ class _Writer:
                 continue
             children = node + 1, right_of[node]
             one, other = nesting[node + 1], nesting[children[1]]
-            side = splits.gaps_left[node] if one == other else other < one
+            side = splits.missing_left[node] if one == other else other < one
             inner, test = children[side], self.syntax.condition(splits.sides(node)[side])
             result = "CASE" if nesting[inner] else spell(values[inner])
             lines.append(self._counted(f"{indent}WHEN {test} THEN {result}"))
