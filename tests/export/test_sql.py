@@ -12,7 +12,7 @@ from export.databases import in_duckdb, in_sqlite
 
 import sapwood
 from sapwood import export_sql
-from sapwood.export.sql import query
+from sapwood.export.sql import cases
 from sapwood.export.sql.dialects import double
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
@@ -149,8 +149,8 @@ def test_a_chain_3000_deep_runs():
 
 
 def test_the_deepest_nesting_that_is_allowed_runs_and_more_is_refused():
-    X = pd.DataFrame({"v": np.arange(2.0 ** (query.MAX_NESTING + 1))})
-    model = sapwood.DecisionTreeRegressor(max_depth=query.MAX_NESTING).fit(X, X.v)
+    X = pd.DataFrame({"v": np.arange(2.0 ** (cases.MAX_NESTING + 1))})
+    model = sapwood.DecisionTreeRegressor(max_depth=cases.MAX_NESTING).fit(X, X.v)
     check(model, X[::99], RUNS[:1])
     with pytest.raises(ValueError, match="too deep for SQL"):
         export_sql(sapwood.DecisionTreeRegressor().fit(X, X.v))

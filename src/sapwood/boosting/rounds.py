@@ -8,6 +8,7 @@ from .._core import kernels, prune
 from .._core.sampling import draw_subset, spawn_seed
 from .._core.thread_pool import ThreadPool
 from ..data import Columns, LabelledData
+from ..progress import Watch
 from ..tree.growth import core_settings, limits
 from ..tree.numbering import renumbered
 from ..tree.plan import Plan
@@ -143,3 +144,36 @@ class Booster:
     def _leaf_members(self, tree: Tree) -> list[np.ndarray]:
         rows, stops = self.core.rows, np.cumsum(tree.leaf_rows).tolist()
         return [rows[start:stop] for start, stop in pairwise([0, *stops])]
+
+
+def run_rounds(
+    booster: Booster,
+    validation: Scores | None,
+    rounds: int,
+    patience: int | None,
+    tol: float,
+    watch: Watch | None,
+) -> list[Tree]:
+    """All the trees or, when stopping early, those up to the last round that helped."""
+    trees: list[Tree] = []
+    best, kept = 0, 0
+    first = least = validation.level(validation.derive()) if validation else 0.0
+    for index in range(rounds):
+        grown = booster.run_round(index)
+        trees += grown
+        if watch:
+            watch((index + 1) / rounds)
+        if validation is None:
+            continue
+        for output, tree in enumerate(grown):
+            validation.add(tree, output, booster.threads)
+        validation.history.append(validation.derive())
+        if patience is None:
+            continue
+        # Only differences of the loss count, so a constant added to it changes nothing.
+        level = validation.level(validation.history[-1])
+        if least - level > tol * max(first - least, 0) or not index:
+            best, least, kept = index, level, len(trees)
+        elif index - best >= patience:
+            break
+    return trees if patience is None else trees[:kept]

@@ -9,15 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import checks
-from .._core import kernels, tuning
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..description import Curve, Description, Training
 from ..description.prediction import predict_leaves
 from ..description.training import LOSS_NAMES
-from ..forest.bagging import BagGrower, Bags, Grown, checksum_rows
+from ..forest.bagging import BagGrower, Bags, checksum_rows, forest_problem
 from ..forest.out_of_bag import predict_out_of_bag
-from ..forest.quantiles import Members, predict_quantiles
+from ..forest.quantiles import join_members, predict_quantiles
 from ..messages import message, setting
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
@@ -61,7 +60,7 @@ class Forest(GrowthParameters, Model):
         data = self._read(X, y, sample_weight)
         cells = data.n_rows * len(data.schema.features)
         with ThreadPool(count_threads(self.n_jobs, cells)) as pool:
-            problem = self._make_problem(data, pool)
+            problem = forest_problem(Problem.from_data(self, data, pool), pool)
         bags = self._plan_bags(problem, checksum_rows(data.columns, data.target))
         trees = []
         if checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
@@ -76,23 +75,10 @@ class Forest(GrowthParameters, Model):
         if problem.prepared.fill is not None:
             self.fill_values_ = numbering.fill_values(problem.prepared)
         if not self._classifies:
-            vars(self)["_members"] = _join_members(members, grown, data, bags)
+            vars(self)["_members"] = join_members(members, grown, data, bags)
         if self.oob_score:
             self._score_out_of_bag(data, bags, threads)
         return self
-
-    def _make_problem(self, data: TrainingData, pool: ThreadPool) -> Problem:
-        problem = Problem.from_data(self, data, pool).imputed(None, pool)
-        prepared, plan = problem.prepared, replace(problem.plan, shuffle=True)
-        n_features = len(prepared.n_levels)
-        on_demand = n_features > tuning.carry_ratio * plan.max_features
-        if on_demand and plan.missing != "surrogate":  # surrogates need every feature's list
-            return replace(
-                problem,
-                plan=plan,
-                ranks=kernels("presort").rank_rows(prepared.order, prepared.sizes),
-            )
-        return replace(problem, plan=plan)
 
     def _plan_bags(self, problem: Problem, checksum: int) -> Bags:
         weight, n = problem.weight(), problem.prepared.n_rows
@@ -209,16 +195,6 @@ class Forest(GrowthParameters, Model):
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row ends in, in each tree."""
         return self._leaves(X)
-
-
-def _join_members(
-    earlier: Members | None, grown: list[Grown], data: TrainingData, bags: Bags
-) -> Members:
-    parts: list[Any] = [earlier[:2]] if earlier else []
-    rows, draws = zip(*parts, *(one[1:] for one in grown), strict=True)
-    weights = bags.weight_of_a_draw(data.weight)
-    weights = np.empty(0) if weights is None else weights.copy()
-    return Members(np.concatenate(rows), np.concatenate(draws), data.target.copy(), weights)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

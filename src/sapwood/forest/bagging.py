@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from .._core import kernels, tuning
 from .._core.sampling import draw_bag, spawn_seed
 from .._core.thread_pool import ThreadPool
 from ..data import Columns
@@ -102,6 +103,21 @@ def checksum_rows(columns: Columns, target: np.ndarray) -> int:
         cells = cells if isinstance(cells, np.ndarray) else as_matrix(cells)
         checksum = zlib.crc32(np.ascontiguousarray(cells, float).data, checksum)
     return checksum
+
+
+def forest_problem(problem: Problem, pool: ThreadPool) -> Problem:
+    """A single tree's problem, made ready for many trees that each draw their features."""
+    problem = problem.imputed(None, pool)
+    prepared, plan = problem.prepared, replace(problem.plan, shuffle=True)
+    n_features = len(prepared.n_levels)
+    on_demand = n_features > tuning.carry_ratio * plan.max_features
+    if on_demand and plan.missing != "surrogate":  # surrogates need every feature's list
+        return replace(
+            problem,
+            plan=plan,
+            ranks=kernels("presort").rank_rows(prepared.order, prepared.sizes),
+        )
+    return replace(problem, plan=plan)
 
 
 class Grown(NamedTuple):

@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import checks
 from .._core.quantiles import LeafTargets
-from ..data import Columns
+from ..data import Columns, TrainingData
 from ..tree.prediction import as_matrix, count_rows
 from ..tree.structure import Tree, payloads
+from .bagging import Bags, Grown
 
 _LEAVES_AT_A_TIME = 4_000_000
 
@@ -21,6 +22,17 @@ class Members(NamedTuple):
     draws: np.ndarray
     targets: np.ndarray  # per training row
     weights: np.ndarray  # per training row; empty if all are 1
+
+
+def join_members(
+    earlier: Members | None, grown: list[Grown], data: TrainingData, bags: Bags
+) -> Members:
+    """Those of the `earlier` trees, if any, and then those of the newly `grown`."""
+    parts: list[Any] = [earlier[:2]] if earlier else []
+    rows, draws = zip(*parts, *(one[1:] for one in grown), strict=True)
+    weights = bags.weight_of_a_draw(data.weight)
+    weights = np.empty(0) if weights is None else weights.copy()
+    return Members(np.concatenate(rows), np.concatenate(draws), data.target.copy(), weights)
 
 
 def predict_quantiles(

@@ -1,28 +1,19 @@
 """Any model as one SQL expression."""
 
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from ... import checks
 from ...boosting.links import IDENTITY
 from ...description import Description, FittedModel, describe
 from ...description.record import TIE
-from ...messages import message
-from ...tree.structure import Tree, payloads
-from ..conditions import Splits
 from ..wording import names_for
+from .cases import CaseWriter
 from .conditions import Syntax
 from .dialects import double
 
 MAX_LENGTH = 5_000_000
-# SQLite's parser has a stack of 100 entries, and engines refuse expressions over 1,000 deep.
-MAX_NESTING = 10
 MAX_CLASSES = 500
-_GROUP = 100  # terms added without brackets
-
-_Speller = Callable[[Any], str]
+_GROUP = 100  # terms added without brackets, since engines refuse expressions over 1,000 deep
 
 
 def export_sql(
@@ -71,8 +62,8 @@ def _guarded(expression: str, guard: str) -> str:
 
 class _Writer:
     def __init__(self, model: Description, syntax: Syntax, max_length: int | None) -> None:
-        self.model, self.syntax, self.max_length = model, syntax, max_length
-        self.dialect, self.length = syntax.dialect, 0
+        self.model, self.syntax, self.dialect = model, syntax, syntax.dialect
+        self.cases = CaseWriter(model.trees, syntax, max_length)
         self.labels: list[Any] = [] if model.classes is None else model.classes.tolist()
 
     def label(self) -> str:
@@ -82,7 +73,7 @@ class _Writer:
             return labels[0]
         if len(model.trees) == 1 and not log_odds:
             tree = model.trees[0]
-            return self._case(tree, model.decide(tree.leaf_values), labels.__getitem__)
+            return self.cases.case(tree, model.decide(tree.leaf_values), labels.__getitem__)
         if len(labels) == 2:
             bar = double(TIE if log_odds else 0.5 + TIE / 4)
             score = self._score(model.n_scores - 1)
@@ -91,14 +82,14 @@ class _Writer:
             # Each score is written twice. A slight handicap gives a tie to the first class.
             scores = [f"{one} - {double(k * TIE)}" for k, one in enumerate(self._scores())]
             whens = map("WHEN {} THEN {}".format, scores, labels)
-            greatest = "CASE GREATEST(" + ",\n".join(map(self._counted, scores)) + ")"
+            greatest = "CASE GREATEST(" + ",\n".join(map(self.cases.counted, scores)) + ")"
             return "\n".join([greatest, *whens, "END"])
         names = self._score_names()
         margin = f" + {double(TIE)}" if log_odds else f" * {double(1 + TIE)}"
         lines = ["CASE"]
         for code in range(len(labels) - 1, 0, -1):
             wins = " AND ".join(f"{names[code]} > {other}{margin}" for other in names[:code])
-            lines.append(self._counted(f"  WHEN {wins} THEN {labels[code]}"))
+            lines.append(self.cases.counted(f"  WHEN {wins} THEN {labels[code]}"))
         return self._over_scores("\n".join([*lines, f"  ELSE {labels[0]}", "END"]))
 
     def probability(self, code: int) -> str:
@@ -139,71 +130,9 @@ class _Writer:
     def _score(self, score: int) -> str:
         model = self.model
         terms = [] if model.baseline is None else [double(model.baseline[score].item())]
-        terms += [self._case(*term, double, self._typed) for term in model.terms(score)]
+        terms += [self.cases.case(*term, double, self._typed) for term in model.terms(score)]
         total = terms[0] if len(terms) == 1 else _sum(terms)
         return total if model.divisor == 1 else f"({total} / {model.divisor})"
-
-    def _counted(self, text: str) -> str:
-        self.length += len(text) + 1
-        if self.max_length is not None and self.length > self.max_length:
-            leaves = sum(tree.n_leaves for tree in self.model.trees)
-            raise ValueError(
-                f"The model is too large for SQL: its {leaves:,} leaves need more than "
-                f"{self.max_length:,} characters, which engines refuse or take very long to plan. "
-                "Use fewer or smaller trees, or raise max_length."
-            )
-        return text
-
-    def _case(
-        self, tree: Tree, leaf_values: np.ndarray, spell: _Speller, last: _Speller | None = None
-    ) -> str:
-        """A tree as CASE. The bushier side of each split goes on as further WHENs, so nesting
-        grows with the logarithm of the number of leaves, whatever the depth.
-
-        `spell` writes a leaf's value, and `last`, if given, that of the final ELSE.
-        """
-        tree, last = tree.scratch(), last or spell
-        splits, right_of = Splits(tree), tree.children_right.tolist()
-        values, nesting = _simplify(tree, leaf_values)
-        if not nesting[0]:
-            return last(values[0])
-        if nesting[0] > MAX_NESTING:
-            text = (
-                "The model is too deep for SQL: a tree of {:,} leaves needs {} nested CASEs, "
-                "and SQLite parses about {}. Prune the tree, or limit {max_leaf_nodes}."
-            )
-            raise ValueError(message(text, tree.n_leaves, nesting[0], MAX_NESTING))
-        lines, waiting = ["CASE"], [(0, "  ")]
-        while waiting:
-            node, indent = waiting.pop()
-            if not nesting[node]:
-                value = (spell if waiting else last)(values[node])
-                lines.append(self._counted(f"{indent}ELSE {value} END"))
-                continue
-            children = node + 1, right_of[node]
-            one, other = nesting[node + 1], nesting[children[1]]
-            side = splits.missing_left[node] if one == other else other < one
-            inner, test = children[side], self.syntax.condition(splits.sides(node)[side])
-            result = "CASE" if nesting[inner] else spell(values[inner])
-            lines.append(self._counted(f"{indent}WHEN {test} THEN {result}"))
-            waiting.append((children[not side], indent))
-            if nesting[inner]:
-                waiting.append((inner, indent + "  "))
-        return "\n".join(lines)
-
-
-def _simplify(tree: Tree, leaf_values: np.ndarray) -> tuple[list[Any], list[int]]:
-    """For each node, how deep its CASEs nest, and its value if that is 0: its leaves all agree."""
-    spread = np.zeros(tree.node_count, leaf_values.dtype)
-    spread[~tree.is_split] = leaf_values[payloads(tree.nodes[~tree.is_split])]
-    values, nesting, right_of = spread.tolist(), [0] * tree.node_count, tree.children_right.tolist()
-    for node in np.flatnonzero(tree.is_split)[::-1].tolist():
-        one, other = nesting[node + 1], nesting[right_of[node]]
-        if not one and not other and values[node + 1] == values[right_of[node]]:
-            values[node] = values[node + 1]
-        else:
-            nesting[node] = max(one, other) + (one == other)
-    return values, nesting
 
 
 def _sum(terms: list[str]) -> str:

@@ -1,0 +1,61 @@
+"""The rows that boosting trains on, and those that it is validated on."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..data import LabelledData, TrainingData, labelled_data
+from ..messages import message, setting
+from ..tree.folds import shuffle_by_class
+from ..tree.weights import counted, resolve_factors, simplify, weigh_classes
+
+
+def _weighing(weight: np.ndarray | None) -> np.ndarray | None:
+    """The rows that have weight, unless all do."""
+    rows = None if weight is None else simplify(weight, None, len(weight)).rows
+    return None if rows is None else rows.astype(np.intp)
+
+
+def divide_rows(
+    data: TrainingData, factors: Any, share: float | None, seed: int
+) -> tuple[TrainingData, LabelledData | None]:
+    """The rows to train on, without those of no weight, and a `share` held out, if given."""
+    weighed = replace(data, weight=weigh_classes(factors, data.target, data.weight))
+    rows, held_out = _weighing(weighed.weight), None
+    if share is not None:
+        rows = np.arange(data.n_rows) if rows is None else rows
+        classes = None if data.classes is None else data.target
+        rows = shuffle_by_class(rows, classes, np.random.default_rng(seed))
+        held = np.diff(np.floor(np.arange(len(rows) + 1) * share + 1e-9)) > 0
+        if classes is not None:  # every class keeps a row to be learned from
+            held &= np.diff(classes[rows], prepend=-1) == 0
+        if not held.any():
+            text = "{} sample(s) are too few to hold out {:.0%} for early stopping. "
+            text += "Set {}, or pass eval_set."
+            raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
+        part, rows = weighed.of_rows(np.sort(rows[held])), np.sort(rows[~held])
+        held_out = LabelledData(part.columns, part.target, part.weight)
+    return weighed if rows is None else weighed.of_rows(rows), held_out
+
+
+def read_eval_set(data: TrainingData, given: Any, factors: Any, owner: str) -> LabelledData:
+    """The rows of a user's `eval_set` that have weight, with the class `factors` applied."""
+    if isinstance(given, list) and len(given) == 1:  # as other boosters take it
+        given = given[0]
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise ValueError("eval_set must be (X, y) or (X, y, sample_weight).")
+    found = labelled_data(data.schema, *given, classes=data.classes, owner=owner)
+    if data.classes is not None:
+        unknown = (found.target < 0) & (True if found.weight is None else found.weight > 0)
+        if unknown.any():
+            row = unknown.argmax()
+            raise ValueError(f"Row {row} of eval_set has a class that the training data lack.")
+    if factors is not None:
+        per_class = resolve_factors(factors, data.target, counted(data.weight))
+        found.weight = weigh_classes(per_class, found.target, found.weight)
+    if found.weight is not None and not found.weight.any():
+        raise ValueError("Every row of eval_set has zero weight.")
+    held = replace(data, columns=found.columns, target=found.target, weight=found.weight)
+    held = held if (rows := _weighing(held.weight)) is None else held.of_rows(rows)
+    return LabelledData(held.columns, held.target, held.weight)
