@@ -8,13 +8,6 @@ import numpy as np
 from ..forest.bagging import Bags
 from ..tree.structure import Tree
 
-LOSS_NAMES = {
-    "brier": "Brier score",
-    "error": "error rate",
-    "log_loss": "log loss",
-    "squared_error": "mean squared error",
-}
-
 
 class Curve(NamedTuple):
     """Loss against the model's size."""
@@ -45,7 +38,7 @@ class Sizing(NamedTuple):
 
     grown: Tree  # the largest
     risk: str  # as `ccp_risk`
-    scoring: str  # a key of LOSS_NAMES
+    scoring: str  # a key of criteria.SCORINGS
     search: str = "alpha"  # or "leaves"
     cv_results: Mapping[str, np.ndarray] | None = None
 

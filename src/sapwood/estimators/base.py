@@ -1,15 +1,15 @@
 """What every estimator has: a fitted state, its description, and predictions from that."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from .._core import node_arrays
-from ..data import Columns, LabelledData, Schema, TrainingData, training_data
+from ..data import Schema, TrainingData, training_data
 from ..description import Description, Training
-from ..description.prediction import predict_codes, predict_leaves, predict_outputs, reduce_outputs
+from ..description.prediction import predict_codes, predict_leaves, predict_outputs
 from ..tree.structure import Tree
 from ..tree.weights import fitted_factors
 from .protocol import Estimator
@@ -124,17 +124,6 @@ class Model(Estimator):
     def _leaves(self, X: Any) -> np.ndarray:
         model = self.description_
         return predict_leaves(model, model.encode(X), self.n_jobs)
-
-    def _labelled(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledData:
-        return self.description_.labelled(X, y, sample_weight)
-
-    def _outputs(self, columns: Columns) -> np.ndarray:
-        return predict_outputs(self.description_, columns, self.n_jobs)
-
-    def _reduce_outputs(
-        self, columns: Columns, reduce: Callable[[np.ndarray, slice], np.ndarray]
-    ) -> np.ndarray:
-        return reduce_outputs(self.description_, columns, self.n_jobs, reduce)
 
     @property
     def n_outputs_(self) -> int:

@@ -13,7 +13,6 @@ from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..description import Curve, Description, Training
 from ..description.prediction import predict_leaves
-from ..description.training import LOSS_NAMES
 from ..forest.bagging import BagGrower, Bags, checksum_rows, forest_problem
 from ..forest.out_of_bag import predict_out_of_bag
 from ..forest.quantiles import join_members, predict_quantiles
@@ -21,6 +20,7 @@ from ..messages import message, setting
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
 from ..tree import numbering
+from ..tree.criteria import SCORINGS
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
 from .base import Classifier, Model, Regressor, score_outputs
@@ -160,7 +160,7 @@ class Forest(GrowthParameters, Model):
     def _training(self) -> Training:
         curve = None
         if (losses := vars(self).get("oob_curve_")) is not None:
-            name = LOSS_NAMES["error" if self._classifies else "squared_error"]
+            name = SCORINGS["error" if self._classifies else "squared_error"].title
             curve = Curve(np.arange(1, len(losses) + 1), "trees", name, None, losses, "out of bag")
         return Training(curve=curve, bags=vars(self)["_bags"])
 

@@ -14,6 +14,7 @@ from ..description.prediction import predict_leaves
 from ..parallel import count_threads
 from ..progress import progress
 from ..tree import information, numbering
+from ..tree.criteria import CRITERIA
 from ..tree.growth import Problem, TreeGrower
 from ..tree.plan import INFORMATION_CRITERIA, ClassParameters, GrowthParameters
 from ..tree.pruning import Pruner, Results, reduce_error
@@ -59,7 +60,9 @@ class TreeModel(GrowthParameters, Model):
         return self._trees[0].read_only()
 
     def _sizing(self) -> Sizing:
-        return Sizing(self.tree_, self.ccp_risk, "error" if self._classifies else "squared_error")
+        tree = self.tree_
+        scoring = CRITERIA[tree.criterion].scoring if tree.is_regression else "error"
+        return Sizing(tree, self.ccp_risk, scoring)
 
     def _training(self) -> Training:
         return Training(sizing=self._sizing())

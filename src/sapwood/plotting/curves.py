@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..description import Curve, Sizing, Training
-from ..description.training import LOSS_NAMES
 from ..export.shares import is_weighted
 from ..export.wording import Wording
+from ..tree.criteria import SCORINGS
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 
@@ -49,7 +49,7 @@ class Subtrees:
                 [drops[self.knapsack.splits(n)].sum() for n in self.sizes]
             )
         held_out, errors = self.results.get("cv_loss"), self.results.get("cv_se")
-        name = "weighted " * is_weighted(self.pruner.tree) + LOSS_NAMES[self.scoring]
+        name = "weighted " * is_weighted(self.pruner.tree) + SCORINGS[self.scoring].title
         return Curve(
             self.sizes, "leaves", name, training.clip(0), held_out, "cross-validation", errors
         )

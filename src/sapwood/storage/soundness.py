@@ -12,8 +12,10 @@ from ..data.limits import MAX_ROWS
 from ..description import Description
 from ..forest.bagging import MOST_DRAWS, Bags
 from ..forest.quantiles import Members
+from ..tree.criteria import CRITERIA
 from ..tree.structure import SUBSET, Tree
 
+_CRITERIA = {criterion.core for criterion in CRITERIA.values()}
 State = dict[str, Any]  # a model's stored attributes
 
 
@@ -42,11 +44,11 @@ def _has_sound_charges(tree: Tree) -> bool:
 
 def _check_tree(tree: Any, model: Description) -> None:
     by_class = model.is_classifier and model.aggregation != "sum"
-    criteria = ("gini", "entropy", "misclassification") if by_class else ("squared_error",)
     leaves = len(tree.leaf_rows)
     _require(
         isinstance(tree, Tree)
-        and tree.criterion in criteria
+        and tree.criterion in _CRITERIA
+        and tree.is_regression != by_class
         and type(tree.n_features) is int
         and tree.n_features == len(model.schema.features)
         and _is_array(tree.nodes, NODE, 2 * leaves - 1)

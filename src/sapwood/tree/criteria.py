@@ -20,7 +20,8 @@ class Scoring:
     """A loss for each row."""
 
     task: Task
-    label: str  # for its mean, in tables and plots
+    label: str  # for its mean, in tables
+    title: str  # the same in full, for plots and the report
     degree: int = 0  # multiplying the target by c multiplies the loss by c to this power
 
 
@@ -39,10 +40,10 @@ class Criterion:
 
 
 SCORINGS = {
-    "brier": Scoring("classification", "Brier"),
-    "error": Scoring("classification", "error"),
-    "log_loss": Scoring("classification", "log loss"),
-    "squared_error": Scoring("regression", "MSE", degree=2),
+    "brier": Scoring("classification", "Brier", "Brier score"),
+    "error": Scoring("classification", "error", "error rate"),
+    "log_loss": Scoring("classification", "log loss", "log loss"),
+    "squared_error": Scoring("regression", "MSE", "mean squared error", degree=2),
 }
 
 _ENTROPY: dict[str, Any] = {"gain_unit": math.log(2), "uses_logarithms": True}
