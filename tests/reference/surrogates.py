@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sapwood.tree.structure import Rule
+from sapwood.tree.rules import Rule
 
 from .splits import thresholds
 

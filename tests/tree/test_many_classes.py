@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sapwood
-from sapwood.tree import structure
+from sapwood.tree import arrays
 
 
 def results(scoring, chain):
@@ -29,7 +29,7 @@ def results(scoring, chain):
 @pytest.mark.parametrize(("scoring", "nodes"), [("brier", 1), ("log_loss", 7), ("error", 50)])
 def test_pieces_give_the_same_bits(monkeypatch, scoring, nodes, chain):
     expected = results(scoring, chain)
-    monkeypatch.setattr(structure, "_SHARES_AT_A_TIME", 20 * nodes)
+    monkeypatch.setattr(arrays, "SHARES_AT_A_TIME", 20 * nodes)
     for found, wanted in zip(results(scoring, chain), expected, strict=True):
         assert_array_equal(found, wanted)
 

@@ -1,6 +1,7 @@
 """Cost-complexity, leaf-count and reduced-error pruning against a list of every subtree."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from reference.subtrees import (
 from reference.tables import WEIGHTS, mixed
 
 from sapwood import DecisionTreeRegressor
-from sapwood.tree.pruning import _stable_order
+from sapwood.tree.pruning import Pruner, _stable_order
 
 
 @pytest.fixture(params=range(36))
@@ -132,3 +133,14 @@ def test_tied_alphas_keep_their_order_on_any_processor():
     rng = np.random.default_rng(0)
     alphas = rng.integers(0, 9, 5000) * (1 + rng.integers(0, 3, 5000) * 2.0**-50)
     assert_array_equal(_stable_order(alphas), np.argsort(alphas, kind="stable"))
+
+
+def test_a_tree_may_store_inner_values_that_are_not_means():
+    tree = DecisionTreeRegressor().fit([[0], [1], [2], [3]], [0, 1, 10, 100]).tree_
+    medians, impurities = np.arange(7.0), np.array([9.0, 4, 1, 0, 0, 0, 0])
+    stored = replace(tree, node_values=medians, node_impurities=impurities)
+    assert_array_equal(stored.value[:, 0, 0], medians)
+    pruned = Pruner(stored, "impurity").with_leaves(2)
+    assert_array_equal(pruned.leaf_values[:, 0], medians[[1, 6]])
+    assert_array_equal(pruned.impurity, impurities[[0, 1, 6]])
+    assert_array_equal(pruned.value[:, 0, 0], medians[[0, 1, 6]])

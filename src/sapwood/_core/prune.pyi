@@ -1,11 +1,9 @@
 from numpy import ndarray
 
-from ..tree.structure import Tree
-
-def collapse_alphas(model: Tree, gain: ndarray) -> ndarray: ...
-def splits_worth_keeping(model: Tree, loss: ndarray, price: ndarray) -> ndarray: ...
+def collapse_alphas(model: object, gain: ndarray) -> ndarray: ...
+def splits_worth_keeping(model: object, loss: ndarray, price: ndarray) -> ndarray: ...
 def held_out_losses(
-    model: Tree,
+    model: object,
     value: ndarray,
     majority: ndarray,
     leaves: ndarray,
@@ -18,6 +16,6 @@ def held_out_losses(
 class Knapsack:
     risks: ndarray
     def __init__(
-        self, model: Tree, risk: ndarray, price: ndarray, depth: ndarray, most: int
+        self, model: object, risk: ndarray, price: ndarray, depth: ndarray, most: int
     ) -> None: ...
     def splits(self, leaves: int) -> ndarray: ...

@@ -7,7 +7,8 @@ import numpy as np
 from .._core import kernels, tuning
 from ..data import Columns
 from ..tree.prediction import Predictor, route_in_parts
-from ..tree.structure import FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Tree
+from ..tree.rules import FEATURE, MISSING_LEFT, OBLIQUE, SUBSET
+from ..tree.structure import Tree
 
 _SPLIT = np.dtype(
     [("column", "i4"), *((name, "u2") for name in ("node", "right", "first", "width"))]

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ..tree.structure import Rule, Term, Tree
+from ..tree.rules import Rule, Term
+from ..tree.structure import Tree
 
 
 class Condition(NamedTuple):

@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import checks
 from ..description import Description
-from ..tree.structure import Term, Tree
+from ..tree.rules import Term
+from ..tree.structure import Tree
 from .conditions import Condition, Fallback, Splits
 
 _PUNCTUATION = re.compile(r"""[,{}\[\]]|^"|^missing$""")

@@ -9,7 +9,8 @@ from .. import checks
 from .._core.quantiles import LeafTargets
 from ..data import Columns, TrainingData
 from ..tree.prediction import as_matrix, count_rows
-from ..tree.structure import Tree, payloads
+from ..tree.rules import payloads
+from ..tree.structure import Tree
 from .bagging import Bags, Grown
 
 _LEAVES_AT_A_TIME = 4_000_000

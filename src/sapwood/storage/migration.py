@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tree.structure import SUBSET
+from ..tree.rules import SUBSET
 
 _FIELDS = {
     "tree": "criterion n_features nodes leaf_rows leaf_weights leaf_values leaf_variances levels "

@@ -13,7 +13,8 @@ from ..description import Description
 from ..forest.bagging import MOST_DRAWS, Bags
 from ..forest.quantiles import Members
 from ..tree.criteria import CRITERIA
-from ..tree.structure import SUBSET, Tree
+from ..tree.rules import SUBSET
+from ..tree.structure import Tree
 
 _CRITERIA = {criterion.core for criterion in CRITERIA.values()}
 State = dict[str, Any]  # a model's stored attributes
@@ -61,6 +62,9 @@ def _check_tree(tree: Any, model: Description) -> None:
         and _is_array(tree.surrogates, SURROGATE)
         and _is_array(tree.surrogate_start, np.int32, 2 * leaves * bool(len(tree.surrogate_start)))
         and _has_sound_charges(tree)
+        and _is_array(tree.node_values, float, stored := len(tree.node_values))
+        and _is_array(tree.node_impurities, float, stored)
+        and stored in (0, 0 if by_class else len(tree.nodes))
         and tree.leaf_rows.min() > 0
         and is_sound(tree, model.schema.n_levels),
         "tree",

@@ -14,6 +14,7 @@ from .container import Reader, Writer
 
 _RECORDS: dict[str, Any] = {"bags": Bags, "members": Members, "tree": Tree}
 _FIELDS = {kind: list(signature(record).parameters) for kind, record in _RECORDS.items()}
+_OPTIONAL = {"node_values", "node_impurities"}  # left out when empty
 
 
 def encode(value: Any, writer: Writer) -> Any:
@@ -26,7 +27,14 @@ def encode(value: Any, writer: Writer) -> Any:
         return {"array": writer.add(value)}
     if isinstance(value, Tree | Bags | Members):
         kind = type(value).__name__.lower()
-        return {kind: {name: encode(getattr(value, name), writer) for name in _FIELDS[kind]}}
+        items = ((name, getattr(value, name)) for name in _FIELDS[kind])
+        return {
+            kind: {
+                name: encode(item, writer)
+                for name, item in items
+                if name not in _OPTIONAL or len(item)
+            }
+        }
     if isinstance(value, Mapping):
         return {"map": [[encode(item, writer) for item in pair] for pair in value.items()]}
     if isinstance(value, list | tuple):

@@ -52,13 +52,13 @@ def list_sizes(pruner: Pruner, search: str, max_leaves: int | None) -> Sizes:
 
 
 def fold_grower(
-    whole: Problem, seed: int, pool: ThreadPool
+    on_all_rows: Problem, seed: int, pool: ThreadPool
 ) -> Callable[[Fold], tuple[Tree, Problem]]:
     """A function that grows a fold's tree, and also gives the problem that it was grown on."""
-    shared = None if whole.plan.missing == "impute" else TreeGrower(whole, pool)
+    shared = None if on_all_rows.plan.missing == "impute" else TreeGrower(on_all_rows, pool)
 
     def grow(fold: Fold) -> tuple[Tree, Problem]:
-        problem, times = whole, fold.times_in_training(whole.prepared.n_rows)
+        problem, times = on_all_rows, fold.times_in_training(on_all_rows.prepared.n_rows)
         rows = np.flatnonzero(times).astype(np.uint32)
         if times.max() > 1:
             weight = times * (1.0 if problem.sample_weight is None else problem.sample_weight)

@@ -46,7 +46,7 @@ class Problem:
         return simplify(self.weight(rows), rows, self.prepared.n_rows)
 
     def imputed(self, rows: np.ndarray | None, pool: ThreadPool) -> "Problem":
-        """With missing="impute", the problem with its gaps filled from `rows`."""
+        """With missing="impute", the problem with its missing values filled from `rows`."""
         if self.plan.missing != "impute":
             return self
         weight = np.zeros(self.prepared.n_rows)

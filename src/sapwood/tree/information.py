@@ -6,19 +6,26 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core import node_arrays, prune
-from .structure import Tree, payloads
+from .criteria import CRITERIA
+from .rules import oblique_heads, payloads
+from .structure import Tree
 
 # Given each node's negative log-likelihood and each split's price, the splits to keep.
 Chooser = Callable[[Tree, np.ndarray, np.ndarray], np.ndarray]
 
 
 def training_nll(tree: Tree) -> float:
-    """In nats. For regression it is Gaussian, at the variance of the residuals."""
+    """In nats. A Gaussian's is at the variance of the residuals.
+
+    Where the criterion fixes the dispersion, it is the excess over a leaf for every row.
+    """
     weight = tree.weighted_n_node_samples[0]
     risk = tree.risk("entropy")
     left = risk[~tree.is_split].sum()
     if not tree.is_regression:
         return float(weight * left * math.log(2))
+    if dispersion := CRITERIA[tree.criterion].dispersion:
+        return float(weight * left / (2 * dispersion))
     return float(weight / 2 * (math.log(2 * math.pi * _floored(left, risk[0])) + 1))
 
 
@@ -37,7 +44,7 @@ def _prices(tree: Tree, criterion: str, distinct: np.ndarray, nll: np.ndarray) -
     n_classes = 0 if tree.is_regression else int(tree.n_classes[0])
     prices = np.full(tree.node_count, float(leaf_price(criterion, rows[0], n_classes)))
     # An oblique split has a free weight for each term after the first.
-    terms = tree.terms[payloads(tree.nodes[tree.is_oblique])]
+    terms = oblique_heads(tree.terms, tree.nodes[tree.is_oblique])[0]
     prices[tree.is_oblique] += (terms - 1) * leaf_price(criterion, rows[0], 0)
     search = tree.level_charges(nll)
     if criterion == "mdl":
@@ -59,12 +66,14 @@ def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
     keeps the Gaussian likelihood from running away towards a leaf for every row.
     """
     n, risk = tree.n_node_samples[0], tree.risk()
-    variance = _floored(risk[0] * n / max(n - 1, 1), risk[0])
+    least = CRITERIA[tree.criterion].dispersion
+    variance = max(_floored(risk[0] * n / max(n - 1, 1), risk[0]), least)
     while True:
         nll = n * risk / (2 * variance)
         splits = choose(tree, nll, _prices(tree, "mdl", distinct, nll))
         leaves = node_arrays.reachable(tree, splits.view(np.uint8)) & ~splits
         following = _floored(risk[leaves].sum() * n / max(n - leaves.sum(), 1), risk[0])
+        following = max(following, least)
         if not following < variance * (1 - 1e-9):
             return variance
         variance = following

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..data import Columns
 from .presort import Prepared
-from .structure import FEATURE, OBLIQUE, Tree, payloads
+from .rules import FEATURE, OBLIQUE, oblique_terms, payloads
+from .structure import Tree
 
 
 def renumbered(criterion: str, arrays: dict[str, np.ndarray], used: np.ndarray) -> Tree:
@@ -18,7 +19,7 @@ def renumbered(criterion: str, arrays: dict[str, np.ndarray], used: np.ndarray) 
         return tree
     nodes, terms, places = tree.nodes, tree.terms, np.flatnonzero(used)
     for start in payloads(nodes[nodes["code"] & OBLIQUE != 0]).tolist():
-        features = terms[start + 2 : start + 2 + 3 * int(terms[start]) : 3]
+        features = oblique_terms(terms, start)[:, 0]
         features[:] = places.take(features.astype(np.intp))
     for codes, rules in ((nodes["code"], nodes["skip"] >= 0), (tree.surrogates["code"], ...)):
         old = (codes[rules] & FEATURE).astype(np.intp)
@@ -40,7 +41,7 @@ def count_distinct(prepared: Prepared, rows: np.ndarray | None) -> np.ndarray:
 
 
 def fill_values(prepared: Prepared) -> np.ndarray:
-    """What each feature's gaps were filled with; NaN for one that is left out."""
+    """What each feature's missing values were filled with; NaN for one that is left out."""
     assert prepared.fill is not None
     return _spread(prepared.fill, prepared.used, np.nan)
 
@@ -49,9 +50,9 @@ def _uses_all(used: np.ndarray) -> bool:
     return b"\0" not in used.tobytes()  # asked for every tree, and much quicker than `all`
 
 
-def _spread(values: np.ndarray, used: np.ndarray, gap: float) -> np.ndarray:
+def _spread(values: np.ndarray, used: np.ndarray, absent: float) -> np.ndarray:
     if len(values) == len(used):
         return values
-    spread = np.full(len(used), gap, values.dtype)
+    spread = np.full(len(used), absent, values.dtype)
     spread[used] = values
     return spread

@@ -30,7 +30,7 @@ class Prepared:
     def column(self, feature: int) -> np.ndarray:
         return (self.columns.T if isinstance(self.columns, np.ndarray) else self.columns)[feature]
 
-    def _sort(self, chosen: np.ndarray, pool: ThreadPool) -> None:
+    def sort(self, chosen: np.ndarray, pool: ThreadPool) -> None:
         features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("presort").sort_columns
         sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, pool)
 
@@ -71,7 +71,7 @@ class Prepared:
         return middle if lower < middle < upper else lower
 
     def imputed(self, weight: np.ndarray, pool: ThreadPool) -> "Prepared":
-        """A copy whose gaps hold the median or mode under `weight`, which is 0 for unseen rows."""
+        """A copy with the median or mode for missing values. `weight` is 0 for unseen rows."""
         fill = np.full(len(self.n_levels), np.nan)
         codes = dict(self.codes)
         total = weight.sum()
@@ -85,7 +85,7 @@ class Prepared:
                 codes[feature] = np.where(codes[feature] < 0, np.int32(mode), codes[feature])
         order, sizes, lowest = self.order.copy(), self.sizes.copy(), self.lowest.copy()
         twin = replace(self, codes=codes, order=order, sizes=sizes, lowest=lowest, fill=fill)
-        twin._sort(sizes[:, 1] > 0, pool)
+        twin.sort(sizes[:, 1] > 0, pool)
         return twin
 
 
@@ -109,6 +109,6 @@ def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
             codes = prepared.column(feature)
             codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
             prepared.codes[feature] = np.ascontiguousarray(codes, np.int32)
-        prepared._sort(n_levels == 0, pool)
+        prepared.sort(n_levels == 0, pool)
         data.cache["prepared"] = prepared
     return data.cache["prepared"]

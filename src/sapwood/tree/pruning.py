@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core import prune
+from .._core import node_arrays, prune
+from .arrays import TreeArrays
 from .criteria import CRITERIA
-from .structure import Piece, Tree
+from .pieces import Piece, by_piece
+from .structure import Tree
 
 _TIED = 1e-10  # alphas closer than this, relatively, differ only by rounding
 
@@ -53,7 +55,7 @@ class Pruner:
     @cached_property
     def _links(self) -> tuple[np.ndarray, np.ndarray]:
         """The splits from the weakest up, and the α that prunes each. Tied ones get the lowest."""
-        splits = np.flatnonzero(self.tree.is_split)
+        splits = self.tree.is_split.nonzero()[0]
         gain = self.gain - self.charge if len(self.tree.charges) else self.gain
         alphas = prune.collapse_alphas(self.tree, gain)[splits]
         order = _stable_order(alphas)
@@ -62,7 +64,7 @@ class Pruner:
         return splits[order], np.maximum.accumulate(alphas)
 
     def _count_pruned(self, alpha: Any) -> Any:
-        return np.searchsorted(self._links[1], alpha * (1 + _TIED / 2), side="right")
+        return self._links[1].searchsorted(alpha * (1 + _TIED / 2), side="right")
 
     def splits_at(self, alpha: float) -> np.ndarray:
         return self._links[0][self._count_pruned(alpha) :]
@@ -90,11 +92,10 @@ class Pruner:
         """Each row of per-node amounts, summed over the leaves of the subtree at each α."""
         splits, pruned, tree = self._links[0], self._count_pruned(alphas), self.tree
         # From the leaves up, so that a huge amount near the root cannot drown the small ones.
-        changes = (
-            np.append(row[~tree.is_split].sum(), tree.drop_at_splits(row)[splits])
-            for row in amounts
-        )
-        return np.array([np.cumsum(change)[pruned] for change in changes])
+        changes, is_leaf = np.empty((len(amounts), len(splits) + 1)), ~tree.is_split
+        for row, change in zip(amounts, changes, strict=True):
+            change[0], change[1:] = row[is_leaf].sum(), tree.drop_at_splits(row)[splits]
+        return changes.cumsum(axis=1)[:, pruned]
 
     def leaves_below(self, splits: np.ndarray) -> np.ndarray:
         """The leaves of the subtree that has those splits."""
@@ -119,15 +120,18 @@ def held_out_losses(
     """Per node, for rows that end in `leaves`: Σ w·loss, Σ w·loss² and Σ w·wrong, as three rows."""
     given = target.astype(float, copy=False), np.ones(len(leaves)) if weight is None else weight
 
-    def losses(piece: Piece) -> np.ndarray:
-        part, rows = piece.tree, (leaves, *given)
-        if part is not tree:
-            here = np.flatnonzero((leaves >= piece.nodes[piece.run.start]) & (leaves < piece.end))
-            ends = np.searchsorted(piece.nodes, leaves[here], side="right") - 1
-            rows = ends, given[0][here], given[1][here]
-        return prune.held_out_losses(part, part.value[:, 0], part.majority, *rows, scoring, unit)
+    def losses(part: TreeArrays, ends: np.ndarray, y: np.ndarray, w: np.ndarray) -> np.ndarray:
+        values = part.sums.value
+        majorities = node_arrays.majorities(values)
+        return prune.held_out_losses(part, values, majorities, ends, y, w, scoring, unit)
 
-    return np.ascontiguousarray(tree.by_piece(losses).T)
+    def of_piece(piece: Piece) -> np.ndarray:
+        here = np.flatnonzero((leaves >= piece.nodes[piece.run.start]) & (leaves < piece.end))
+        ends = np.searchsorted(piece.nodes, leaves[here], side="right") - 1
+        return losses(piece.tree, ends, given[0][here], given[1][here])
+
+    sums = by_piece(tree, of_piece) if tree.is_wide else losses(tree, leaves, *given)
+    return np.ascontiguousarray(sums.T)
 
 
 def reduce_error(

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...messages import message
-from ...tree.structure import Tree, payloads
+from ...tree.rules import payloads
+from ...tree.structure import Tree
 from ..conditions import Splits
 from .conditions import Syntax
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ... import checks
 from ...data import Feature
 from ...data.cells import SECONDS_PER_DAY
-from ...tree.structure import Term
+from ...tree.rules import Term
 from ..conditions import Condition
 from .dialects import DIALECTS, double
 from .levels import LevelTests
