@@ -6,7 +6,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 from common.base cimport intp
-from criteria.row_loss cimport ABSOLUTE_ERROR, SQUARED_ERROR, quantity_loss
+from criteria.row_loss cimport find_loss, quantity_loss
 from tree.nodes cimport (
     FEATURE, Node, Tree, child_for, count_features, feature_at, leaf_for, payload_of, view_tree,
 )
@@ -47,12 +47,12 @@ cdef inline double loss_of(const double* leaf, double target, int loss) noexcept
 
 def shuffled_losses(
     model, const double[:, ::1] leaves, const double[:, ::1] X, const double[::1] target,
-    const double[::1] weight, const int64_t[:, ::1] donors, int power,
+    const double[::1] weight, const int64_t[:, ::1] donors, str loss_name,
 ):
     """The rise in summed loss per feature and repeat, when row i takes its value from donors[i].
 
-    With a `power` of 1 or 2, `leaves` holds each leaf's prediction, and the loss is that power of
-    the miss. With 0 it holds each leaf's loss for each class, and `target` is a class's number.
+    With a `loss_name`, `leaves` holds each leaf's prediction. With None it holds each leaf's loss
+    for each class, and `target` is a class's number.
     """
     cdef Tree tree = view_tree(model)
     cdef intp i, j, feature, repeat, leaf, width = X.shape[1]
@@ -60,7 +60,7 @@ def shuffled_losses(
     cdef double[::1] row = np.empty(width)
     cdef int32_t[::1] first = np.full(width, -1, np.int32), features = np.empty(width, np.int32)
     cdef Path path = Path(&first[0], &features[0], 0)
-    cdef int loss = (-1, ABSOLUTE_ERROR, SQUARED_ERROR)[power]
+    cdef int loss = -1 if loss_name is None else find_loss(loss_name)
     cdef double before
     with nogil:
         for i in range(X.shape[0]):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.scores import class_losses, quantity_losses
 from ..data import LabelledData, TrainingData
 from ..description import Description
 from ..description.prediction import predict_outputs, reduce_outputs
@@ -12,14 +13,12 @@ from ..tree.folds import DEFAULT_FOLDS, make_folds
 
 Scores = dict[str, float]
 
-_LEAST_PROBABILITY = 1e-15
-
 
 def measure(model: Description, outputs: np.ndarray, rows: LabelledData) -> Scores:
     """The target holds quantities or class codes, with -1 for a class that the model lacks."""
     target, weight = rows.target, rows.weight
     if not model.is_classifier:
-        misses = np.abs(target - outputs[:, 0])
+        misses = quantity_losses("absolute_error", outputs[:, 0], target)
         return {
             "R²": score_outputs(outputs, target, weight, False),
             "RMSE": float(np.sqrt(np.average(misses**2, weights=weight))),
@@ -56,8 +55,7 @@ def measure_in_blocks(model: Model, data: LabelledData) -> Scores:
 
 def _row_scores(model: Description, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
     """For each row, whether it is predicted rightly, and its log loss."""
-    right = np.where(target >= 0, outputs[np.arange(len(target)), target.astype(np.intp)], 0)
-    log_loss = np.abs(np.log(np.maximum(right, _LEAST_PROBABILITY)))
+    log_loss = class_losses("log_loss", outputs, target.astype(np.intp))
     return np.column_stack([model.decide(outputs) == target, log_loss])
 
 

@@ -210,7 +210,7 @@ def _out_of_bag(trial: _Trial, repeats: int, seed: int, threads: int) -> np.ndar
             target[rows],
             weight[rows] / weight[rows].sum(),
             donors,
-            measure.power,
+            None if measure.by_class else measure.name,
         )
         return rise / unit
 

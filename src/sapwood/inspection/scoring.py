@@ -1,62 +1,41 @@
 """What `scoring=` means: a mean loss over rows, or a scorer in scikit-learn's form."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import checks
-from .._core import node_arrays
+from .._core import scores
 
 Scorer = Callable[..., float]  # (estimator, X, y), and sample_weight if there are weights
-
-
-# A loss by class takes the probabilities, the true classes and their probabilities. The last two
-# have an entry for each row along their last axis.
-
-
-def _brier(shares: np.ndarray, _: np.ndarray, right: np.ndarray) -> np.ndarray:
-    losses = _squares(shares) + 1 - 2 * right
-    return losses / 2 if shares.shape[1] == 2 else losses
-
-
-def _squares(shares: np.ndarray) -> np.ndarray:
-    if shares.shape[1] <= 4:  # NumPy is slow along a short axis
-        return reduce(np.add, map(np.square, shares.T))
-    return np.einsum("ij,ij->i", shares, shares)
-
-
-def _log_loss(_: np.ndarray, __: np.ndarray, right: np.ndarray) -> np.ndarray:
-    least = np.finfo(float).eps
-    return -np.log(right.clip(least, 1 - least))
-
-
-def _error(shares: np.ndarray, truth: np.ndarray, _: np.ndarray) -> np.ndarray:
-    return 1.0 * (node_arrays.majorities(shares) != truth)
 
 
 class RowLoss(NamedTuple):
     """A score that falls by as much as the rows' mean loss rises."""
 
-    power: int = 0  # of the miss, for a quantity
-    by_class: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None
+    name: str  # in cython_core/criteria/row_loss.pxd
+    by_class: bool = False
     relative: bool = False  # to the target's variance
 
     def table(self, outputs: np.ndarray) -> np.ndarray:
         """Predicted quantities; or each row's loss under each class, and last an unknown class."""
-        if self.by_class is None:
+        if not self.by_class:
             return outputs
-        right = np.vstack([outputs.T, np.zeros(len(outputs))])
-        return self.by_class(outputs, np.arange(len(right))[:, None], right).T.copy()
+        return self._as_scored(scores.losses_by_class(self.name, outputs), outputs)
 
     def of_rows(self, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Each row's loss."""
-        if self.by_class is None:
-            return np.abs(outputs[:, 0] - target) ** self.power
-        right = outputs.take(np.arange(0, outputs.size, outputs.shape[1]) + target)
-        right[target < 0] = 0
-        return self.by_class(outputs, target, right)
+        if not self.by_class:
+            return scores.quantity_losses(self.name, outputs[:, 0], target)
+        losses = scores.class_losses(self.name, outputs, target.astype(np.intp))
+        return self._as_scored(losses, outputs)
+
+    def _as_scored(self, losses: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """scikit-learn's Brier score of two classes counts only one of them."""
+        if self.name == "brier" and shares.shape[1] == 2:
+            losses /= 2
+        return losses
 
     def unit(self, target: np.ndarray, weight: np.ndarray | None) -> float:
         """The rise in mean loss that lowers the score by 1."""
@@ -68,14 +47,14 @@ class RowLoss(NamedTuple):
 
 # The first of each is the default.
 _FOR_CLASSES = {
-    "neg_brier_score": RowLoss(by_class=_brier),
-    "neg_log_loss": RowLoss(by_class=_log_loss),
-    "accuracy": RowLoss(by_class=_error),
+    "neg_brier_score": RowLoss("brier", by_class=True),
+    "neg_log_loss": RowLoss("log_loss", by_class=True),
+    "accuracy": RowLoss("error", by_class=True),
 }
 _FOR_QUANTITIES = {
-    "r2": RowLoss(2, relative=True),
-    "neg_mean_squared_error": RowLoss(2),
-    "neg_mean_absolute_error": RowLoss(1),
+    "r2": RowLoss("squared_error", relative=True),
+    "neg_mean_squared_error": RowLoss("squared_error"),
+    "neg_mean_absolute_error": RowLoss("absolute_error"),
 }
 
 
