@@ -15,7 +15,7 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 # Without contraction, every processor rounds alike and so grows the same tree.
 flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
-flags += ["-O1", "-g", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "-fno-wrapv"]
+flags += ["-O1", "-g1", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "-fno-wrapv"]
 
 # These modules are compiled a second time, and sapwood._core picks a build when it is imported.
 TWICE = (
