@@ -9,7 +9,9 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from common.arena cimport allocate
 from common.base cimport intp, sort_keys
-from criteria.statistics cimport GradientPair, Statistics, Targets, count_of, hessian_of, weight_at
+from criteria.statistics cimport (
+    GradientPair, Statistics, Targets, Unit, Weight, count_of, hessian_of, weigh, weight_at,
+)
 from grower.state cimport Context, OpenNode, ThreadScratch
 from splitters.split cimport Split, accept, is_allowed
 
@@ -102,44 +104,73 @@ cdef inline void clear_bin(const LevelHistogram* histogram, intp j) noexcept nog
 
 
 cdef inline void clear_histogram(const LevelHistogram* histogram) noexcept nogil:
+    """The usual stride is a constant here, which spares each bin a call to memset."""
+    cdef double* cells
     cdef intp j
     for j in range(histogram.count):
-        clear_bin(histogram, j)
+        if histogram.stride == SUMS + 1:
+            cells = bin_of(histogram, j)
+            cells[ROWS] = cells[WEIGHT] = cells[SQUARES] = cells[SUMS] = 0
+        else:
+            clear_bin(histogram, j)
+
+
+cdef inline double* bin_for(LevelHistogram* histogram, intp code, bint listing) noexcept nogil:
+    """Without `listing`, the caller finds the bins in use afterwards."""
+    if listing:
+        return open_bin(histogram, code + 1)
+    return histogram.table + (code + 1) * histogram.stride
+
+
+cdef inline void add_residuals(
+    const OpenNode* node, const Weight* weights, const int32_t* codes, LevelHistogram* histogram,
+    bint listing,
+) noexcept nogil:
+    cdef const uint32_t* rows = node.slots.rows
+    cdef const double* residuals = node.slots.residuals
+    cdef LevelHistogram local = histogram[0]
+    cdef double* cells
+    cdef double residual, weight
+    cdef intp i
+    local.stride = SUMS + 1  # as it is already, but now the compiler knows
+    for i in range(node.stats.n):
+        residual, weight = residuals[i], weigh(weights, i)
+        cells = bin_for(&local, codes[rows[i]], listing)
+        cells[ROWS] += 1
+        cells[WEIGHT] += weight
+        cells[SQUARES] += residual * residual
+        cells[SUMS] += residual
+    histogram.count = local.count
 
 
 cdef inline void add_rows(
     const Context* context, const OpenNode* node, const int32_t* codes, const double* squares,
     LevelHistogram* histogram, bint listing,
 ) noexcept nogil:
-    """`squares` holds the squared residual of each class.
-
-    Without `listing`, the caller finds the bins in use afterwards.
-    """
+    """`squares` holds the squared residual of each class."""
     cdef const uint32_t* rows = node.slots.rows
     cdef const double* weights = node.slots.weights
-    cdef const double* residual = node.slots.residuals
-    cdef const uint16_t* label = node.slots.labels
-    cdef bint by_pairs = context.bins.columns != NULL, by_moments = node.stats.by_moments
+    cdef const uint16_t* labels = node.slots.labels
     cdef LevelHistogram local = histogram[0]
     cdef double* cells
     cdef double weight
-    cdef intp i, bin
-    for i in range(node.stats.n):
-        bin = codes[rows[i]] + 1
-        cells = open_bin(&local, bin) if listing else local.table + bin * local.stride
-        if by_pairs:
+    cdef intp i
+    if context.bins.columns != NULL:
+        for i in range(node.stats.n):
+            cells = bin_for(&local, codes[rows[i]], listing)
             add_pair(&context.targets, cells, context.targets.pairs[rows[i]])
-            continue
-        weight = weight_at(weights, i)
-        cells[ROWS] += 1
-        cells[WEIGHT] += weight
-        if by_moments:
-            cells[SQUARES] += residual[i] * residual[i]
-            cells[SUMS] += residual[i]
-        else:
-            cells[SQUARES] += weight * weight * squares[label[i]]
+    elif not node.stats.by_moments:
+        for i in range(node.stats.n):
+            cells, weight = bin_for(&local, codes[rows[i]], listing), weight_at(weights, i)
+            cells[ROWS] += 1
+            cells[WEIGHT] += weight
+            cells[SQUARES] += weight * weight * squares[labels[i]]
             if local.labels == NULL:
-                cells[SUMS + label[i]] += weight
+                cells[SUMS + labels[i]] += weight
+    elif weights == NULL:
+        add_residuals(node, <Unit*>NULL, codes, &local, listing)
+    else:
+        add_residuals(node, weights, codes, &local, listing)
     histogram.count = local.count
 
 
