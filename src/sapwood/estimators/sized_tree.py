@@ -1,6 +1,5 @@
 """A tree whose size is chosen by cross-validation."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,7 +10,15 @@ from .._core.thread_pool import ThreadPool
 from ..description import Sizing
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
-from ..tree.cross_validation import FoldScorer, alpha_for, choose, list_sizes, summarise
+from ..tree.criteria import CRITERIA, Task, criterion_named, scoring_named
+from ..tree.cross_validation import (
+    FoldScorer,
+    alpha_for,
+    choose,
+    list_sizes,
+    summarise,
+    target_unit,
+)
 from ..tree.folds import DEFAULT_FOLDS, make_folds
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters
@@ -29,7 +36,7 @@ class SizedTreeModel(TreeModel):
     n_repeats: int = 1
     search: str = "alpha"
     max_leaves: int | None = None
-    scoring: str = "squared_error"
+    scoring: str = "auto"
     rule: str = "min"
     random_state: Any = 0
     executor: Any = None
@@ -42,8 +49,8 @@ class SizedTreeModel(TreeModel):
         Rows with the same value of `groups` are held out together. `y`, `sample_weight` and
         `groups` may be names of columns of `X`.
         """
-        scorings = ("brier", "error", "log_loss") if self._classifies else ("squared_error",)
-        scoring = checks.one_of("scoring", self.scoring, scorings)
+        task: Task = "classification" if self._classifies else "regression"
+        scoring = scoring_named(self.scoring, criterion_named(self.criterion, task))
         search = checks.one_of("search", self.search, ("alpha", "leaves"))
         rule = checks.one_of("rule", self.rule, ("min", "1se"))
         most = None if self.max_leaves is None else checks.integer("max_leaves", self.max_leaves, 1)
@@ -56,8 +63,7 @@ class SizedTreeModel(TreeModel):
                 grown, state = grow_on_all_rows(problem, seed, pool)
             pruner = Pruner(grown.scratch(), problem.plan.ccp_risk)
             sizes, weight = list_sizes(pruner, search, most), problem.weight()
-            unit = 2.0 ** math.frexp(math.sqrt(pruner.risk[0]))[1] if grown.is_regression else 1.0
-            scorer = FoldScorer(problem, sizes, scoring, seed, weight, unit)
+            scorer = FoldScorer(problem, sizes, scoring, seed, weight, target_unit(pruner))
             threads = count_threads(self.n_jobs, problem.prepared.order.size * len(folds))
             sums = ordered_map(scorer, folds, threads, watch, self.executor) if folds else []
         held_out = np.zeros(data.n_rows, bool)
@@ -80,7 +86,8 @@ class SizedTreeModel(TreeModel):
 
     def _sizing(self) -> Sizing:
         grown, results = vars(self).get("_grown", self.tree_), vars(self).get("cv_results_")
-        return Sizing(grown, self.ccp_risk, self.scoring, self.search, results)
+        scoring = scoring_named(self.scoring, CRITERIA[grown.criterion])
+        return Sizing(grown, self.ccp_risk, scoring, self.search, results)
 
     def _with_tree(self: S, tree: Tree) -> S:
         twin = super()._with_tree(tree)

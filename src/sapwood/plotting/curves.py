@@ -8,7 +8,7 @@ import numpy as np
 from ..description import Curve, Sizing, Training
 from ..export.shares import is_weighted
 from ..export.wording import Wording
-from ..tree.criteria import SCORINGS
+from ..tree.criteria import CRITERIA, SCORINGS
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 
@@ -33,26 +33,28 @@ class Subtrees:
             return self.pruner.at_alpha(self.alphas[place])
         return self.pruner.keeping(self.knapsack.splits(self.sizes[place]))
 
-    def losses(self, tree: Tree) -> np.ndarray:
-        """Each node's training loss as a leaf, in the measure that cross-validation uses."""
+    def losses(self, tree: Tree) -> np.ndarray | None:
+        """Each node's training loss as a leaf, in cross-validation's measure if it knows that."""
+        if tree.is_regression and self.scoring != CRITERIA[tree.criterion].scoring:
+            return None
         if self.scoring == "log_loss":
             return tree.risk("entropy") * math.log(2)
         return tree.risk({"brier": "gini", "error": "error"}.get(self.scoring, "impurity"))
 
-    def curve(self) -> Curve:
-        losses = self.losses(self.pruner.tree)
+    def _training_losses(self) -> np.ndarray | None:
+        if (losses := self.losses(self.pruner.tree)) is None:
+            return None
         if self.knapsack is None:
-            training = self.pruner.leaf_sums(losses[None], self.alphas)[0]
-        else:
-            drops = self.pruner.tree.drop_at_splits(losses)
-            training = losses[0] - np.array(
-                [drops[self.knapsack.splits(n)].sum() for n in self.sizes]
-            )
+            return self.pruner.leaf_sums(losses[None], self.alphas)[0].clip(0)
+        drops = self.pruner.tree.drop_at_splits(losses)
+        falls = np.array([drops[self.knapsack.splits(n)].sum() for n in self.sizes])
+        return (losses[0] - falls).clip(0)
+
+    def curve(self) -> Curve:
+        training = self._training_losses()
         held_out, errors = self.results.get("cv_loss"), self.results.get("cv_se")
         name = "weighted " * is_weighted(self.pruner.tree) + SCORINGS[self.scoring].title
-        return Curve(
-            self.sizes, "leaves", name, training.clip(0), held_out, "cross-validation", errors
-        )
+        return Curve(self.sizes, "leaves", name, training, held_out, "cross-validation", errors)
 
 
 def curve_of(training: Training) -> Curve | None:

@@ -126,11 +126,13 @@ def _steps(
             tree = own  # it is not on the sequence, so it was not cross-validated
         elif curve.held_out is not None:
             held_out = curve.held_out[place]
-        training = subtrees.losses(tree)[~tree.is_split].sum()
-        scores = f"{curve.loss}: {rounded(training, 3)} in training"
+        figures = []
+        if (losses := subtrees.losses(tree)) is not None:
+            figures.append(f"{rounded(losses[~tree.is_split].sum(), 3)} in training")
         if curve.errors is not None and math.isfinite(held_out):
             error = rounded(curve.errors[place], 2)
-            scores += f", {rounded(held_out, 3)} ± {error} in cross-validation"
+            figures.append(f"{rounded(held_out, 3)} ± {error} in cross-validation")
+        scores = f"{curve.loss}: {', '.join(figures) or 'not measured'}"
         leaves = np.flatnonzero(~tree.is_split)
         leaves = np.sort(
             leaves[np.argsort(-tree.n_node_samples[leaves], kind="stable")[:_MAX_RULES]]

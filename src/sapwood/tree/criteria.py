@@ -70,7 +70,13 @@ def criterion_named(name: Any, task: Task) -> Criterion:
 
 
 def scoring_named(name: Any, criterion: Criterion) -> str:
-    """The name of a loss that suits the criterion's task; "auto" is the criterion's own."""
+    """The name of a loss that suits the criterion; "auto" is its own.
+
+    Another regression criterion's loss may not be defined for this one's targets and predictions.
+    """
     if isinstance(name, str) and name == "auto":
         return criterion.scoring
-    return checks.one_of("scoring", name, _NAMES["scoring", criterion.task])
+    names = _NAMES["scoring", criterion.task]
+    if criterion.task == "regression":
+        names = tuple(dict.fromkeys([criterion.scoring, "squared_error"]))
+    return checks.one_of("scoring", name, names)

@@ -1,5 +1,6 @@
 """Held-out loss at every size, from one tree for each fold."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from .. import checks
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..parallel import count_threads, ordered_map
-from .criteria import SCORINGS
+from .criteria import CRITERIA, SCORINGS
 from .folds import Fold
 from .growth import Problem, TreeGrower
 from .information import prune_by
@@ -34,6 +35,12 @@ def alpha_for(pruner: Pruner, n_leaves: np.ndarray | int) -> np.ndarray:
     """The lowest α whose tree has at most that many leaves."""
     path = pruner.path()
     return path.ccp_alphas[np.searchsorted(-path.n_leaves, -n_leaves)]
+
+
+def target_unit(pruner: Pruner) -> float:
+    """A power of two near the target's spread, in which the square of a loss stays in range."""
+    degree = SCORINGS[CRITERIA[pruner.tree.criterion].scoring].degree
+    return 2.0 ** math.frexp(pruner.risk[0] ** (1 / degree))[1] if degree else 1.0
 
 
 def list_sizes(pruner: Pruner, search: str, max_leaves: int | None) -> Sizes:
@@ -104,7 +111,7 @@ class FoldScorer:
     scoring: str
     seed: int
     weight: np.ndarray | None  # of held-out rows
-    unit: float  # of the target, so that the square of a squared error stays in range
+    unit: float  # see target_unit
 
     def __call__(self, pool: ThreadPool) -> Callable[[Fold], np.ndarray]:
         grow = fold_grower(self.problem, self.seed, pool)
