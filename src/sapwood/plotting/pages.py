@@ -126,9 +126,10 @@ def _steps(
             tree = own  # it is not on the sequence, so it was not cross-validated
         elif curve.held_out is not None:
             held_out = curve.held_out[place]
-        figures = []
+        figures, training = [], math.nan
         if (losses := subtrees.losses(tree)) is not None:
-            figures.append(f"{rounded(losses[~tree.is_split].sum(), 3)} in training")
+            training = losses[~tree.is_split].sum()
+            figures.append(f"{rounded(training, 3)} in training")
         if curve.errors is not None and math.isfinite(held_out):
             error = rounded(curve.errors[place], 2)
             figures.append(f"{rounded(held_out, 3)} ± {error} in cross-validation")
