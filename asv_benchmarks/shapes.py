@@ -40,7 +40,7 @@ def weighted(n: int) -> Rows:
     return Rows(*workloads.dense(n), weight=np.random.default_rng(1).lognormal(size=n))
 
 
-def gaps(share: float, n: int) -> Rows:
+def with_missing(share: float, n: int) -> Rows:
     X, y = workloads.dense(n)
     X[np.random.default_rng(1).random(X.shape) < share] = np.nan
     return Rows(X, y)
@@ -125,8 +125,8 @@ TABLES: dict[str, Callable[[int], Rows]] = {
     "cancer": lambda n: cancer(),
     "classes50": many_classes,
     "weights": weighted,
-    "gaps10": partial(gaps, 0.1),
-    "gaps30": partial(gaps, 0.3),
+    "gaps10": partial(with_missing, 0.1),
+    "gaps30": partial(with_missing, 0.3),
     "text": mostly_text,
     "ties": ties,
     "sorted": ascending,
