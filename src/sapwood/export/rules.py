@@ -9,23 +9,44 @@ import numpy as np
 
 from ..description import Description, FittedModel, describe
 from ..description.prediction import predict_leaves
+from ..docstrings import compose
 from ..tree.structure import Tree
 from .conditions import Condition, Splits
 from .selection import one_tree, view
+from .shared_docs import SHOWING
 from .shares import is_weighted, shares_of
 from .wording import Wording, percent, plural
 
 
 class LeafRule(NamedTuple):
-    """What leads to one leaf, and what the leaf predicts."""
+    """What leads to one leaf, and what the leaf predicts. It prints as "if ... then ...".
+
+    Attributes
+    ----------
+    node : int
+        The leaf's index in its tree's arrays. For a branch that is cut off, that of its top node.
+    conditions : tuple of str
+        The tests that a row must all pass. Empty for the root.
+    prediction : object
+        The class's label, whatever `class_names` says, or the quantity. For one tree of an
+        ensemble, this and `probabilities` are that tree's alone.
+    probabilities : tuple of float
+        Each class's probability, in the order of `classes_`. Empty for a quantity.
+    rows : int
+        The number of training rows that reached the node, unweighted.
+    share : float
+        `rows` as a share of all the tree's training rows.
+    outcome : str
+        The prediction and the counts, in words.
+    """
 
     node: int
-    conditions: tuple[str, ...]  # all must hold
+    conditions: tuple[str, ...]
     prediction: Any
-    probabilities: tuple[float, ...]  # as from `predict_proba`; empty for a quantity
+    probabilities: tuple[float, ...]
     rows: int
-    share: float  # of the training rows
-    outcome: str  # the prediction and the counts, in words
+    share: float
+    outcome: str
 
     def __str__(self) -> str:
         tests = "\n and ".join(self.conditions)
@@ -33,7 +54,10 @@ class LeafRule(NamedTuple):
 
 
 class Rules(list[LeafRule]):
-    """A list that prints as text. `pandas.DataFrame(rules)` makes it a table."""
+    """A list of `LeafRule` that prints as text. `pandas.DataFrame(rules)` makes it a table.
+
+    `str` gives every rule, and `repr` the first 20.
+    """
 
     def __str__(self) -> str:
         return "\n".join([f"{rule}\n" for rule in self])
@@ -43,6 +67,7 @@ class Rules(list[LeafRule]):
         return str(Rules(self[:20])) + more
 
 
+@compose(SHOWING)
 def export_rules(
     model: FittedModel,
     *,
@@ -54,10 +79,29 @@ def export_rules(
     class_names: Any = None,
     surrogates: bool = True,
 ) -> Rules:
-    """One rule for each leaf, with the tests on each column merged. Every row meets exactly one.
+    """List a rule for each leaf, from left to right, with the tests on each column merged.
 
-    The options are those of `export_text`. With `max_depth` or `max_leaves`, a branch that is
-    cut off has one rule.
+    Every row meets exactly one rule. A branch that `max_depth` or `max_leaves` cuts off has one.
+
+    Parameters
+    ----------
+    {model, max_depth, max_leaves, max_levels, tree, feature_names, class_names, surrogates}
+
+    Returns
+    -------
+    {Rules}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=1).fit(data, "species")
+    >>> rules = sapwood.export_rules(tree)
+    >>> print(rules[0])
+      if flipper_length_mm <= 206.5 or missing
+    then Adelie  (probability 70%; 215 rows, 62% of all)
+    >>> [(rule.prediction, rule.rows) for rule in rules]
+    [('Adelie', 215), ('Gentoo', 129)]
     """
     description = describe(model)
     shown = view(one_tree(description, tree), max_depth, max_leaves)
@@ -65,6 +109,7 @@ def export_rules(
     return rules_for(description, shown.tree, shown.nodes[~shown.opened], wording, surrogates)
 
 
+@compose(SHOWING)
 def explain(
     model: FittedModel,
     X: Any,
@@ -75,7 +120,32 @@ def explain(
     class_names: Any = None,
     surrogates: bool = True,
 ) -> Rules:
-    """The rule that each row of `X` meets, in the order of the rows."""
+    """Give the rule that each row of `X` meets, in the order of the rows.
+
+    Parameters
+    ----------
+    {model}
+    X : path, Table, data frame or array
+        The rows, as `predict` takes them.
+    {max_levels, tree, feature_names, class_names, surrogates}
+
+    Returns
+    -------
+    {Rules}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> rules = sapwood.explain(tree, data)
+    >>> len(rules)
+    344
+    >>> print(rules[-1])
+      if flipper_length_mm <= 206.5 or missing
+     and bill_length_mm > 43.35
+    then Chinstrap  (probability 92%; 63 rows, 18% of all)
+    """
     description = describe(model)
     chosen, columns = one_tree(description, tree), description.encode(X)
     leaves = predict_leaves(replace(description, trees=(chosen,)), columns, model.n_jobs)

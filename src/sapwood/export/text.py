@@ -6,14 +6,17 @@ import numpy as np
 
 from .. import checks
 from ..description import FittedModel, describe
+from ..docstrings import compose
 from .conditions import Splits
 from .selection import View, one_tree, view
+from .shared_docs import SHOWING
 from .shares import is_weighted, shares_of
 from .wording import Wording, plural, rounded
 
 _DEEPEST_INDENT = 50  # without a limit, a chain's text would grow as the square of its depth
 
 
+@compose(SHOWING)
 def export_text(
     model: FittedModel,
     *,
@@ -29,17 +32,41 @@ def export_text(
     spacing: int = 2,
     show_weights: bool = False,
 ) -> str:
-    """The tree with a line for each node. Thresholds are exact unless `digits` is given.
+    """Write a tree as indented text, with a line for each node.
 
     After every 50 levels the indent starts again, behind a count such as [+50].
 
-    max_depth, max_leaves: show only the top, or only the splits that matter most.
-    max_levels: list at most this many levels in a test.
-    tree: which tree of an ensemble.
-    surrogates: list each split's surrogates.
-    decimals: of predicted quantities. spacing: the dashes before a test.
-    digits: round thresholds to this many significant digits.
-    show_weights: add the weight of each class.
+    Parameters
+    ----------
+    {model, max_depth, max_leaves, max_levels, tree, feature_names, class_names, surrogates}
+    decimals : int or None, default=None
+        The decimal places of predicted quantities. None gives enough digits to tell them apart.
+    digits : int or None, default=None
+        Round the numbers in tests to this many significant digits, from 1 to 17. Whole parts and
+        short numbers such as 2008.5 are kept. None leaves them exact.
+    spacing : int, default=2
+        The number of dashes before a test.
+    show_weights : bool, default=False
+        Add the total weight of each class to each line of a classification tree.
+
+    Returns
+    -------
+    str
+        The lines, each ending in a newline.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> print(sapwood.export_text(tree, digits=4))
+    all rows  (344 rows, 44% Adelie)
+    |-- flipper_length_mm <= 206.5 or missing  (215 rows, 70% Adelie)
+    |   |-- bill_length_mm <= 43.35 or missing -> Adelie  (152 rows, 96%)
+    |   `-- bill_length_mm > 43.35 -> Chinstrap  (63 rows, 92%)
+    `-- flipper_length_mm > 206.5  (129 rows, 95% Gentoo)
+        |-- bill_depth_mm <= 17.65 or missing -> Gentoo  (122 rows, 100%)
+        `-- bill_depth_mm > 17.65 -> Chinstrap  (7 rows, 71%)
     """
     description = describe(model)
     shown = view(one_tree(description, tree), max_depth, max_leaves)

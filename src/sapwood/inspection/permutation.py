@@ -33,24 +33,58 @@ def permutation_importance(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Results:
-    """How far the model's score falls when each column is shuffled.
+    """Measure how far a model's score falls when each column is shuffled.
 
-    Returns `importances` (features by repeats), `importances_mean`, `importances_std` and
-    `feature_names`.
+    Give it rows that the model was not fitted on, or use `oob=True`. Columns that carry the same
+    information hide each other.
 
     Parameters
     ----------
-    model : a fitted sapwood model.
-    X, y, sample_weight : the rows to score, as `score` takes them.
-    scoring : the name of a scikit-learn scorer; by default "neg_brier_score" for classes and "r2"
-        for a quantity. Or `scorer(estimator, X, y)`, where higher is better. It is given a pandas
-        frame if `X` is one with named columns, and otherwise a matrix of numbers, with codes for
-        levels, that its `estimator` reads.
-    n_repeats : how often each column is shuffled.
-    oob : `X` and `y` are a forest's training data, and each tree is scored on the rows that were
-        out of its bag.
-    random_state : the seed of the shuffles.
-    n_jobs : threads; by default the model's.
+    model : estimator
+        A fitted sapwood model.
+    X : path, Table, data frame or array
+        The rows to score, as `score` takes them.
+    y : str or array-like
+        Their true values, or the name of that column in `X`.
+    scoring : str, callable or None, default=None
+        None means "neg_brier_score" for classes and "r2" for a quantity. "neg_log_loss",
+        "accuracy", "neg_mean_squared_error" and "neg_mean_absolute_error" are built in too, and
+        other scorers' names need scikit-learn.
+
+        A callable is `scorer(estimator, X, y)`, where higher is better, and also gets
+        `sample_weight=` if there are weights. It is given a pandas frame if `X` is one with named
+        columns, and otherwise a matrix of numbers, with codes for levels, that its `estimator`
+        reads.
+    n_repeats : int, default=5
+        How often each column is shuffled.
+    oob : bool, default=False
+        True if `X` and `y` are a bootstrapped forest's training rows, in their order. Each tree is
+        then scored on the rows that were out of its bag, and the trees' falls are averaged.
+    sample_weight : str, array-like or None, default=None
+        Each row's weight in the score, or the name of that column in `X`.
+    random_state : int, NumPy generator or None, default=0
+        The seed of the shuffles. None draws one from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The most threads; -1 means all cores. None takes the model's `n_jobs`. A callable `scoring`
+        is called from one thread only.
+
+    Returns
+    -------
+    dict
+        Its entries are also attributes. `importances` has the fall for each feature and repeat, in
+        shape (n_features, n_repeats). `importances_mean` and `importances_std` are taken over the
+        repeats, and `feature_names` names the features.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> forest = sapwood.RandomForestClassifier(random_state=0).fit(data, "species")
+    >>> found = sapwood.permutation_importance(forest, data, "species", oob=True)
+    >>> found.importances.shape
+    (7, 5)
+    >>> found.feature_names[found.importances_mean.argmax()]
+    'bill_length_mm'
     """
     if not hasattr(type(model), "description_"):
         raise TypeError(

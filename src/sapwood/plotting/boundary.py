@@ -9,15 +9,18 @@ from ..data import Feature
 from ..data.names import require
 from ..description import FittedModel, describe
 from ..description.prediction import predict_outputs
+from ..docstrings import compose
 from ..export.wording import Wording, shorten
 from . import canvas
 from .cards import INK, RAMP, class_colour, picture_wording
 from .curves import ranked
 from .scene import wrap
+from .shared_docs import DRAWING
 
 _MAX_POINTS = 2000
 
 
+@compose(DRAWING)
 def plot_boundary(
     model: FittedModel,
     X: Any,
@@ -29,10 +32,39 @@ def plot_boundary(
     feature_names: Any = None,
     class_names: Any = None,
 ) -> Any:
-    """Colour the plane of two `features`, names or positions, by prediction, under the rows of `X`.
+    """Colour the plane of two features by the model's prediction, with Matplotlib.
 
-    The default is the two most important. The others are held at their median or commonest
-    level in `X`. With `y`, which may be a column's name, rows are coloured by their true value.
+    The other features are held at their median or commonest level in `X`.
+
+    Parameters
+    ----------
+    {model}
+    X : path, Table, data frame or array
+        Rows, as `predict` takes them. Those that have both features set the limits of numeric axes,
+        and up to 2,000 of them are marked.
+    y : str, array-like or None, default=None
+        The rows' true values, or the name of their column in `X`, to colour the marks by.
+    features : pair of str or int, or None, default=None
+        The names or positions of the features on the x and y axes. None takes the two with the
+        highest `feature_importances_`.
+    {ax}
+    resolution : int, default=300
+        The number of cells along each axis, from 2 to 2,000.
+    {feature_names, class_names}
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes drawn in. Its `figure.savefig` writes a file.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> ax = sapwood.plot_boundary(tree, data, "species")
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('bill_length_mm', 'flipper_length_mm')
     """
     description = describe(model)
     wording = picture_wording(description, feature_names, class_names)

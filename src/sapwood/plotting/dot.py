@@ -5,10 +5,12 @@ import textwrap
 from typing import Any
 
 from ..description import FittedModel, describe
+from ..docstrings import compose
 from ..export.selection import one_tree, view
 from ..export.wording import Wording
 from ..writing import replacing
 from .cards import INK, LINE, make_cards
+from .shared_docs import DRAWING
 
 
 def _label(*lines: str) -> str:
@@ -19,6 +21,7 @@ def _label(*lines: str) -> str:
     return f'"{text}"'
 
 
+@compose(DRAWING)
 def export_graphviz(
     model: FittedModel,
     out_file: Any = None,
@@ -32,9 +35,34 @@ def export_graphviz(
     filled: bool = True,
     rounded: bool = True,
 ) -> str:
-    """The DOT text, also written to `out_file`, a path or a text file, if one is given.
+    r"""Write a tree in Graphviz's DOT language, with thresholds rounded to six digits.
 
-    The other options are those of `export_text` and `plot_tree`.
+    Parameters
+    ----------
+    {model}
+    out_file : str, path-like, text file or None, default=None
+        Where to write the text as well. A path is written in UTF-8.
+    {max_depth, max_leaves, max_levels, tree, feature_names, class_names, filled, rounded}
+
+    Returns
+    -------
+    str
+        The DOT text. `dot -Tsvg tree.dot` draws it.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=1).fit(data, "species")
+    >>> print(sapwood.export_graphviz(tree, "tree.dot"))
+    digraph Tree {
+    ...
+    0 [label="flipper_length_mm\n344 rows", ...];
+    1 [label="Adelie\n70%, 215 rows", ...];
+    0 -> 1 [label="≤ 206.5\nor missing", penwidth=3.5];
+    2 [label="Gentoo\n95%, 129 rows", ...];
+    0 -> 2 [label="> 206.5", penwidth=2.5];
+    }
     """
     description = describe(model)
     shown = view(one_tree(description, tree), max_depth, max_leaves)

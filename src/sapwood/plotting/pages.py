@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..description import Description, FittedModel, Sizing, describe
+from ..docstrings import compose
 from ..export.rules import LeafRule, rules_for
 from ..export.selection import one_tree, view
 from ..export.shares import is_weighted, shares_of
@@ -21,6 +22,7 @@ from .cards import BLUE, ORANGE, picture_wording
 from .chart import HEIGHT, WIDTH, Chart
 from .curves import Subtrees, ranked
 from .drawing import MAX_LEAVES, draw
+from .shared_docs import DRAWING
 
 _MAX_STEPS, _MAX_RULES, _MAX_FEATURES = 60, 50, 10
 
@@ -33,6 +35,7 @@ def notebook_html(model: FittedModel) -> str:
     )
 
 
+@compose(DRAWING)
 def report(
     model: FittedModel,
     path: "str | os.PathLike[str]",
@@ -41,10 +44,30 @@ def report(
     feature_names: Any = None,
     class_names: Any = None,
 ) -> None:
-    """Write one HTML file that works offline.
+    """Write one HTML page about a model, which works offline.
 
-    It has the error curve and the importances and, for a tree, a slider along the pruning
-    sequence that the drawing and the rules follow.
+    It has the importances and the error curve, which a forest has only with `oob_score=True`. For
+    a single tree, a slider moves along the pruning sequence, and the drawing and the rules follow.
+
+    Parameters
+    ----------
+    {model}
+    path : str or path-like
+        The file to write. An earlier file there stays whole until this one is.
+    title : str or None, default=None
+        The page's heading. None gives "Predicting" and the target's name or, if the target has no
+        name, "Model report".
+    {feature_names, class_names}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifierCV().fit(data, "species")
+    >>> sapwood.report(tree, "penguins.html")
+    >>> from pathlib import Path
+    >>> "Predicting species" in Path("penguins.html").read_text("utf-8")
+    True
     """
     description, training = describe(model), model.training_
     wording = picture_wording(description, feature_names, class_names)

@@ -6,16 +6,19 @@ import numpy as np
 
 from .. import checks
 from ..description import FittedModel, describe
+from ..docstrings import compose
 from ..export.selection import one_tree, view
 from . import canvas
 from .cards import BLUE, INK, ORANGE, picture_wording
 from .curves import curve_of, ranked
 from .drawing import MAX_LEAVES, draw
 from .scene import FONT_SIZE
+from .shared_docs import DRAWING
 
 _LEGIBLE = 5.5  # points
 
 
+@compose(DRAWING)
 def plot_tree(
     model: FittedModel,
     *,
@@ -28,11 +31,33 @@ def plot_tree(
     filled: bool = True,
     rounded: bool = True,
 ) -> Any:
-    """Draw a tree, in a new figure of the size it needs unless `ax` is given.
+    """Draw a tree with Matplotlib, in a new figure of the size that it needs unless `ax` is given.
 
-    By default the splits that matter most are shown: up to 32 leaves, or as many as can be read
-    in `ax`. `filled` colours nodes by prediction, and `rounded` rounds their corners. The other
-    options are those of `export_text`.
+    Lines are as thick as their share of the rows, and dashed boxes split further. Thresholds are
+    rounded, long names are shortened, and a test lists at most three levels.
+
+    Parameters
+    ----------
+    {model, ax, max_depth}
+    max_leaves : int or None, default=None
+        Show only the splits that together lower the impurity most, so that at most this many
+        branches end. None means 32, or as many as can be read in a given `ax`, down to 4.
+    {tree, feature_names, class_names, filled, rounded}
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes drawn in. Its `figure.savefig` writes a file.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> ax = sapwood.plot_tree(tree)
+    >>> ax.figure.savefig("tree.png", dpi=150)
+    >>> "Gentoo" in [text.get_text() for text in ax.texts]
+    True
     """
     description = describe(model)
     chosen = one_tree(description, tree)
@@ -50,8 +75,37 @@ def plot_tree(
     return ax
 
 
+@compose(DRAWING)
 def plot_cv(model: FittedModel, *, ax: Any = None) -> Any:
-    """Training and held-out loss against the number of leaves, trees or rounds."""
+    """Plot loss against the number of leaves, trees or rounds, with Matplotlib.
+
+    A cross-validated tree shows its training and cross-validated loss and the chosen size, and a
+    forest its out-of-bag loss. Boosting shows its training loss, and its validation loss if it had
+    validation rows.
+
+    Parameters
+    ----------
+    {model, ax}
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes drawn in. Its `figure.savefig` writes a file.
+
+    Raises
+    ------
+    ValueError
+        For a tree that was not cross-validated, or a forest fitted without `oob_score=True`.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifierCV().fit(data, "species")
+    >>> ax = sapwood.plot_cv(tree)
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('leaves', 'Brier score')
+    """
     description, training = describe(model), model.training_
     if training.sizing is not None and training.sizing.cv_results is None:
         raise ValueError(f"This tree was not cross-validated; fit a {description.name}CV.")
@@ -85,6 +139,7 @@ def plot_cv(model: FittedModel, *, ax: Any = None) -> Any:
     return ax
 
 
+@compose(DRAWING)
 def plot_importance(
     model: FittedModel,
     importances: Any = None,
@@ -93,7 +148,33 @@ def plot_importance(
     max_features: int = 20,
     feature_names: Any = None,
 ) -> Any:
-    """Bars of `feature_importances_`, or of what `permutation_importance` returned."""
+    """Plot a bar for each of the most important features, with Matplotlib.
+
+    Parameters
+    ----------
+    {model}
+    importances : dict or None, default=None
+        What `permutation_importance` returned for this model, to show its means and standard
+        deviations. None shows the model's `feature_importances_`.
+    {ax}
+    max_features : int, default=20
+        The most bars.
+    {feature_names}
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes drawn in. Its `figure.savefig` writes a file.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> ax = sapwood.plot_importance(tree, max_features=2)
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['flipper_length_mm', 'bill_length_mm']
+    """
     description = describe(model)
     wording = picture_wording(description, feature_names)
     if importances is None:

@@ -52,7 +52,34 @@ def _storable(name: str, value: Any) -> Any:
 
 
 def save(model: Model, path: "str | os.PathLike[str]") -> None:
-    """Write a fitted model to one file. An earlier file there stays whole until this one is."""
+    """Write a fitted model to one file, which this release and every later one can load.
+
+    The file holds no code, so parameters that are live objects are replaced: `executor` and a
+    generator as `random_state` by None, a splitter or list as `cv` by a number of folds, and a
+    callable `loss` by "custom". Predictions do not depend on them.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted sapwood model.
+    path : str or path-like
+        The file to write. An earlier file there stays whole until this one is.
+
+    Notes
+    -----
+    The file holds column names, levels and class labels. A regression forest's also holds the
+    training targets, a weighted forest's the rows' weights, and a forest's with `oob_score=True` a
+    prediction for each training row.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> sapwood.save(tree, "penguins.sapwood")
+    >>> sapwood.export_text(sapwood.load("penguins.sapwood")) == sapwood.export_text(tree)
+    True
+    """
     name = next((name for name, kind in _MODELS.items() if isinstance(model, kind)), None)
     if name is None:
         raise TypeError(f"save takes a sapwood model and then a path; got {type(model).__name__}.")
@@ -72,7 +99,39 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
 
 
 def load(path: "str | os.PathLike[str]") -> Any:
-    """Read a model that `save` wrote. Any other file gives a ValueError, and runs no code."""
+    """Read a model that `save` wrote, in this release or an earlier one.
+
+    The file holds no code, and loading runs none.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, a pipe, or a descriptor such as /dev/stdin.
+
+    Returns
+    -------
+    estimator
+        The fitted model, of the sapwood class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a sapwood model, is cut or altered, or has a newer format.
+    OSError
+        If the file cannot be opened.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> sapwood.save(tree, "penguins.sapwood")
+    >>> loaded = sapwood.load("penguins.sapwood")
+    >>> loaded
+    DecisionTreeClassifier(max_depth=2)
+    >>> loaded.predict(data)[:2].tolist()
+    ['Adelie', 'Adelie']
+    """
     try:
         number = descriptor(path)
         source = os.path.expanduser(path) if number is None else number

@@ -6,6 +6,8 @@ from ... import checks
 from ...boosting.links import IDENTITY
 from ...description import Description, FittedModel, describe
 from ...description.record import TIE
+from ...docstrings import compose
+from ..shared_docs import SHOWING
 from ..wording import names_for
 from .cases import CaseWriter
 from .conditions import Syntax
@@ -16,6 +18,7 @@ MAX_CLASSES = 500
 _GROUP = 100  # terms added without brackets, since engines refuse expressions over 1,000 deep
 
 
+@compose(SHOWING)
 def export_sql(
     model: FittedModel,
     dialect: str = "standard",
@@ -24,13 +27,47 @@ def export_sql(
     feature_names: Any = None,
     max_length: int | None = MAX_LENGTH,
 ) -> str:
-    """One expression that gives what `predict` gives, for use as `SELECT <it> FROM rows`.
+    """Write one SQL expression that gives what `predict` gives, for `SELECT <it> FROM rows`.
 
-    dialect: "sqlite", "duckdb", "postgres" or "mysql", which is for MariaDB too. "standard" runs
-        on the first three, and MySQL refuses it.
-    probability_of: a class, to get its probability in place of the predicted class.
-    feature_names: the names of the columns in the database, if they differ.
-    max_length: a model that needs more characters than this is refused.
+    NULL, unseen levels and surrogates are treated as `predict` treats them. The expression parses
+    no text: the table's numbers and dates must already be of those types.
+
+    Parameters
+    ----------
+    {model}
+    dialect : {"standard", "sqlite", "duckdb", "postgres", "mysql"}, default="standard"
+        The database. "mysql" is for MariaDB too. "standard" runs on SQLite, DuckDB and PostgreSQL,
+        and MySQL refuses it. On SQLite prefer "sqlite", with which an absent column is an error.
+    probability_of : class label or None, default=None
+        A class, to get its probability in place of the predicted class.
+    feature_names : sequence of str or None, default=None
+        Each feature's column in the database, in the model's order, if the names differ.
+    max_length : int or None, default=5_000_000
+        A model that needs more characters than this is refused. None sets no limit.
+
+    Returns
+    -------
+    str
+        The expression, with names and levels quoted.
+
+    Raises
+    ------
+    ValueError
+        If the model needs more than `max_length` characters, more than 10 nested CASEs, or the
+        scores of more than 500 classes.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=1).fit(data, "species")
+    >>> species = sapwood.export_sql(tree, "sqlite")
+    >>> import sqlite3
+    >>> database = sqlite3.connect(":memory:")
+    >>> birds = "SELECT 181 AS flipper_length_mm UNION ALL SELECT 220"
+    >>> database.execute(f"SELECT {species} FROM ({birds})").fetchall()
+    [('Adelie',), ('Gentoo',)]
+    >>> database.close()
     """
     description = describe(model)
     schema = description.schema
