@@ -33,19 +33,6 @@ PENDING = {
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Tree",
-    "explain",
-    "export_graphviz",
-    "export_rules",
-    "export_sql",
-    "export_text",
-    "load",
-    "permutation_importance",
-    "plot_boundary",
-    "plot_cv",
-    "plot_importance",
-    "plot_tree",
-    "report",
-    "save",
 }
 # scikit-learn fixes this signature, whose keywords are the class's own parameters.
 TAKES_ANY_KEYWORD = {"set_params"}
