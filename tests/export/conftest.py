@@ -39,8 +39,8 @@ def _table(seed, n=200, missing=0.15):
     )
     y = hidden + rng.normal(size=n) / 2
     for name in X:
-        holes = rng.random(n) < missing
-        X[name], y = X[name].mask(holes), y + holes * rng.normal()
+        is_missing = rng.random(n) < missing
+        X[name], y = X[name].mask(is_missing), y + is_missing * rng.normal()
     return X, y
 
 

@@ -157,16 +157,16 @@ class Audit:
         assert_allclose(tree.charges, charged, atol=1e-9)
 
     def _by_ratio(self, found, rounding):
-        """The offer with the best gain ratio among those of at least average gain."""
-        offers = []
+        """The split with the best gain ratio among those of at least average gain."""
+        candidates = []
         for feature in sorted({split.feature for split in found}):
             own = [split for split in found if split.feature == feature]
             best = max(split.gain for split in own)
-            offers.append(next(split for split in own if split.gain >= best - rounding))
-        average = np.mean([offer.gain for offer in offers])
-        offers = [offer for offer in offers if offer.gain >= average - rounding]
-        best = max(offer.gain / offer.spread for offer in offers)
-        return next(offer for offer in offers if (offer.gain + rounding) / offer.spread >= best)
+            candidates.append(next(split for split in own if split.gain >= best - rounding))
+        average = np.mean([split.gain for split in candidates])
+        candidates = [split for split in candidates if split.gain >= average - rounding]
+        best = max(split.gain / split.spread for split in candidates)
+        return next(split for split in candidates if (split.gain + rounding) / split.spread >= best)
 
     def check_choice(self, node):
         found, scale = self.candidates(node), self._cost(self.rows[node])
@@ -188,7 +188,7 @@ class Audit:
         else:
             assert tied and tied[0][:2] == rule[:2], (node, rule, tied[:1])
 
-    def check_gaps(self, node):
+    def check_missing_values(self, node):
         rule, rows = self.tree.rule(node), self.rows[node]
         X, weight = self.X[rows], self.weight[rows]
         side = answer(rule, X)
@@ -214,4 +214,4 @@ class Audit:
         for node in range(self.tree.node_count):
             self.check_choice(node)
             if self.tree.is_split[node]:
-                self.check_gaps(node)
+                self.check_missing_values(node)

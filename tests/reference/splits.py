@@ -53,10 +53,10 @@ def thresholds(x):
 
 
 def _numeric_sides(x):
-    cuts, gap = thresholds(x), np.isnan(x)
+    cuts, missing = thresholds(x), np.isnan(x)
     left = x <= cuts[:, None]
-    if gap.any() and not gap.all():
-        return np.r_[cuts, cuts, np.inf], np.vstack([left, left | gap, ~gap])
+    if missing.any() and not missing.all():
+        return np.r_[cuts, cuts, np.inf], np.vstack([left, left | missing, ~missing])
     return cuts, left
 
 
@@ -113,7 +113,7 @@ def charged_share(x, residuals, level_penalty):
 
 
 def candidates(feature, x, sums, categorical, criterion, min_rows, min_weight):
-    """The allowed splits on one column, by rising threshold. Gaps may go to either side."""
+    """The allowed splits on one column, by rising threshold. Missing rows may go either way."""
     rows = np.ones(len(x))
     if categorical:
         members = np.nan_to_num(x, nan=-1) == np.unique(np.nan_to_num(x, nan=-1))[:, None]

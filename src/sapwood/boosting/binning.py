@@ -1,4 +1,4 @@
-"""Columns as bin numbers, for boosting. BinRange in cython_core/grower/state.pxd has the layout."""
+"""Columns as bin numbers, for boosting. BinRange in cython_core/prepare/bins.pxd has the layout."""
 
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from ..tree.presort import ROW, Prepared
 MAX_BINS = 65_535
 _BYTE = 256
 _COLUMNS_TRIED = 16  # the latest columns with room that a rare feature may join
-_ROW_COST = 8  # what starting a row of a sparse tally costs, in cells
-_ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is tallied by row and gets no bins
+_ROW_COST = 8  # what starting a row of a sparse histogram costs, in cells
+_ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is summed by row and gets no bins
 _HEAVY_ROWS = 16  # to be heavy by its weight, a value must outweigh this many average rows
 
 
@@ -21,7 +21,7 @@ class Bins(NamedTuple):
     columns: np.ndarray  # (columns, rows), of 8 or 16 bits
     rows: np.ndarray  # the same transposed or, with `row_starts`, as list_places gives them
     row_starts: np.ndarray | None
-    starts: np.ndarray  # per column, and one more: where its bins begin in a tally
+    starts: np.ndarray  # per column, and one more: where its bins begin in a histogram
     ranges: np.ndarray  # per feature: column, first bin, bins, 1 if the first is for missing values
     edges: np.ndarray  # per bin: its lowest and highest value
     floors: np.ndarray  # per feature: the highest value in bin 0
@@ -65,17 +65,17 @@ class _Packer:
         """The first four fields of Bins. In `categorical` columns, bin 0 counts like any other."""
         sizes = self.taken or [1]
         columns = self.cells[: len(sizes)]
-        whole = np.isin(np.arange(len(sizes)), categorical.astype(np.intp))
+        keep_zero = np.isin(np.arange(len(sizes)), categorical.astype(np.intp))
         n = columns.shape[1]
         total = sum(
-            n if keep else np.count_nonzero(c) for keep, c in zip(whole, columns, strict=True)
+            n if keep else np.count_nonzero(c) for keep, c in zip(keep_zero, columns, strict=True)
         )
         sparse = total + _ROW_COST * n < tuning.sparse_share * columns.size
         if not sparse and self.room == _BYTE:
             sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
         starts = np.cumsum([0, *sizes], dtype=np.int32)
         if sparse:
-            return columns, *list_places(columns, starts, whole.view(np.uint8), total), starts
+            return columns, *list_places(columns, starts, keep_zero.view(np.uint8), total), starts
         return columns, np.ascontiguousarray(columns.T), None, starts
 
 

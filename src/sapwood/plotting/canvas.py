@@ -8,8 +8,8 @@ from .scene import Scene
 _OTHER_SCRIPTS = ("Noto Sans CJK", "Microsoft YaHei", "PingFang", "Malgun Gothic", "Arial Unicode")
 
 
-def axes(ax: Any, width: float, height: float, whole: bool = False) -> Any:
-    """The given Axes, or a new one in a figure of that many inches; `whole` leaves no margin."""
+def axes(ax: Any, width: float, height: float, full_figure: bool = False) -> Any:
+    """The given Axes, or one in a new figure of that many inches; `full_figure` has no margin."""
     if ax is not None:
         return ax
     try:
@@ -19,7 +19,7 @@ def axes(ax: Any, width: float, height: float, whole: bool = False) -> Any:
             "Plots need Matplotlib. Run `pip install matplotlib`, or install sapwood from its "
             "folder with the plot extra: pip install '.[plot]'"
         ) from error
-    if whole:
+    if full_figure:
         return pyplot.figure(figsize=(width, height)).add_axes((0, 0, 1, 1))
     ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)

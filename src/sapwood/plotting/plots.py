@@ -70,7 +70,7 @@ def plot_tree(
         if FONT_SIZE * canvas.points_per_pixel(scene, ax) >= _LEGIBLE:
             break
         most -= 1
-    ax = canvas.axes(ax, scene.width / 100, scene.height / 100, whole=True)
+    ax = canvas.axes(ax, scene.width / 100, scene.height / 100, full_figure=True)
     canvas.paint(scene, ax)
     return ax
 

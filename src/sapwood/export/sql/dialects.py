@@ -113,8 +113,8 @@ class Sqlite(Standard):
     def _in_utc(self, column: str) -> tuple[str, str]:
         """A timestamp to the second, and its decimals, which DATETIME would round."""
         tail = f"SUBSTR({column}, 20)"
-        whole = f"DATETIME(SUBSTR({column}, 1, 19) || LTRIM({tail}, '.0123456789'))"
-        return whole, f"CAST({tail} AS REAL) * ({tail} LIKE '.%')"
+        to_the_second = f"DATETIME(SUBSTR({column}, 1, 19) || LTRIM({tail}, '.0123456789'))"
+        return to_the_second, f"CAST({tail} AS REAL) * ({tail} LIKE '.%')"
 
     def moment_levels(self, column: str, levels: Sequence[str]) -> dict[str, list[str]]:
         subject = "{} || PRINTF('.%06d', ROUND(1e6 * {}))".format(*self._in_utc(column))
@@ -122,8 +122,8 @@ class Sqlite(Standard):
         return {subject: [one.isoformat(" ", "microseconds") for one in moments]}
 
     def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
-        bar = f"'{last.isoformat(' ', 'seconds')}', {double((last.microsecond + 0.5) / 1e6)}"
-        return f"({', '.join(self._in_utc(column))}) > ({bar})"
+        threshold = f"'{last.isoformat(' ', 'seconds')}', {double((last.microsecond + 0.5) / 1e6)}"
+        return f"({', '.join(self._in_utc(column))}) > ({threshold})"
 
 
 class DuckDb(Standard):

@@ -23,8 +23,8 @@ class LevelTests:
         # What the column may be compared by, and for each level the values that this may have.
         self.subjects: dict[str, list[list[Any]]]
         if not isinstance(levels[0], str):
-            whole = all(isinstance(level, int) for level in levels)
-            self.subjects = {column if whole else dialect.as_double(column): _numbers(levels)}
+            integers = all(isinstance(level, int) for level in levels)
+            self.subjects = {column if integers else dialect.as_double(column): _numbers(levels)}
         elif all(map(_is_moment, levels)):
             pairs = dialect.moment_levels(column, levels).items()
             self.subjects = {subject: [[one] for one in values] for subject, values in pairs}

@@ -112,9 +112,9 @@ class _Writer:
             tree = model.trees[0]
             return self.cases.case(tree, model.decide(tree.leaf_values), labels.__getitem__)
         if len(labels) == 2:
-            bar = double(TIE if log_odds else 0.5 + TIE / 4)
+            threshold = double(TIE if log_odds else 0.5 + TIE / 4)
             score = self._score(model.n_scores - 1)
-            return f"CASE WHEN {score} > {bar}\nTHEN {labels[1]} ELSE {labels[0]} END"
+            return f"CASE WHEN {score} > {threshold}\nTHEN {labels[1]} ELSE {labels[0]} END"
         if not self.dialect.has_lateral_subqueries:
             # Each score is written twice. A slight handicap gives a tie to the first class.
             scores = [f"{one} - {double(k * TIE)}" for k, one in enumerate(self._scores())]
