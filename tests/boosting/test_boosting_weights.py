@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from ensemble.samples import bits, fit, make
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.ensembles import bits, fit, make
 from reference.tables import draw, mixed
 
 from sapwood import GradientBoostingClassifier, GradientBoostingRegressor

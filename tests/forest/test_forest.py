@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from ensemble.samples import bits, fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.ensembles import bits, fit, make, outputs
 from reference.tables import draw, mixed
 
 import sapwood

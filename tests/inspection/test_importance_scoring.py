@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from ensemble.samples import FAMILIES, make
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.ensembles import FAMILIES, make
 from sklearn.metrics import get_scorer
 
 from sapwood import permutation_importance

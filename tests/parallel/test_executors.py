@@ -6,8 +6,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from ensemble.samples import bits, fit
 from numpy.testing import assert_array_equal
+from reference.ensembles import bits, fit
 from reference.tables import mixed
 from sklearn.base import clone
 

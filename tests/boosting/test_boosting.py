@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from ensemble.samples import fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.ensembles import fit, make, outputs
 from reference.tables import draw, mixed
 from scipy.special import expit, softmax
 from sklearn import ensemble

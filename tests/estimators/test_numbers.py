@@ -5,8 +5,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from ensemble.samples import FAMILIES, bits, fit, make, outputs
 from numpy.testing import assert_allclose, assert_array_equal
+from reference.ensembles import FAMILIES, bits, fit, make, outputs
 from reference.tables import draw, mixed
 
 import sapwood

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from ensemble.samples import FAMILIES, bits, fit, outputs
 from numpy.testing import assert_array_equal
+from reference.ensembles import FAMILIES, bits, fit, outputs
 from reference.tables import NUMBERS, draw
 
 from sapwood._core import tuning

@@ -1,7 +1,7 @@
 """The ensembles in place of scikit-learn's."""
 
 import pytest
-from ensemble.samples import FAMILIES, make
+from reference.ensembles import FAMILIES, make
 from sklearn import datasets, ensemble, tree
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from ensemble.samples import FAMILIES, bits, fit, outputs
 from numpy.testing import assert_array_equal
+from reference.ensembles import FAMILIES, bits, fit, outputs
 from reference.tables import mixed
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
