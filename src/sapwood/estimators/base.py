@@ -10,6 +10,7 @@ from .._core import node_arrays
 from ..data import Schema, TrainingData, training_data
 from ..description import Description, Training
 from ..description.prediction import predict_codes, predict_leaves, predict_outputs
+from ..tree.gains import feature_gains
 from ..tree.structure import Tree
 from ..tree.weights import fitted_factors
 from .protocol import Estimator
@@ -134,7 +135,7 @@ class Model(Estimator):
     def feature_importances_(self) -> np.ndarray:
         """The share of the fall in impurity that each feature's splits bring."""
         self._require_fit()
-        return shares(sum(shares(tree.scratch().feature_gains()) for tree in self._trees))
+        return shares(sum(shares(feature_gains(tree.scratch())) for tree in self._trees))
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))

@@ -19,6 +19,7 @@ from ..description import Curve, Description, Training
 from ..description.prediction import predict_scores, staged_scores
 from ..parallel import count_threads
 from ..progress import progress
+from ..tree.gains import feature_gains
 from ..tree.plan import ShapeParameters, shape_plan
 from ..tree.presort import prepare
 from ..tree.weights import class_factors
@@ -80,7 +81,7 @@ class Boosting(ShapeParameters, Model):
         plan = shape_plan(self, n_features, shuffle=True, level_smoothing=LEVEL_SMOOTHING)
         draws = subsample < 1 or plan.max_features < n_features or self.n_iter_no_change
         seed = checks.seed(self.random_state) if draws or self.random_state is not None else 0
-        data, held_out = self.hold_out(data, eval_set, seed)
+        data, held_out = _hold_out(self, data, eval_set, seed)
         threads = count_threads(self.n_jobs, data.n_rows * n_features)
         with progress("Boosting", self.verbose) as watch, ThreadPool(threads) as pool:
             training = Scores(
@@ -109,19 +110,6 @@ class Boosting(ShapeParameters, Model):
         )
         return self
 
-    def hold_out(
-        self, data: TrainingData, eval_set: Any, seed: int
-    ) -> tuple[TrainingData, LabelledData | None]:
-        """Internal: the rows to train on, and any to validate on."""
-        factors = class_factors(getattr(self, "class_weight", None), data.classes)
-        share = checks.number("validation_fraction", self.validation_fraction, 0, 1, "()")
-        if eval_set is None:
-            return divide_rows(
-                data, factors, None if self.n_iter_no_change is None else share, seed
-            )
-        training = divide_rows(data, factors, None, seed)[0]
-        return training, read_eval_set(data, eval_set, factors, type(self).__name__)
-
     @property
     def n_estimators_(self) -> int:
         self._require_fit()
@@ -132,7 +120,7 @@ class Boosting(ShapeParameters, Model):
         """Each feature's share of the gain of all splits."""
         self._require_fit()
         trees = (tree.scratch() for tree in self._trees)
-        return shares(sum(tree.feature_gains() * tree.leaf_weights.sum() for tree in trees))
+        return shares(sum(feature_gains(tree) * tree.leaf_weights.sum() for tree in trees))
 
     def _describe(self) -> Description:
         return replace(
@@ -164,11 +152,23 @@ class Boosting(ShapeParameters, Model):
         return leaves.reshape(len(leaves), self.n_estimators_, -1) if self._classifies else leaves
 
 
+def _hold_out(
+    model: Boosting, data: TrainingData, eval_set: Any, seed: int
+) -> tuple[TrainingData, LabelledData | None]:
+    """The rows to train on, and any to validate on."""
+    factors = class_factors(getattr(model, "class_weight", None), data.classes)
+    share = checks.number("validation_fraction", model.validation_fraction, 0, 1, "()")
+    if eval_set is None:
+        return divide_rows(data, factors, None if model.n_iter_no_change is None else share, seed)
+    training = divide_rows(data, factors, None, seed)[0]
+    return training, read_eval_set(data, eval_set, factors, type(model).__name__)
+
+
 def validation_rows(model: Boosting, data: TrainingData) -> LabelledData | None:
     """The rows of `data` that early stopping watched, if it did and its seed tells which."""
     if model.random_state is None:
         return None
-    return model.hold_out(data, None, checks.seed(model.random_state))[1]
+    return _hold_out(model, data, None, checks.seed(model.random_state))[1]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core import node_arrays, prune
 from .criteria import CRITERIA
+from .gains import level_charges, split_gains
 from .rules import oblique_heads, payloads
 from .structure import Tree
 
@@ -46,7 +47,7 @@ def _prices(tree: Tree, criterion: str, distinct: np.ndarray, nll: np.ndarray) -
     # An oblique split has a free weight for each term after the first.
     terms = oblique_heads(tree.terms, tree.nodes[tree.is_oblique])[0]
     prices[tree.is_oblique] += (terms - 1) * leaf_price(criterion, rows[0], 0)
-    search = tree.level_charges(nll)
+    search = level_charges(tree, nll)
     if criterion == "mdl":
         values = np.where(tree.is_oblique, rows, distinct[np.maximum(tree.feature, 0)])
         candidates = np.log(np.maximum(np.minimum(rows, values) - 1, 1))
@@ -89,7 +90,7 @@ def _size(tree: Tree, criterion: str, distinct: np.ndarray, choose: Chooser) -> 
 
 
 def _splits_that_pay(tree: Tree, nll: np.ndarray, prices: np.ndarray) -> np.ndarray:
-    return tree.gains(nll) > prices
+    return split_gains(tree, nll) > prices
 
 
 def prune_by(tree: Tree, criterion: str, distinct: np.ndarray) -> Tree:

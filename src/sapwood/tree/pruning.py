@@ -8,6 +8,7 @@ import numpy as np
 from .._core import node_arrays, prune
 from .arrays import TreeArrays
 from .criteria import CRITERIA
+from .gains import level_charges, split_gains
 from .pieces import Piece, by_piece
 from .structure import Tree
 
@@ -46,11 +47,11 @@ class Pruner:
 
     @cached_property
     def gain(self) -> np.ndarray:
-        return self.tree.gains(self.risk)
+        return split_gains(self.tree, self.risk)
 
     @cached_property
     def charge(self) -> np.ndarray:
-        return self.tree.level_charges(self.risk)
+        return level_charges(self.tree, self.risk)
 
     @cached_property
     def _links(self) -> tuple[np.ndarray, np.ndarray]:

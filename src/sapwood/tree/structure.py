@@ -128,29 +128,6 @@ class Tree(TreeArrays):
         """A per-node amount less that of the node's children; 0 for leaves."""
         return node_arrays.drops(self, amount)
 
-    def gains(self, risk: np.ndarray) -> np.ndarray:
-        """What each split lowers a risk by, with what is only rounding set to 0."""
-        gain = self.drop_at_splits(risk)
-        gain[gain <= 1e-12 * risk] = 0
-        return gain
-
-    def level_charges(self, risk: np.ndarray) -> np.ndarray:
-        """The part of each split's fall in a risk that `level_penalty` puts down to noise."""
-        charges = np.zeros(self.node_count)
-        if self.charges.any():
-            charges[self.is_categorical] = self.charges * self.gains(risk)[self.is_categorical]
-        return charges
-
-    def feature_gains(self) -> np.ndarray:
-        """The impurity that each feature removes. An oblique split's terms share it equally."""
-        gain = self.gains(self.risk())
-        plain = self.is_split & ~self.is_oblique
-        totals = np.bincount(self.feature[plain], gain[plain], self.n_features).astype(float)
-        for node in np.flatnonzero(self.is_oblique).tolist():
-            features = [term.feature for term in self.rule(node).terms]
-            totals[features] += gain[node] / len(features)
-        return totals
-
     def rule(self, node: int) -> Rule:
         """The test at a split."""
         return read_rule(self.nodes[node : node + 1], self.levels, self.terms)
