@@ -16,37 +16,33 @@ from numpydoc.docscrape import NumpyDocString
 
 import sapwood
 from sapwood.docstrings import compose, entries
+from sapwood.tree.arrays import derived
+from sapwood.tree.criteria import CRITERIA, SCORINGS
+from sapwood.tree.rules import Rule, Term
 from sapwood.tree.structure import Tree
 
 matplotlib.use("Agg")
 
 ROOT = Path(__file__).parents[1]
 # Not documented yet. A class stands for its members too.
-PENDING = {
-    "DecisionTreeClassifier",
-    "DecisionTreeClassifierCV",
-    "DecisionTreeRegressor",
-    "DecisionTreeRegressorCV",
-    "GradientBoostingClassifier",
-    "GradientBoostingRegressor",
-    "NotFittedError",
-    "RandomForestClassifier",
-    "RandomForestRegressor",
-    "Tree",
-}
+PENDING = {}
 # scikit-learn fixes this signature, whose keywords are the class's own parameters.
 TAKES_ANY_KEYWORD = {"set_params"}
+# Users are handed these, and never construct them.
+RESULTS = {"Tree": Tree, "Rule": Rule, "Term": Term}
+ESTIMATORS = [name for name in sapwood.__all__ if hasattr(getattr(sapwood, name), "fit")]
 
 
 def public_objects():
     """Each public class and function, and each class's methods and properties, by dotted name."""
     tops = {name: getattr(sapwood, name) for name in sapwood.__all__ if name != "__version__"}
-    for name, top in (tops | {"Tree": Tree}).items():
+    for name, top in (tops | RESULTS).items():
         yield name, top
         for member in dir(top) if inspect.isclass(top) else ():
             found = inspect.getattr_static(top, member)
             if isinstance(found, property | cached_property):
                 found = found.fget if isinstance(found, property) else found.func
+            found = found.find if isinstance(found, derived) else found
             found = getattr(found, "__func__", found)
             if inspect.isfunction(found) and not member.startswith("_"):
                 yield f"{name}.{member}", found
@@ -63,6 +59,8 @@ def docstring(thing):
 
 
 def parameters(thing):
+    if thing in RESULTS.values():
+        return {}
     if inspect.isclass(thing) and not inspect.isfunction(thing.__init__):
         return {}  # an exception
     found = inspect.signature(thing).parameters
@@ -84,6 +82,8 @@ def is_default(text, parameter, thing):
 def faults(thing, needs_example):
     if not (text := docstring(thing)):
         return ["no docstring"]
+    if text.startswith("Internal: ") and not needs_example:  # a member for the other layers
+        return []
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # the parser warns of a malformed or unknown section
         parsed = NumpyDocString(text)
@@ -112,6 +112,33 @@ def faults(thing, needs_example):
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_the_docstring_is_complete(name):
     assert faults(PUBLIC[name], needs_example="." not in name) == []
+
+
+def entries_in(section, thing):
+    return {entry.name: entry for entry in NumpyDocString(docstring(thing))[section]}
+
+
+@pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_attributes_are_those_that_a_fit_sets(name):
+    model = PUBLIC[name]()
+    options = {"missing": "impute", "oob_score": True, "n_estimators": 40, "random_state": 0}
+    model.set_params(**{key: options[key] for key in options.keys() & model.get_params()})
+    model.fit(ROOT / "examples/penguins.csv", "year")
+    listed = entries_in("Attributes", type(model))
+    assert {key for key in vars(model) if key.endswith("_")} <= listed.keys()
+    assert [key for key in listed if not hasattr(model, key)] == []
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if "Boosting" not in name])
+def test_the_choices_are_those_of_the_task(name):
+    task = "classification" if "Classifier" in name else "regression"
+    listed = entries_in("Parameters", PUBLIC[name])
+    for parameter, records in (("criterion", CRITERIA), ("scoring", SCORINGS)):
+        for choice, record in records.items() if parameter in listed else ():
+            entry, suits = listed[parameter], record.task == task
+            assert (f'"{choice}"' in entry.type) == suits
+            assert (f'- "{choice}": {record.summary}' in entry.desc) == suits
 
 
 # An inherited method's examples run once.

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 Documented = TypeVar("Documented")
@@ -19,6 +19,14 @@ def entries(text: str) -> Entries:
             lines = found[line.partition(" : ")[0]] = []
         lines.append(line)
     return found
+
+
+def choices(name: str, text: str, summaries: Mapping[str, str], other: str = "") -> Entries:
+    """The entry of a parameter that takes one of some names, or else a value of type `other`."""
+    listed = ", ".join(f'"{choice}"' for choice in summaries)
+    head = f"{name} : {{{listed}}}" + (other and f" or {other}")
+    items = (f'    - "{choice}": {summary}' for choice, summary in summaries.items())
+    return {name: [head, *(f"    {line}" for line in text.splitlines()), "", *items]}
 
 
 def compose(*tables: Entries) -> Callable[[Documented], Documented]:

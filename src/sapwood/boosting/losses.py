@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -209,11 +209,20 @@ class LogLoss(Loss):
         return gradients.derive(self.link.name)
 
 
-# By the name that `loss=` takes. Each is made from `alpha`.
-REGRESSION_LOSSES: dict[str, Callable[[float], Loss]] = {
-    "squared_error": lambda _: Loss(),
-    "absolute_error": lambda _: Quantile(0.5, factor=2),
-    "huber": Huber,
-    "quantile": Quantile,
-    "poisson": lambda _: Poisson(),
+class NamedLoss(NamedTuple):
+    make: Callable[[float], Loss]  # from `alpha`
+    summary: str  # one line, for the docstring of `loss`
+
+
+# By the name that `loss=` takes.
+REGRESSION_LOSSES = {
+    "squared_error": NamedLoss(lambda _: Loss(), "predicts the mean."),
+    "absolute_error": NamedLoss(
+        lambda _: Quantile(0.5, factor=2), "predicts the median, and so resists outliers."
+    ),
+    "huber": NamedLoss(Huber, "squared for small residuals, and linear for large ones."),
+    "quantile": NamedLoss(Quantile, "predicts the `alpha` quantile."),
+    "poisson": NamedLoss(
+        lambda _: Poisson(), "for counts, with a log link. No target may be negative."
+    ),
 }

@@ -10,10 +10,12 @@ from .._core import node_arrays
 from ..data import Schema, TrainingData, training_data
 from ..description import Description, Training
 from ..description.prediction import predict_codes, predict_leaves, predict_outputs
+from ..docstrings import compose
 from ..tree.gains import feature_gains
 from ..tree.structure import Tree
 from ..tree.weights import fitted_factors
 from .protocol import Estimator
+from .shared_docs import DATA, NEW_ROWS
 
 M = TypeVar("M", bound="Model")
 
@@ -34,6 +36,7 @@ class Model(Estimator):
     classes_: np.ndarray
     class_weight_: np.ndarray | None
     n_features_in_: int
+    fill_values_: np.ndarray  # only with missing="impute"
     _trees: list[Tree]
 
     @property
@@ -128,12 +131,17 @@ class Model(Estimator):
 
     @property
     def n_outputs_(self) -> int:
+        """The number of targets, which is always 1."""
         self._require_fit()
         return 1
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """The share of the fall in impurity that each feature's splits bring."""
+        """Each feature's share of the fall in impurity, averaged over the trees.
+
+        An oblique split's columns share equally. A column with many values collects gain even
+        when it is noise, so trust `sapwood.permutation_importance` more.
+        """
         self._require_fit()
         return shares(sum(shares(feature_gains(tree.scratch())) for tree in self._trees))
 
@@ -171,11 +179,23 @@ class Classifier(Model):
 
     @property
     def n_classes_(self) -> int:
+        """The number of classes seen in `fit`."""
         self._require_fit()
         return len(self.classes_)
 
+    @compose(NEW_ROWS)
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row; a tie goes to the first in `classes_`."""
+        """The most probable class of each row. A tie goes to the first in `classes_`.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Values from `classes_`.
+        """
         model = self.description_
         if type(self).predict_proba is Classifier.predict_proba:
             codes = predict_codes(model, model.schema.encode(X, model.name), self.n_jobs)
@@ -183,17 +203,58 @@ class Classifier(Model):
             codes = model.decide(np.ascontiguousarray(self.predict_proba(X), float))
         return self.classes_.take(codes)
 
+    @compose(NEW_ROWS)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's probability of each class, in the order of `classes_`."""
+        """Each row's probability of each class.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns are in the order of `classes_`, and each row adds up to 1.
+
+        Examples
+        --------
+        >>> import sapwood
+        >>> tree = sapwood.DecisionTreeClassifier().fit([[0], [0], [1]], ["no", "yes", "yes"])
+        >>> tree.predict_proba([[0], [1]]).tolist()
+        [[0.5, 0.5], [0.0, 1.0]]
+        """
         model = self.description_
         return predict_outputs(model, model.schema.encode(X, model.name), self.n_jobs)
 
+    @compose(NEW_ROWS)
     def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            -inf where the probability is 0.
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    @compose(DATA, NEW_ROWS)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy."""
+        """The accuracy on some rows.
+
+        Parameters
+        ----------
+        {X, y, sample_weight}
+
+        Returns
+        -------
+        float
+            The share of the weight whose class is predicted. `class_weight` plays no part.
+        """
         data = self.description_.labelled(X, y, sample_weight)
         right = predict_codes(self.description_, data.columns, self.n_jobs) == data.target
         return float(np.average(right, weights=data.weight))
@@ -202,12 +263,35 @@ class Classifier(Model):
 class Regressor(Model):
     _estimator_type = "regressor"
 
+    @compose(NEW_ROWS)
     def predict(self, X: Any) -> np.ndarray:
+        """The predicted target of each row.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The predictions, as floats.
+        """
         model = self.description_
         return predict_outputs(model, model.schema.encode(X, model.name), self.n_jobs)[:, 0]
 
+    @compose(DATA, NEW_ROWS)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²: 1 for a perfect fit, and 0 for always predicting the mean."""
+        """The coefficient of determination, R², on some rows.
+
+        Parameters
+        ----------
+        {X, y, sample_weight}
+
+        Returns
+        -------
+        float
+            1 for a perfect fit, 0 for always predicting these rows' mean, and less for worse.
+        """
         data = self.description_.labelled(X, y, sample_weight)
         outputs = predict_outputs(self.description_, data.columns, self.n_jobs)
         return score_outputs(outputs, data.target, data.weight, False)

@@ -17,6 +17,7 @@ from ..boosting.validation import divide_rows, read_eval_set
 from ..data import LabelledData, TrainingData
 from ..description import Curve, Description, Training
 from ..description.prediction import predict_scores, staged_scores
+from ..docstrings import choices, compose, entries
 from ..parallel import count_threads
 from ..progress import progress
 from ..tree.gains import feature_gains
@@ -24,6 +25,7 @@ from ..tree.plan import ShapeParameters, shape_plan
 from ..tree.presort import prepare
 from ..tree.weights import class_factors
 from .base import Classifier, Model, Regressor, shares
+from .shared_docs import COMMON, DATA, FITTED, NEW_ROWS
 
 B = TypeVar("B", bound="Boosting")
 
@@ -31,9 +33,60 @@ MAX_ROWS = 2**27 - 1  # a row count and a sum of hessians share 64 bits
 # A rare level is ordered as if it had this many more rows, all average.
 LEVEL_SMOOTHING = 10.0
 
+_BOOSTING = COMMON | entries("""
+n_estimators : int
+    The most rounds. Set it high, and let `n_iter_no_change` end the fit.
+learning_rate : float
+    The factor on each tree's steps. A lower one needs more rounds, and often predicts
+    better.
+n_iter_no_change : int or None
+    Stop after this many rounds that did not help on the validation rows, and keep the
+    rounds up to the last that did. None never stops early.
+validation_fraction : float
+    The share of the rows held out for `n_iter_no_change`, unless `fit` has an `eval_set`.
+tol : float
+    A round helps if it lowers the best validation loss by more than this share of what
+    has been gained since the start.
+subsample : float
+    The share of the rows that each round draws. Below 1 it can curb overfitting.
+l2_regularization : float
+    Added to each leaf's sum of hessians, with weights scaled to mean 1 and, under a log
+    link, times the mean hessian at the start. Raise it to trust small leaves less.
+max_bins : int or None
+    The most bins in a feature's histogram, up to 65,535. None gives exact splits.
+min_weight_fraction_leaf : float
+    The least share of the total hessian in a leaf, up to 0.5.
+min_impurity_decrease : float
+    The least gain of a split, per row of its round. With sums G of gradients and H of
+    hessians, the gain is the children's G² / (H + l2_regularization) less the node's.
+random_state : int, NumPy generator or None
+    The seed for `subsample`, `max_features`, the validation rows and ties between
+    features. None draws one from NumPy's global generator if any of the first three is used.
+n_estimators_ : int
+    The number of rounds that were kept.
+train_score_ : ndarray of shape (n_estimators_,)
+    The mean training loss after each round; for a callable loss, its change since the start.
+validation_score_ : ndarray of shape (n_estimators_,)
+    The same on the validation rows. Empty if there were none.
+baseline_ : ndarray
+    The best constant, at which the raw scores start: one for each tree of a round.
+link_ : str
+    The name of the function between raw scores and predictions.
+""")
+
+_REGRESSION_LOSS = choices(
+    "loss",
+    "What the rounds lower. A callable takes `(y, raw)` and returns `(gradient, hessian)`,\n"
+    "and the model then predicts `raw`.",
+    {name: loss.summary for name, loss in losses.REGRESSION_LOSSES.items()},
+    other="callable",
+)
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Boosting(ShapeParameters, Model):
+    """What the two boosted models share."""
+
     loss: Any = "squared_error"
     n_estimators: int = 100
     learning_rate: float = 0.1
@@ -56,11 +109,20 @@ class Boosting(ShapeParameters, Model):
     def _make_loss(self, data: TrainingData) -> losses.Loss:
         raise NotImplementedError
 
+    @compose(DATA, FITTED)
     def fit(self: B, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None) -> B:
-        """Add trees round by round. `y` and `sample_weight` may be names of columns of `X`.
+        """Start from the best constant, and add trees round by round.
 
-        `eval_set`, (X, y) or (X, y, sample_weight), is scored after each round, and is what
-        `n_iter_no_change` watches in place of a share of the training rows.
+        Parameters
+        ----------
+        {X, y, sample_weight}
+        eval_set : tuple or None, default=None
+            Validation rows, as (X, y) or (X, y, sample_weight). They are scored after each
+            round, and `n_iter_no_change` watches them in place of a share of the training rows.
+
+        Returns
+        -------
+        {self}
         """
         rounds = checks.integer("n_estimators", self.n_estimators, 1)
         bins = (
@@ -112,6 +174,7 @@ class Boosting(ShapeParameters, Model):
 
     @property
     def n_estimators_(self) -> int:
+        """The number of rounds that were kept: fewer than asked for, if it stopped early."""
         self._require_fit()
         return len(self._trees) // len(self.baseline_)
 
@@ -146,8 +209,20 @@ class Boosting(ShapeParameters, Model):
     def _staged_outputs(self, X: Any) -> Iterator[np.ndarray]:
         return (self.description_.outputs(scores) for scores in self._staged_scores(X))
 
+    @compose(NEW_ROWS)
     def apply(self, X: Any) -> np.ndarray:
-        """The leaf that each row ends in, by round and, for a classifier, by output."""
+        """The leaf that each row ends in, in each tree.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_estimators_)
+            Node numbers. A classifier's have a third axis for the trees of a round: one for two
+            classes, and otherwise one for each class.
+        """
         leaves = self._leaves(X)
         return leaves.reshape(len(leaves), self.n_estimators_, -1) if self._classifies else leaves
 
@@ -171,9 +246,44 @@ def validation_rows(model: Boosting, data: TrainingData) -> LabelledData | None:
     return _hold_out(model, data, None, checks.seed(model.random_state))[1]
 
 
+@compose(_BOOSTING)
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingClassifier(Boosting, Classifier):
-    """Boosted trees for two or more classes. See docs/ensembles.md."""
+    """Gradient-boosted trees for two or more classes.
+
+    Each round fits a tree to the loss's gradients and hessians; three or more classes get a tree
+    each. Categories need no encoding, and a missing value goes to the side that suited such
+    rows in training.
+
+    Parameters
+    ----------
+    loss : "log_loss" or callable, default="log_loss"
+        What the rounds lower. A callable takes `(y, raw)`, the class numbers and the raw
+        scores, and returns `(gradient, hessian)` in the shape of `raw`.
+    {n_estimators, learning_rate, n_iter_no_change, validation_fraction, tol}
+    {subsample, l2_regularization, max_bins}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {class_weight, categorical_features, level_penalty, random_state, n_jobs, verbose}
+
+    Attributes
+    ----------
+    {n_estimators_, train_score_, validation_score_, baseline_, link_}
+    {classes_, class_weight_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> model = sapwood.GradientBoostingClassifier(
+    ...     n_estimators=500, n_iter_no_change=10, tol=0.001, random_state=0
+    ... ).fit(data, "species")
+    >>> model.n_estimators_ < 500
+    True
+    >>> model.predict(data)[:2].tolist()
+    ['Adelie', 'Adelie']
+    """
 
     loss: Any = "log_loss"
     class_weight: Any = None
@@ -186,20 +296,65 @@ class GradientBoostingClassifier(Boosting, Classifier):
         checks.one_of("loss", self.loss, ("log_loss",))
         return usual
 
+    @compose(NEW_ROWS)
     def decision_function(self, X: Any) -> np.ndarray:
-        """Raw scores: the log odds of the second of two classes, or a column for each of more."""
+        """The raw scores, from which the probabilities follow.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            The log odds of the second of two classes, or a column for each of more.
+        """
         model = self.description_
         return _squeezed(predict_scores(model, model.encode(X), self.n_jobs))
 
+    @compose(NEW_ROWS)
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+        """The raw scores after each round.
+
+        Parameters
+        ----------
+        {X}
+
+        Yields
+        ------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            What `decision_function` would give with the rounds so far.
+        """
         return map(_squeezed, self._staged_scores(X))
 
+    @compose(NEW_ROWS)
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
-        """The probabilities after each round."""
+        """The probabilities after each round.
+
+        Parameters
+        ----------
+        {X}
+
+        Yields
+        ------
+        ndarray of shape (n_rows, n_classes)
+            What `predict_proba` would give with the rounds so far.
+        """
         return self._staged_outputs(X)
 
+    @compose(NEW_ROWS)
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The predictions after each round."""
+        """The predicted classes after each round.
+
+        Parameters
+        ----------
+        {X}
+
+        Yields
+        ------
+        ndarray of shape (n_rows,)
+            What `predict` would give with the rounds so far.
+        """
         return (self.classes_[self.description_.decide(p)] for p in self.staged_predict_proba(X))
 
 
@@ -207,9 +362,39 @@ def _squeezed(raw: np.ndarray) -> np.ndarray:
     return raw[:, 0] if raw.shape[1] == 1 else raw
 
 
+@compose(_BOOSTING, _REGRESSION_LOSS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingRegressor(Boosting, Regressor):
-    """Boosted trees for a quantity. See docs/ensembles.md."""
+    """Gradient-boosted trees for a quantity.
+
+    Each round fits a tree to the loss's gradients and hessians. Categories need no encoding, and
+    a missing value goes to the side that suited such rows in training.
+
+    Parameters
+    ----------
+    {loss}
+    alpha : float, default=0.9
+        The quantile that "quantile" predicts. For "huber", the quantile of the absolute
+        residuals at which the loss turns linear.
+    {n_estimators, learning_rate, n_iter_no_change, validation_fraction, tol}
+    {subsample, l2_regularization, max_bins}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {categorical_features, level_penalty, random_state, n_jobs, verbose}
+
+    Attributes
+    ----------
+    {n_estimators_, train_score_, validation_score_, baseline_, link_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> model = sapwood.GradientBoostingRegressor().fit(data, "body_mass_g")
+    >>> round(model.score(data, "body_mass_g"), 2)
+    0.94
+    """
 
     alpha: float = 0.9
 
@@ -218,8 +403,19 @@ class GradientBoostingRegressor(Boosting, Regressor):
             return Custom(self.loss, losses.Loss())
         alpha = checks.number("alpha", self.alpha, 0, 1, "()")
         known = losses.REGRESSION_LOSSES
-        return known[checks.one_of("loss", self.loss, known)](alpha)
+        return known[checks.one_of("loss", self.loss, known)].make(alpha)
 
+    @compose(NEW_ROWS)
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The predictions after each round."""
+        """The predictions after each round.
+
+        Parameters
+        ----------
+        {X}
+
+        Yields
+        ------
+        ndarray of shape (n_rows,)
+            What `predict` would give with the rounds so far.
+        """
         return (outputs[:, 0] for outputs in self._staged_outputs(X))

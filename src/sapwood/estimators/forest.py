@@ -13,6 +13,7 @@ from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..description import Curve, Description, Training
 from ..description.prediction import predict_leaves
+from ..docstrings import compose, entries
 from ..forest.bagging import BagGrower, Bags, checksum_rows, forest_problem
 from ..forest.out_of_bag import predict_out_of_bag
 from ..forest.quantiles import join_members, predict_quantiles
@@ -24,13 +25,49 @@ from ..tree.criteria import SCORINGS
 from ..tree.growth import Problem
 from ..tree.plan import ClassParameters, GrowthParameters
 from .base import Classifier, Model, Regressor, score_outputs
+from .shared_docs import DATA, FITTED, GROWTH, NEW_ROWS, criterion_entry
 from .tree import DecisionTreeClassifier, DecisionTreeRegressor, TreeModel
 
 F = TypeVar("F", bound="Forest")
 
+_FOREST = GROWTH | entries("""
+n_estimators : int
+    The number of trees. More give steadier predictions, and cost time and memory.
+bootstrap : bool
+    Grow each tree on a bag of rows, drawn with replacement and in proportion to their
+    weight. With False each tree has all rows, and weights enter the criterion.
+max_samples : int, float or None
+    The size of a bag: a number of rows or a share of them, at most all. None is all.
+    Lower it to fit a large table faster. It needs `bootstrap`.
+oob_score : bool
+    Predict each training row from the trees that did not see it, which estimates the
+    error without a test set. It needs `bootstrap`.
+warm_start : bool
+    Let `fit` keep the trees that there are, and add more up to `n_estimators`. Other
+    rows, weights or order are refused.
+class_weight : dict, {"balanced", "balanced_subsample"} or None
+    A factor on the weight of each class's rows; a class that the dict omits has 1.
+    "balanced" is inverse to each class's number of rows, and "balanced_subsample"
+    balances each bag.
+random_state : int, NumPy generator or None
+    The seed for the bags, for `max_features` and for ties between features. One seed gives
+    the same forest on any number of threads. None draws one from NumPy's global generator.
+estimators_ : list of estimators
+    Each tree as a fitted model of its own.
+estimators_samples_ : list of ndarray
+    The rows in each tree's bag.
+oob_score_ : float
+    The out-of-bag accuracy, or R² in regression. Only with `oob_score`.
+oob_curve_ : ndarray of shape (n_estimators,)
+    The out-of-bag error rate, or mean squared error, with 1, 2, 3 ... trees. Only with
+    `oob_score`.
+""")
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Forest(GrowthParameters, Model):
+    """What the two forests share."""
+
     n_estimators: int = field(default=100, kw_only=False)
     bootstrap: bool = True
     max_samples: int | float | None = None
@@ -50,8 +87,18 @@ class Forest(GrowthParameters, Model):
         "oob_decision_function_",
     )
 
+    @compose(DATA, FITTED)
     def fit(self: F, X: Any, y: Any, sample_weight: Any = None) -> F:
-        """Grow the trees. `y` and `sample_weight` may be names of columns of `X`."""
+        """Grow the trees or, with `warm_start`, those that are still lacking.
+
+        Parameters
+        ----------
+        {X, y, sample_weight}
+
+        Returns
+        -------
+        {self}
+        """
         count = checks.integer("n_estimators", self.n_estimators, 1, 10**7)
         if checks.flag("oob_score", self.oob_score) and not self.bootstrap:
             text = "{oob_score} needs {}; otherwise no row is out of the bag."
@@ -192,27 +239,127 @@ class Forest(GrowthParameters, Model):
             notes[name] = [make(index) for index in range(len(self._trees))]
         return list(notes[name])
 
+    @compose(NEW_ROWS)
     def apply(self, X: Any) -> np.ndarray:
-        """The leaf that each row ends in, in each tree."""
+        """The leaf that each row ends in, in each tree.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_estimators)
+            Node numbers, which index the arrays of `estimators_[i].tree_`.
+        """
         return self._leaves(X)
 
 
+@compose(_FOREST, criterion_entry("classification"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class RandomForestClassifier(ClassParameters, Forest, Classifier):
-    """Exact classification trees on bootstrap samples. See docs/ensembles.md."""
+    """A random forest: exact classification trees on bootstrap samples, averaged.
+
+    It predicts well with no tuning. A lower `max_features` makes the trees less alike, and None
+    is plain bagging.
+
+    Parameters
+    ----------
+    {n_estimators, bootstrap, max_samples, oob_score, warm_start}
+    voting : {"soft", "hard"}, default="soft"
+        Average the leaves' class shares, or count the trees that vote for each class.
+    {criterion, splitter}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {class_weight, categorical_features, level_penalty, missing, max_surrogates}
+    {stop, ccp_alpha, ccp_risk}
+    {random_state, n_jobs, executor, verbose}
+
+    Attributes
+    ----------
+    {estimators_, estimators_samples_, oob_score_, oob_curve_}
+    oob_decision_function_ : ndarray of shape (n_rows, n_classes)
+        Each training row's out-of-bag probabilities; NaN if it was in every bag.
+        Only with `oob_score`.
+    {classes_, class_weight_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> forest = sapwood.RandomForestClassifier(oob_score=True, random_state=0)
+    >>> round(forest.fit(data, "species").oob_score_, 2)
+    0.99
+    """
 
     max_features: int | float | str | None = "sqrt"
     voting: str = "soft"
 
 
+@compose(_FOREST, criterion_entry("regression"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class RandomForestRegressor(Forest, Regressor):
-    """Exact regression trees on bootstrap samples. See docs/ensembles.md."""
+    """A random forest: exact regression trees on bootstrap samples, averaged.
+
+    It predicts well with no tuning. A lower `max_features` makes the trees less alike, and None
+    is plain bagging.
+
+    Parameters
+    ----------
+    {n_estimators, bootstrap, max_samples, oob_score, warm_start}
+    {criterion, splitter}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {categorical_features, level_penalty, missing, max_surrogates}
+    {stop, ccp_alpha, ccp_risk}
+    {random_state, n_jobs, executor, verbose}
+
+    Attributes
+    ----------
+    {estimators_, estimators_samples_, oob_score_, oob_curve_}
+    oob_prediction_ : ndarray of shape (n_rows,)
+        Each training row's out-of-bag prediction; NaN if it was in every bag.
+        Only with `oob_score`.
+    {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> forest = sapwood.RandomForestRegressor(oob_score=True, random_state=0)
+    >>> round(forest.fit(data, "body_mass_g").oob_score_, 2)
+    0.86
+    """
 
     max_features: int | float | str | None = 1 / 3
 
+    @compose(NEW_ROWS)
     def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
-        """Quantiles of the target given each row: a column for each of `quantiles`."""
+        """Quantiles of the target given each row, as for a prediction interval.
+
+        They are those of the training targets that share the row's leaves, with the same weight
+        for each tree. Larger leaves (`min_samples_leaf`) make them steadier.
+
+        Parameters
+        ----------
+        {X}
+        quantiles : float or sequence of float
+            Each from 0 to 1.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_quantiles)
+            A column for each quantile, or shape (n_rows,) for a single float.
+
+        Examples
+        --------
+        >>> import sapwood
+        >>> data = "examples/penguins.csv"
+        >>> forest = sapwood.RandomForestRegressor(min_samples_leaf=5, random_state=0)
+        >>> forest.fit(data, "body_mass_g").predict_quantiles(data, [0.05, 0.95])[0].tolist()
+        [3300.0, 4450.0]
+        """
         model = self.description_
         leaves = partial(predict_leaves, model, n_jobs=self.n_jobs)
         members = vars(self)["_members"]

@@ -9,10 +9,24 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 E = TypeVar("E", bound="Estimator")
 
 _ROUTED = ("sample_weight", "groups")
+UNCHANGED = "$UNCHANGED$"  # scikit-learn's value for a request that stays as it is
 
 
 class NotFittedError(ValueError, AttributeError):
-    """A model was used before `fit`."""
+    """A model was used before `fit`.
+
+    It is a ValueError and an AttributeError. If the program has imported scikit-learn, catching
+    that library's error of the same name catches this one too.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> try:
+    ...     sapwood.DecisionTreeRegressor().predict([[1]])
+    ... except sapwood.NotFittedError as error:
+    ...     print(error)
+    This DecisionTreeRegressor is not fitted yet. Call fit first.
+    """
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _not_fitted_error, self.args
@@ -75,7 +89,18 @@ class Estimator:
         object.__setattr__(self, name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters by name. With `deep`, also `name__inner` for one that is an estimator."""
+        """The parameters, as the constructor takes them.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also give `name__inner` for the parameters of a parameter that is an estimator.
+
+        Returns
+        -------
+        dict
+            Each parameter's value, by name.
+        """
         params = {name: getattr(self, name) for name in _parameters(self)}
         for name, value in list(params.items()) if deep else ():
             if _is_estimator(value):
@@ -83,7 +108,24 @@ class Estimator:
         return params
 
     def set_params(self: E, **params: Any) -> E:
-        """Set `params`, named as `get_params` names them, and return the estimator."""
+        """Change parameters. Their values are checked by the next `fit`.
+
+        Parameters
+        ----------
+        **params : dict
+            New values, under the names that `get_params` gives. Any other name is a ValueError.
+
+        Returns
+        -------
+        self : estimator
+            This estimator.
+
+        Examples
+        --------
+        >>> import sapwood
+        >>> sapwood.DecisionTreeClassifier().set_params(max_depth=3)
+        DecisionTreeClassifier(max_depth=3)
+        """
         known = self.get_params(deep=False)
         nested = [key for key in params if key.partition("__")[0] in known and key not in known]
         for name in params.keys() - known.keys() - set(nested):
@@ -137,6 +179,13 @@ class Estimator:
         )
 
     def get_metadata_routing(self) -> Any:
+        """What `fit` and `score` ask of scikit-learn's meta-estimators. Needs scikit-learn.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+            The requests made by `set_fit_request` and `set_score_request`.
+        """
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
@@ -149,12 +198,50 @@ class Estimator:
 
     _metadata_request = property(get_metadata_routing)  # where scikit-learn 1.6 looks
 
-    def set_fit_request(self: E, **requests: bool | str | None) -> E:
-        """Say which metadata scikit-learn's meta-estimators should pass to `fit`."""
-        vars(self).setdefault("_requests", {}).setdefault("fit", {}).update(requests)
-        return self
+    def set_fit_request(
+        self: E,
+        *,
+        sample_weight: bool | str | None = UNCHANGED,
+        groups: bool | str | None = UNCHANGED,
+        eval_set: bool | str | None = UNCHANGED,
+    ) -> E:
+        """Say which metadata scikit-learn's meta-estimators should pass to `fit`.
 
-    def set_score_request(self: E, **requests: bool | str | None) -> E:
-        """Say which metadata scikit-learn's meta-estimators should pass to `score`."""
-        vars(self).setdefault("_requests", {}).setdefault("score", {}).update(requests)
+        It matters only after `sklearn.set_config(enable_metadata_routing=True)`.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None, default=UNCHANGED
+            True asks for it and False declines it. A string asks for the metadata of that
+            name in its place. With None, the meta-estimator refuses to be given it.
+        groups : bool, str or None, default=UNCHANGED
+            Likewise. Only cross-validated trees take it.
+        eval_set : bool, str or None, default=UNCHANGED
+            Likewise. Only boosting takes it.
+
+        Returns
+        -------
+        self : estimator
+            This estimator.
+        """
+        return self._request("fit", sample_weight=sample_weight, groups=groups, eval_set=eval_set)
+
+    def set_score_request(self: E, *, sample_weight: bool | str | None = UNCHANGED) -> E:
+        """Say which metadata scikit-learn's meta-estimators should pass to `score`.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None, default=UNCHANGED
+            As in `set_fit_request`.
+
+        Returns
+        -------
+        self : estimator
+            This estimator.
+        """
+        return self._request("score", sample_weight=sample_weight)
+
+    def _request(self: E, method: str, **requests: bool | str | None) -> E:
+        changed = {name: value for name, value in requests.items() if value != UNCHANGED}
+        vars(self).setdefault("_requests", {}).setdefault(method, {}).update(changed)
         return self

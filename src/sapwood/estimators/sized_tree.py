@@ -8,6 +8,7 @@ import numpy as np
 from .. import checks
 from .._core.thread_pool import ThreadPool
 from ..description import Sizing
+from ..docstrings import compose, entries
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
 from ..tree.criteria import CRITERIA, Task, criterion_named, scoring_named
@@ -25,13 +26,44 @@ from ..tree.plan import ClassParameters
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 from .base import Classifier, Regressor
+from .shared_docs import DATA, FITTED, GROWTH, criterion_entry, scoring_entry
 from .tree import TreeModel, grow_on_all_rows
 
 S = TypeVar("S", bound="SizedTreeModel")
 
+_SIZING = GROWTH | entries("""
+cv : int, splitter or iterable
+    A number of folds, stratified for classes; a scikit-learn splitter; or (train, test)
+    pairs of row numbers. With fewer than 10 rows or groups, 10 means one fold each.
+n_repeats : int
+    Draw the folds this many times and average, for a steadier choice on a small table.
+    It needs `cv` to be a number.
+search : {"alpha", "leaves"}
+    The sizes to compare: those on the cost-complexity pruning path, or every number of
+    leaves.
+max_leaves : int or None
+    The largest size to compare. None sets no limit for "alpha", and 100 for "leaves".
+rule : {"min", "1se"}
+    Keep the smallest tree with the least loss, or the smallest within one standard error
+    of that. "1se" gives a simpler tree that predicts about as well.
+random_state : int, NumPy generator or None
+    The seed for the folds and for `max_features`. None draws one from NumPy's global
+    generator, so that the same data may give another tree.
+n_leaves_ : int
+    The size that was chosen.
+ccp_alpha_ : float
+    The lowest alpha at which pruning leaves at most that many leaves.
+cv_results_ : dict of ndarray
+    For each size from the smallest up: "n_leaves", "alpha", "train_risk", the mean
+    held-out loss "cv_loss", its standard error "cv_se" and, for classes, the held-out
+    error rate "cv_error".
+""")
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SizedTreeModel(TreeModel):
+    """What the two cross-validated trees share."""
+
     cv: Any = DEFAULT_FOLDS
     n_repeats: int = 1
     search: str = "alpha"
@@ -43,11 +75,20 @@ class SizedTreeModel(TreeModel):
 
     stored_attributes = (*TreeModel.stored_attributes, "_grown", "cv_results_", "ccp_alpha_")
 
+    @compose(DATA, FITTED)
     def fit(self: S, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> S:
         """Grow a tree on all rows and one for each fold, and keep the size that does best.
 
-        Rows with the same value of `groups` are held out together. `y`, `sample_weight` and
-        `groups` may be names of columns of `X`.
+        Parameters
+        ----------
+        {X, y, sample_weight}
+        groups : array-like, str or None, default=None
+            A label for each row, or the name of a column of `X`. Rows of one group, such as a
+            patient's visits, are held out together. A splitter in `cv` is handed the groups.
+
+        Returns
+        -------
+        {self}
         """
         task: Task = "classification" if self._classifies else "regression"
         scoring = scoring_named(self.scoring, criterion_named(self.criterion, task))
@@ -82,6 +123,7 @@ class SizedTreeModel(TreeModel):
 
     @property
     def n_leaves_(self) -> int:
+        """The number of leaves of the tree that was kept."""
         return self.tree_.n_leaves
 
     def _sizing(self) -> Sizing:
@@ -95,14 +137,75 @@ class SizedTreeModel(TreeModel):
         return twin
 
 
+@compose(_SIZING, criterion_entry("classification"), scoring_entry("classification"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeClassifierCV(ClassParameters, SizedTreeModel, Classifier):
-    """A classification tree sized by cross-validation. See docs/sizing.md."""
+    """A classification tree whose size is chosen by cross-validation.
+
+    One tree is grown for each fold and one on all rows, however many sizes are compared. The
+    result is the last of those, pruned; `prune` moves it to another size.
+
+    Parameters
+    ----------
+    {cv, n_repeats, scoring, rule, search, max_leaves}
+    {criterion, splitter}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {class_weight, categorical_features, level_penalty, missing, max_surrogates}
+    {stop, ccp_alpha, ccp_risk}
+    {random_state, n_jobs, executor, verbose}
+
+    Attributes
+    ----------
+    {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_}
+    {classes_, class_weight_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifierCV(rule="1se").fit(data, "species")
+    >>> tree.n_leaves_
+    7
+    >>> tree.cv_results_["cv_error"][:3].round(2).tolist()
+    [0.56, 0.21, 0.06]
+    """
 
     scoring: str = "brier"
     random_state: Any = 0
 
 
+@compose(_SIZING, criterion_entry("regression"), scoring_entry("regression"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeRegressorCV(SizedTreeModel, Regressor):
-    """A regression tree sized by cross-validation. See docs/sizing.md."""
+    """A regression tree whose size is chosen by cross-validation.
+
+    One tree is grown for each fold and one on all rows, however many sizes are compared. The
+    result is the last of those, pruned; `prune` moves it to another size.
+
+    Parameters
+    ----------
+    {cv, n_repeats, scoring, rule, search, max_leaves}
+    {criterion, splitter}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {categorical_features, level_penalty, missing, max_surrogates}
+    {stop, ccp_alpha, ccp_risk}
+    {random_state, n_jobs, executor, verbose}
+
+    Attributes
+    ----------
+    {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeRegressorCV(rule="1se").fit(data, "body_mass_g")
+    >>> tree.n_leaves_
+    4
+    >>> round(tree.score(data, "body_mass_g"), 2)
+    0.85
+    """

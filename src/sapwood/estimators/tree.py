@@ -11,6 +11,7 @@ from .._core.thread_pool import ThreadPool
 from ..data import Table, TrainingData
 from ..description import Sizing, Training
 from ..description.prediction import predict_leaves
+from ..docstrings import compose
 from ..parallel import count_threads
 from ..progress import progress
 from ..tree import information, numbering
@@ -20,20 +21,33 @@ from ..tree.plan import INFORMATION_CRITERIA, ClassParameters, GrowthParameters
 from ..tree.pruning import Pruner, Results, reduce_error
 from ..tree.structure import Tree
 from .base import Classifier, Model, Regressor
+from .shared_docs import DATA, FITTED, GROWTH, NEW_ROWS, criterion_entry
 
 T = TypeVar("T", bound="TreeModel")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeModel(GrowthParameters, Model):
+    """What the estimators with one tree share."""
+
     stored_attributes: ClassVar[tuple[str, ...]] = (
         *Model.stored_attributes,
         "_distinct",
         "fill_values_",
     )
 
+    @compose(DATA, FITTED)
     def fit(self: T, X: Any, y: Any, sample_weight: Any = None) -> T:
-        """Grow the tree. `y` and `sample_weight` may be names of columns of `X`."""
+        """Grow the tree, in place of any earlier one.
+
+        Parameters
+        ----------
+        {X, y, sample_weight}
+
+        Returns
+        -------
+        {self}
+        """
         data = self._read(X, y, sample_weight)
         with (
             progress("Growing", self.verbose) as watch,
@@ -56,6 +70,7 @@ class TreeModel(GrowthParameters, Model):
 
     @property
     def tree_(self) -> Tree:
+        """The fitted tree's nodes, as read-only arrays. See `help(model.tree_)`."""
         self._require_fit()
         return self._trees[0].read_only()
 
@@ -69,21 +84,60 @@ class TreeModel(GrowthParameters, Model):
 
     @property
     def nll_(self) -> float:
-        """The training negative log-likelihood, in nats."""
+        """The training negative log-likelihood, in nats.
+
+        For the squared error it is the Gaussian's, at the variance of the residuals.
+        """
         return information.training_nll(self.tree_)
 
     def get_depth(self) -> int:
+        """The depth of the tree.
+
+        Returns
+        -------
+        int
+            The most splits between the root and a leaf.
+        """
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """The size of the tree.
+
+        Returns
+        -------
+        int
+            The number of leaves.
+        """
         return self.tree_.n_leaves
 
+    @compose(NEW_ROWS)
     def apply(self, X: Any) -> np.ndarray:
-        """The node number of the leaf that each row ends in."""
+        """The leaf that each row ends in.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Node numbers, which index the arrays of `tree_`.
+        """
         return self._leaves(X)[:, 0]
 
+    @compose(NEW_ROWS)
     def decision_path(self, X: Any) -> Any:
-        """A SciPy CSR matrix of rows by nodes, with 1 where the row passes. Needs SciPy."""
+        """The nodes that each row passes through. Needs SciPy.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_rows, n_nodes)
+            1 where the row passes, from the root to its leaf.
+        """
         from scipy.sparse import csr_matrix
 
         leaves, tree = self.apply(X), self.tree_
@@ -97,11 +151,42 @@ class TreeModel(GrowthParameters, Model):
         return Pruner(self._sizing().grown, risk)
 
     def pruning_path(self) -> Results:
-        """`ccp_alphas`, rising from 0, with the `impurities` and `n_leaves` of the tree at each."""
+        """Each `alpha` at which pruning shrinks the fitted tree.
+
+        A cross-validated model gives the path of its unpruned tree.
+
+        Returns
+        -------
+        Results
+            A dict whose entries are also attributes: the arrays `ccp_alphas`, rising from 0, and
+            the `impurities` (by `ccp_risk`) and `n_leaves` of the subtree at each.
+
+        Examples
+        --------
+        >>> import sapwood
+        >>> tree = sapwood.DecisionTreeRegressor().fit([[1], [2], [3], [4]], [0, 2, 8, 8])
+        >>> path = tree.pruning_path()
+        >>> path.ccp_alphas.round(2).tolist(), path.n_leaves.tolist()
+        ([0.0, 0.5, 12.25], [3, 2, 1])
+        """
         return self._pruner().path()
 
+    @compose(DATA)
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Results:
-        """The pruning path of a tree grown on these data. This estimator is not changed."""
+        """Grow a tree with `ccp_alpha=0` and give its path. This estimator is not changed.
+
+        For a model that is already fitted, `pruning_path` grows nothing.
+
+        Parameters
+        ----------
+        {X, y, sample_weight}
+
+        Returns
+        -------
+        Results
+            A dict whose entries are also attributes: the arrays `ccp_alphas`, rising from 0, and
+            the `impurities` (by `ccp_risk`) and `n_leaves` of the subtree at each.
+        """
         unpruned = self.__sklearn_clone__()
         unpruned.ccp_alpha = 0.0  # a subclass need not have it as a parameter
         TreeModel.fit(unpruned, X, y, sample_weight)
@@ -115,12 +200,37 @@ class TreeModel(GrowthParameters, Model):
         ic: str | None = None,
         validation: tuple[Any, ...] | None = None,
     ) -> T:
-        """A new fitted model with a subtree, chosen in exactly one of these ways.
+        """A copy of this model with a subtree, chosen by exactly one of the parameters.
 
-        alpha: the smallest subtree that minimises R(T) + alpha * leaves.
-        n_leaves: the subtree of least R(T) with exactly that many leaves.
-        ic: the subtree with the lowest "aic", "bic" or "mdl".
-        validation: (X, y) or (X, y, sample_weight), for reduced-error pruning.
+        Nothing is grown again. A cross-validated model starts from its unpruned tree, so the
+        result may also be larger.
+
+        Parameters
+        ----------
+        alpha : float or None, default=None
+            Keep the smallest subtree that minimises its risk (see `ccp_risk`) plus `alpha`
+            times its number of leaves. 0 drops the branches that gain nothing.
+        n_leaves : int or None, default=None
+            Keep the subtree of least risk with exactly this many leaves.
+        ic : {"aic", "bic", "mdl"} or None, default=None
+            Keep the subtree with the lowest information criterion. Only "mdl" pays for the
+            search over splits; the other two overfit.
+        validation : tuple or None, default=None
+            Held-out rows, as (X, y) or (X, y, sample_weight). From the leaves up, a node is
+            collapsed unless that raises their error.
+
+        Returns
+        -------
+        estimator
+            A new fitted model of the same class. This one is not changed.
+
+        Examples
+        --------
+        >>> import sapwood
+        >>> data = "examples/penguins.csv"
+        >>> tree = sapwood.DecisionTreeClassifier().fit(data, "species")
+        >>> tree.get_n_leaves(), tree.prune(n_leaves=3).get_n_leaves()
+        (15, 3)
         """
         tree = self._sizing().grown
         ways = {"alpha": alpha, "n_leaves": n_leaves, "ic": ic, "validation": validation}
@@ -169,11 +279,70 @@ def grow_on_all_rows(
     return TreeGrower(filled, pool, consume or filled is not problem).grow(weighting, seed), state
 
 
+@compose(GROWTH, criterion_entry("classification"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeClassifier(ClassParameters, TreeModel, Classifier):
-    """An exact classification tree. docs/parameters.md describes the parameters."""
+    """An exact classification tree.
+
+    Every threshold is tried, and categories and missing values need no encoding. By default
+    the tree is grown in full, and so fits noise: limit it, `prune` it, or let
+    `DecisionTreeClassifierCV` choose its size.
+
+    Parameters
+    ----------
+    {criterion, splitter}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {class_weight, categorical_features, level_penalty, missing, max_surrogates}
+    {stop, ccp_alpha, ccp_risk}
+    {random_state, n_jobs, verbose}
+
+    Attributes
+    ----------
+    {tree_, nll_}
+    {classes_, class_weight_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> data = "examples/penguins.csv"
+    >>> tree = sapwood.DecisionTreeClassifier(max_depth=2).fit(data, "species")
+    >>> tree.predict(data)[:2].tolist()
+    ['Adelie', 'Adelie']
+    >>> round(tree.score(data, "species"), 2)
+    0.96
+    """
 
 
+@compose(GROWTH, criterion_entry("regression"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeRegressor(TreeModel, Regressor):
-    """An exact regression tree. docs/parameters.md describes the parameters."""
+    """An exact regression tree.
+
+    Every threshold is tried, and categories and missing values need no encoding. By default
+    the tree is grown in full, and so fits noise: limit it, `prune` it, or let
+    `DecisionTreeRegressorCV` choose its size.
+
+    Parameters
+    ----------
+    {criterion, splitter}
+    {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {categorical_features, level_penalty, missing, max_surrogates}
+    {stop, ccp_alpha, ccp_risk}
+    {random_state, n_jobs, verbose}
+
+    Attributes
+    ----------
+    {tree_, nll_}
+    {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> X, y = [[1], [2], [3], [4]], [10, 12, 30, 34]
+    >>> tree = sapwood.DecisionTreeRegressor(max_depth=1).fit(X, y)
+    >>> tree.predict([[2.4], [2.6]]).tolist()
+    [11.0, 32.0]
+    """

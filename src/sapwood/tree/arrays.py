@@ -65,22 +65,27 @@ class TreeArrays:
 
     @property
     def node_count(self) -> int:
+        """The number of nodes, splits and leaves together."""
         return len(self.nodes)
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves."""
         return len(self.leaf_rows)
 
     @derived
     def is_split(self) -> np.ndarray:
+        """Whether each node has children."""
         return self.nodes["skip"] >= 0
 
     @derived
     def children_left(self) -> np.ndarray:
+        """Each node's left child; -1 for a leaf."""
         return np.where(self.is_split, np.arange(1, self.node_count + 1), -1)
 
     @derived
     def children_right(self) -> np.ndarray:
+        """Each node's right child; -1 for a leaf."""
         return self.children_left + np.maximum(self.nodes["skip"], 0)
 
     @derived
@@ -89,15 +94,17 @@ class TreeArrays:
 
     @property
     def parent(self) -> np.ndarray:
+        """Each node's parent; -1 for the root."""
         return self._lineage[0]
 
     @property
     def depth(self) -> np.ndarray:
+        """The number of splits above each node."""
         return self._lineage[1]
 
     @derived
     def sums(self) -> NodeSums:
-        """Each node's rows, weight, value and impurity."""
+        """Internal: each node's rows, weight, value and impurity."""
         sums = NodeSums(*node_arrays.add_up(self, CRITERIA[self.criterion].scoring))
         if len(self.node_values):
             return sums._replace(value=self.node_values[:, None], impurity=self.node_impurities)
@@ -105,13 +112,13 @@ class TreeArrays:
 
     @property
     def is_wide(self) -> bool:
-        """Whether to work in pieces, since all nodes' shares would be much to hold and wait for."""
+        """Internal: whether all nodes' shares are so many that work goes piece by piece."""
         width = self.leaf_values.shape[1]
         return width > _FEW_CLASSES and self.node_count * width > SHARES_AT_A_TIME
 
     @derived
     def totals(self) -> NodeSums:
-        """`sums`, of which a wide tree's values are left out."""
+        """Internal: `sums`, of which a wide tree's values are left out."""
         if not self.is_wide:
             return self.sums
         return replace(self, leaf_values=np.zeros((self.n_leaves, 1))).sums

@@ -22,6 +22,7 @@ class Scoring:
     task: Task
     label: str  # for its mean, in tables
     title: str  # the same in full, for plots and the report
+    summary: str  # one line, for the docstring of `scoring`
     degree: int = 0  # multiplying the target by c multiplies the loss by c to this power
 
 
@@ -30,6 +31,7 @@ class Criterion:
     task: Task
     core: str  # its name in the core, and in a fitted tree
     scoring: str  # what a sized tree is scored by; for regression its mean is also the impurity
+    summary: str  # one line, for the docstring of `criterion`
     gain_unit: float = 1.0  # the core's gain, per unit of the impurity that users see
     gain_ratio: bool = False
     uses_logarithms: bool = False  # of sums of weights, which a table can supply
@@ -40,23 +42,65 @@ class Criterion:
 
 
 SCORINGS = {
-    "brier": Scoring("classification", "Brier", "Brier score"),
-    "error": Scoring("classification", "error", "error rate"),
-    "log_loss": Scoring("classification", "log loss", "log loss"),
-    "squared_error": Scoring("regression", "MSE", "mean squared error", degree=2),
+    "brier": Scoring(
+        "classification", "Brier", "Brier score", "the squared error of the probabilities."
+    ),
+    "error": Scoring(
+        "classification",
+        "error",
+        "error rate",
+        "the error rate. With a rare class it often leaves only the root.",
+    ),
+    "log_loss": Scoring(
+        "classification",
+        "log loss",
+        "log loss",
+        "the log loss, which punishes confident mistakes most.",
+    ),
+    "squared_error": Scoring(
+        "regression", "MSE", "mean squared error", "the mean squared error.", degree=2
+    ),
 }
 
 _ENTROPY: dict[str, Any] = {"gain_unit": math.log(2), "uses_logarithms": True}
 CRITERIA = {
-    "gini": Criterion("classification", "gini", "brier", gain_unit=0.5),
-    "entropy": Criterion("classification", "entropy", "brier", **_ENTROPY),
-    "log_loss": Criterion("classification", "entropy", "brier", **_ENTROPY),
-    "misclassification": Criterion("classification", "misclassification", "brier"),
-    "gain_ratio": Criterion("classification", "entropy", "brier", gain_ratio=True, **_ENTROPY),
-    "squared_error": Criterion("regression", "squared_error", "squared_error"),
+    "gini": Criterion(
+        "classification",
+        "gini",
+        "brier",
+        "1 less the sum of the squared class shares.",
+        gain_unit=0.5,
+    ),
+    "entropy": Criterion(
+        "classification",
+        "entropy",
+        "brier",
+        "the entropy of the class shares, in bits.",
+        **_ENTROPY,
+    ),
+    "log_loss": Criterion(
+        "classification", "entropy", "brier", 'another name for "entropy".', **_ENTROPY
+    ),
+    "misclassification": Criterion(
+        "classification",
+        "misclassification",
+        "brier",
+        "the error rate, which overlooks splits that change no prediction.",
+    ),
+    "gain_ratio": Criterion(
+        "classification",
+        "entropy",
+        "brier",
+        "the entropy gain over the entropy of the split itself, as in C4.5.",
+        gain_ratio=True,
+        **_ENTROPY,
+    ),
+    "squared_error": Criterion(
+        "regression", "squared_error", "squared_error", "the variance. A leaf predicts its mean."
+    ),
 }
 # Boosting's, which users do not choose. Its trees are stored as least-squares trees of its steps.
-NEWTON = Criterion("regression", "newton", "squared_error")
+NEWTON = Criterion("regression", "newton", "squared_error", "the loss, to second order.")
 
 _NAMES = {
     (parameter, task): tuple(name for name, record in records.items() if record.task == task)

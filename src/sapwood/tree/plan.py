@@ -45,6 +45,8 @@ class GrowthParameters(ShapeParameters):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ClassParameters(GrowthParameters):
+    """What classification trees and forests take."""
+
     criterion: str = "gini"
     class_weight: Any = None
 

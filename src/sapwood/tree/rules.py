@@ -12,17 +12,64 @@ _OBLIQUE_HEAD = 2  # a count and a threshold, before an oblique rule's terms
 
 
 class Term(NamedTuple):
+    """One feature's part in the weighted sum that an oblique split tests.
+
+    Attributes
+    ----------
+    feature : int
+        The feature's index.
+    weight : float
+        Its factor, in the feature's own units.
+    fill : float
+        What a missing value counts as. If NaN, the whole sum is then missing.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> X = [[a, b] for a in range(10) for b in range(10)]
+    >>> y = [a + b > 9 for a, b in X]
+    >>> model = sapwood.DecisionTreeClassifier(splitter="oblique").fit(X, y)
+    >>> sorted(term.feature for term in model.tree_.rule(0).terms)
+    [0, 1]
+    """
+
     feature: int
     weight: float
-    fill: float  # what a missing value counts as; if NaN, the whole sum is missing
+    fill: float
 
 
 class Rule(NamedTuple):
-    """One test. A row for which it has no answer, such as an unseen level, is missing.
+    """The test at a split, or a surrogate for it, as `Tree.rule` gives it.
 
-    With `left_levels` or `right_levels` (level codes) it is a subset rule. Otherwise
-    `x <= threshold` goes left, or right if `reversed`; x is `feature` or, if there are `terms`,
-    their weighted sum, added in order from zero.
+    A row for which it has no answer, such as one with an unseen level, counts as missing.
+
+    Attributes
+    ----------
+    feature : int
+        The index of the feature that is tested; of the first, if there are `terms`.
+    threshold : float
+        `x <= threshold` goes left. NaN if the rule has levels.
+    left_levels, right_levels : tuple of int
+        For a category, the levels that go each way, as indices into the estimator's
+        `schema_.features[feature].levels`. Otherwise empty.
+    terms : tuple of Term
+        For an oblique split, x is their weighted sum, added in order from zero. Otherwise
+        empty, and x is the feature.
+    reversed : bool
+        Whether `x <= threshold` goes right instead, as a surrogate's may.
+    agreement : float
+        For a surrogate, the share of the weight that it sends the same way as the split.
+    adjusted : float
+        The same, rescaled so that sending every row to the majority side scores 0.
+
+    Examples
+    --------
+    >>> import sapwood
+    >>> X, y = [["red"], ["green"], ["blue"]], [1, 0, 1]
+    >>> model = sapwood.DecisionTreeClassifier(level_penalty=0).fit(X, y)
+    >>> rule = model.tree_.rule(0)
+    >>> [model.schema_.features[rule.feature].levels[code] for code in rule.left_levels]
+    ['green']
     """
 
     feature: int
@@ -31,7 +78,7 @@ class Rule(NamedTuple):
     right_levels: tuple[int, ...] = ()
     terms: tuple[Term, ...] = ()
     reversed: bool = False
-    agreement: float = 1.0  # of a surrogate
+    agreement: float = 1.0
     adjusted: float = 1.0
 
 
