@@ -34,7 +34,9 @@ class Problem:
     def from_data(cls, given: GrowthParameters, data: TrainingData, pool: ThreadPool) -> "Problem":
         plan = growth_plan(given, len(data.schema.used))
         if plan.criterion.check_target:
-            plan.criterion.check_target(data.target)
+            plan.criterion.check_target(
+                data.target if data.weight is None else data.target[data.weight > 0]
+            )
         factors = class_factors(getattr(given, "class_weight", None), data.classes)
         n_classes = 0 if data.classes is None else len(data.classes)
         return cls(prepare(data, pool), plan, data.target, n_classes, data.weight, factors)
