@@ -24,8 +24,6 @@ from sapwood.tree.structure import Tree
 matplotlib.use("Agg")
 
 ROOT = Path(__file__).parents[1]
-# Not documented yet. A class stands for its members too.
-PENDING = {}
 # scikit-learn fixes this signature, whose keywords are the class's own parameters.
 TAKES_ANY_KEYWORD = {"set_params"}
 # Users are handed these, and never construct them.
@@ -49,7 +47,6 @@ def public_objects():
 
 
 PUBLIC = dict(public_objects())
-DOCUMENTED = [name for name in PUBLIC if name.partition(".")[0] not in PENDING]
 
 
 def docstring(thing):
@@ -109,7 +106,7 @@ def faults(thing, needs_example):
     return found
 
 
-@pytest.mark.parametrize("name", DOCUMENTED)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_the_docstring_is_complete(name):
     assert faults(PUBLIC[name], needs_example="." not in name) == []
 
