@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 Documented = TypeVar("Documented")
 Entries = dict[str, list[str]]  # the lines of each name's entry
 
-_PLACEHOLDER = re.compile(r"^( *)\{([A-Za-z]\w*(?:, \w+)*)\}$", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"(\n *)\{([A-Za-z]\w*(?:, \w+)*)\}(?=\n|$)")
 
 
 def entries(text: str) -> Entries:
@@ -35,7 +35,9 @@ def compose(*tables: Entries) -> Callable[[Documented], Documented]:
     An entry gets the default that the signature has, so this goes above `@dataclass`, and below
     `@property`. Of two tables with the same name, the later one counts.
     """
-    known = {name: lines for table in tables for name, lines in table.items()}
+    known: Entries = {}
+    for table in tables:
+        known |= table
 
     def decorate(owner: Any) -> Any:
         if owner.__doc__ is None:  # as under `python -OO`
@@ -49,8 +51,8 @@ def compose(*tables: Entries) -> Callable[[Documented], Documented]:
             return [head, *body]
 
         def expand(found: re.Match[str]) -> str:
-            indent, names = found.groups()
-            return "\n".join(indent + line for name in names.split(", ") for line in entry(name))
+            new_line, names = found.groups()
+            return "".join([new_line + new_line.join(entry(name)) for name in names.split(", ")])
 
         owner.__doc__ = _PLACEHOLDER.sub(expand, owner.__doc__)
         return owner

@@ -65,16 +65,16 @@ class Model(Estimator):
         state: Mapping[str, Any],
     ) -> None:
         """Internal: replace any earlier fit. Of `state`, the `stored_attributes` are taken."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        for name in self.stored_attributes:
-            vars(self).pop(name, None)
-        self.schema_, self._trees, self.n_features_in_ = schema, list(trees), len(schema.features)
+        own = vars(self)  # quicker than __setattr__, which would drop the cache for each name
+        for name in [name for name in own if name[-1] == "_" or name in self.stored_attributes]:
+            del own[name]
+        own.update(schema_=schema, _trees=list(trees), n_features_in_=len(schema.features))
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         if classes is not None:
-            self.classes_, self.class_weight_ = classes, None
-        vars(self).update({name: state[name] for name in self.stored_attributes if name in state})
+            own.update(classes_=classes, class_weight_=None)
+        own.update({name: state[name] for name in self.stored_attributes if name in state})
+        object.__setattr__(self, "_cache", None)
 
     def fitted_state(self) -> dict[str, Any]:
         """Internal: the `stored_attributes` that this fit has, by name."""
@@ -83,7 +83,7 @@ class Model(Estimator):
     def _adopt_fit(self, data: TrainingData, trees: list[Tree]) -> None:
         """Take the trees that were grown on `data`."""
         self.restore_fit(data.schema, data.classes, trees, {})
-        if data.classes is not None:
+        if data.classes is not None and self.class_weight is not None:
             self.class_weight_ = fitted_factors(self.class_weight, data)
 
     def _require_fit(self) -> None:

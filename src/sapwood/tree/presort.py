@@ -31,7 +31,7 @@ class Prepared:
         return (self.columns.T if isinstance(self.columns, np.ndarray) else self.columns)[feature]
 
     def sort(self, chosen: np.ndarray, pool: ThreadPool) -> None:
-        features, sort = np.flatnonzero(chosen).astype(np.int32), kernels("presort").sort_columns
+        features, sort = chosen.nonzero()[0].astype(np.int32), kernels("presort").sort_columns
         sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, pool)
 
     def _listed(self, feature: int) -> np.ndarray:
@@ -105,7 +105,7 @@ def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
             lowest=np.zeros(width),
             used=np.array([not feature.left_out for feature in features]),
         )
-        for feature in np.flatnonzero(n_levels).tolist():
+        for feature in n_levels.nonzero()[0].tolist():
             codes = prepared.column(feature)
             codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
             prepared.codes[feature] = np.ascontiguousarray(codes, np.int32)
