@@ -51,7 +51,9 @@ def _classes(signal, count):
     return np.searchsorted(np.quantile(signal, np.arange(1, count) / count), signal)
 
 
-def draw(seed, n_rows, n_classes, kinds=("normal",) * 3, levels=(), gaps=0.0, weights="none"):
+def draw(
+    seed, n_rows, n_classes, kinds=("normal",) * 3, levels=(), missing_share=0.0, weights="none"
+):
     """Numeric columns of `kinds` and categories of `levels` levels, in a random order.
 
     The target depends on them all. With no classes it is a quantity, for odd seeds a rounded one.
@@ -65,15 +67,17 @@ def draw(seed, n_rows, n_classes, kinds=("normal",) * 3, levels=(), gaps=0.0, we
     for x in X.T:
         rank = np.unique(x, return_inverse=True)[1]
         signal += np.sin(rank / (rank.max() + 1) * rng.uniform(2, 9))
-        x[rng.random(n_rows) < gaps * rng.choice([0, 1, 1, 2])] = np.nan
+        x[rng.random(n_rows) < missing_share * rng.choice([0, 1, 1, 2])] = np.nan
     y = _classes(signal, n_classes) if n_classes else signal.round() if seed % 2 else signal
     categorical = np.flatnonzero(order >= len(kinds)).tolist()
     return Sample(X, y, WEIGHTS[weights](rng, n_rows), categorical)
 
 
-def mixed(seed, n_rows, n_classes, weights="none", gaps=0.1):
+def mixed(seed, n_rows, n_classes, weights="none", missing_share=0.1):
     """A small table with a little of everything."""
-    return draw(seed, n_rows, n_classes, ("normal", "rounded", "tied"), (4,), gaps, weights)
+    return draw(
+        seed, n_rows, n_classes, ("normal", "rounded", "tied"), (4,), missing_share, weights
+    )
 
 
 def slanted(sample):

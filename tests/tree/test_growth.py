@@ -56,7 +56,7 @@ def test_numeric_columns(verify, criterion, n_classes, weights):
 @every_task
 @pytest.mark.parametrize("missing", MISSING)
 @pytest.mark.parametrize("weights", ["none", "zeros", "tenths", "fractional"])
-def test_gaps(verify, criterion, n_classes, missing, weights):
+def test_missing_values(verify, criterion, n_classes, missing, weights):
     seed = seed_of(criterion, n_classes, missing, weights)
     rng = np.random.default_rng(seed)
     kinds = rng.choice(list(NUMBERS), 3)

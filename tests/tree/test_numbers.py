@@ -72,7 +72,7 @@ def test_the_two_zeros_are_one_value():
     assert fit([-0.0, -0.0, 0.0, 0.0], STEP).get_n_leaves() == 1
 
 
-def test_a_new_gap_goes_to_the_heavier_side():
+def test_a_new_missing_value_goes_to_the_heavier_side():
     x, y = [1, 2, 8, 9, 10], [0, 0, 1, 1, 1]
     assert fit(x, y).predict([[np.nan]]) == 1
     assert fit(x, y, [2, 2, 1, 1, 1]).predict([[np.nan]]) == 0

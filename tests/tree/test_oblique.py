@@ -43,7 +43,7 @@ def test_weights_are_in_the_units_of_the_columns():
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 @pytest.mark.parametrize("scale", [2.0**-30, 1e-9, 3.7, 1e12])
 def test_rescaling_a_column_keeps_the_partition(n_classes, scale):
-    sample = slanted(draw(0, 400, n_classes, ("normal",) * 4, gaps=0.05))
+    sample = slanted(draw(0, 400, n_classes, ("normal",) * 4, missing_share=0.05))
     scaled = sample._replace(X=sample.X * [1, scale, 1, 1])
     one, other = (s.fit(splitter="oblique", min_samples_leaf=10) for s in (sample, scaled))
     assert one.tree_.is_oblique.any()

@@ -18,10 +18,10 @@ class Tuning:
     vector: bool = HAS_AVX512  # use the modules that were compiled for AVX-512
     shared_cells: int = 40_000  # the smallest node that all threads work on together
     condensed_rows: int = 200_000  # the smallest node whose moves are kept as bits
-    dense_cells: int = 1 << 20  # the largest tally of levels by classes that is not sparse
+    dense_cells: int = 1 << 20  # the largest histogram of levels by classes that is not sparse
     carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
     sparse_share: float = 0.55  # boosting lists the cells above bin 0 if they are fewer
-    bins_per_cell: float = 0.5  # exact boosting tallies while it scans fewer bins than this
+    bins_per_cell: float = 0.5  # exact boosting uses histograms while it scans fewer bins than this
 
 
 tuning = Tuning()

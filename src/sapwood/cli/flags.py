@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ..boosting.losses import REGRESSION_LOSSES
 from ..data.options import TEXT_OPTIONS
 from ..estimators.base import Model
 from ..estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
@@ -38,10 +39,9 @@ PARAMETERS = {
 }
 READ_OPTIONS = TEXT_OPTIONS | {"categorical": str, "drop": str}
 
-_REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "quantile", "poisson")
 # The task to which each value of these parameters belongs.
 TASK_OF: dict[str, dict[str, str]] = {
-    "loss": {"log_loss": "classification"} | dict.fromkeys(_REGRESSION_LOSSES, "regression"),
+    "loss": {"log_loss": "classification"} | dict.fromkeys(REGRESSION_LOSSES, "regression"),
     "criterion": {name: criterion.task for name, criterion in CRITERIA.items()},
     "scoring": {name: scoring.task for name, scoring in SCORINGS.items()},
 }

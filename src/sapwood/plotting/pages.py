@@ -169,7 +169,9 @@ def _steps(
         listed = map(_rule_row, rules, wording.predictions(tree, leaves), shares)
         drawn = f"The {MAX_LEAVES - 1} splits that matter most. Dashed boxes split further."
         ruled = f"The {_MAX_RULES} leaves with the most rows. " * (size > _MAX_RULES)
-        ruled += "Surrogates, which come first for gaps, are left out." * bool(len(tree.surrogates))
+        ruled += "Surrogates, which come first for missing values, are left out." * bool(
+            len(tree.surrogates)
+        )
         steps.append(
             {
                 "size": plural(size, "leaf", "leaves"),

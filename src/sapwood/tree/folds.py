@@ -43,8 +43,10 @@ def _assign_groups(
     _, groups, sizes = np.unique(data.groups[rows], return_inverse=True, return_counts=True)
     main = np.zeros(len(sizes), int)
     if data.classes is not None:
-        cells, tally = np.unique(groups * len(data.classes) + data.target[rows], return_counts=True)
-        cells = cells[np.argsort(tally, kind="stable")]
+        cells, counts = np.unique(
+            groups * len(data.classes) + data.target[rows], return_counts=True
+        )
+        cells = cells[np.argsort(counts, kind="stable")]
         main[cells // len(data.classes)] = cells % len(data.classes)
     order = np.lexsort((rng.permutation(len(sizes)), -sizes, main))
     turn = np.arange(len(sizes)) % (2 * count)
