@@ -5,6 +5,7 @@ from criteria.entropy cimport entropy
 from criteria.gini cimport gini
 from criteria.misclassification cimport misclassification
 from criteria.newton cimport newton
+from criteria.poisson cimport poisson
 from criteria.squared_error cimport squared_error
 
 
@@ -17,6 +18,8 @@ cdef inline Criterion find_criterion(str name) except *:
         return misclassification()
     if name == "squared_error":
         return squared_error()
+    if name == "poisson":
+        return poisson()
     if name == "newton":
         return newton()
     raise ValueError(f"the core has no criterion {name!r}")

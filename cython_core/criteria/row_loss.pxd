@@ -1,9 +1,10 @@
 # What one prediction loses: in pruning, cross-validation, out-of-bag curves and importances.
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, log
 
 cdef enum:
-    SQUARED_ERROR, ABSOLUTE_ERROR, ERROR, BRIER, LOG_LOSS
+    SQUARED_ERROR, ABSOLUTE_ERROR, POISSON, ERROR, BRIER, LOG_LOSS
 
 cdef struct ClassPrediction:
     double share    # the probability of the true class
@@ -16,10 +17,21 @@ cdef inline int find_loss(str name) except -1:
     return {
         "squared_error": SQUARED_ERROR,
         "absolute_error": ABSOLUTE_ERROR,
+        "poisson": POISSON,
         "error": ERROR,
         "brier": BRIER,
         "log_loss": LOG_LOSS,
     }[name]
+
+
+cdef inline double half_deviance(double x) noexcept nogil:
+    """Of a count of 1 + x about a mean of 1: (1 + x) ln(1 + x) - x. Near 0, by its series."""
+    cdef double ratio = 1 + x
+    if fabs(x) < 0.02:
+        return x * x * (1 / 2.0 - x * (1 / 6.0 - x * (1 / 12.0 - x * (1 / 20.0 - x * (
+            1 / 30.0 - x * (1 / 42.0 - x * (1 / 56.0 - x * (1 / 72.0)))
+        )))))
+    return ratio * log(ratio) - (ratio - 1) if ratio > 0 else 1
 
 
 cdef inline double quantity_loss(
@@ -29,6 +41,9 @@ cdef inline double quantity_loss(
     cdef double miss = (target - value) * scale
     if loss == SQUARED_ERROR:
         return miss * (miss * weight)
+    if loss == POISSON:  # a rate of 0 has the floor that a probability has
+        value = max(value, DBL_EPSILON * target)
+        return value * scale * weight * half_deviance((target - value) / value) if value else 0
     return fabs(miss) * weight
 
 
@@ -36,5 +51,5 @@ cdef inline double class_loss(int loss, ClassPrediction prediction) noexcept nog
     if loss == BRIER:
         return max(1 - 2 * prediction.share + prediction.squares, 0)
     if loss == LOG_LOSS:
-        return 0 - log(max(prediction.share, 2.220446049250313e-16))
+        return 0 - log(max(prediction.share, DBL_EPSILON))
     return prediction.wrong

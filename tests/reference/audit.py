@@ -96,7 +96,9 @@ class Audit:
         return np.where(np.isnan(X), self.model.fill_values_, X)
 
     def _sums(self, rows):
-        return splits.row_sums(self.y[rows], self.weight[rows], self.n_classes)
+        return splits.row_sums(
+            self.y[rows], self.weight[rows], self.n_classes, self.model.criterion
+        )
 
     def _cost(self, rows):
         return splits.cost(self._sums(rows).sum(axis=0), self.model.criterion)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 MOST_LEVELS_ENUMERATED = 12
+REGRESSION = ("squared_error", "poisson")
 
 
 class Split(NamedTuple):
@@ -14,8 +15,10 @@ class Split(NamedTuple):
     spread: float  # what gain ratio divides by
 
 
-def row_sums(y, weight, n_classes):
-    """What each row adds to a node: its class's weight, or w, w·y and w·y²."""
+def row_sums(y, weight, n_classes, criterion=None):
+    """What each row adds to a node: its class's weight, or w, w·y and w·y² or w·y·ln y."""
+    if criterion == "poisson":
+        return np.column_stack([weight, weight * y, weight * y * np.log(np.where(y > 0, y, 1))])
     if n_classes:
         return np.eye(n_classes)[y] * weight[:, None]
     centred = y - np.median(y)
@@ -23,7 +26,7 @@ def row_sums(y, weight, n_classes):
 
 
 def weight_of(sums, criterion):
-    return sums[..., 0] if criterion == "squared_error" else sums.sum(axis=-1)
+    return sums[..., 0] if criterion in REGRESSION else sums.sum(axis=-1)
 
 
 def entropy(amounts):
@@ -36,6 +39,9 @@ def cost(sums, criterion):
     weight = weight_of(sums, criterion)
     if criterion == "squared_error":
         return sums[..., 2] - sums[..., 1] ** 2 / weight
+    if criterion == "poisson":
+        total = sums[..., 1]
+        return sums[..., 2] - total * np.log(np.where(total > 0, total / weight, 1))
     if criterion == "gini":
         return weight - (sums**2).sum(axis=-1) / weight
     if criterion == "misclassification":
@@ -64,7 +70,7 @@ def _level_scores(by_level, criterion):
     """Each level's mean, or its place along the first principal component of class shares."""
     weight = weight_of(by_level, criterion)
     shares = by_level / weight[:, None]
-    if criterion == "squared_error":
+    if criterion in REGRESSION:
         return shares[:, 1]
     centred = shares - np.average(shares, axis=0, weights=weight)
     strengths, directions = np.linalg.eigh(centred.T @ (centred * weight[:, None]))
@@ -78,7 +84,7 @@ def _subset_sides(by_level, criterion, limited):
     Ordering finds the best subset only when no limit on the leaves rules any out.
     """
     count = len(by_level)
-    orderable = criterion == "squared_error" or np.count_nonzero(by_level.sum(axis=0)) <= 2
+    orderable = criterion in REGRESSION or np.count_nonzero(by_level.sum(axis=0)) <= 2
     if count <= MOST_LEVELS_ENUMERATED and not (orderable and limited):
         return np.arange(1, 2 ** (count - 1))[:, None] >> np.arange(count) & 1 == 1
     scores = _level_scores(by_level, criterion)
@@ -120,7 +126,10 @@ def candidates(feature, x, sums, categorical, criterion, min_rows, min_weight):
         sums, rows = members @ sums, members @ rows
         if len(sums) < 2:
             return []
-        left = _subset_sides(sums, criterion, min_rows > 1 or min_weight > 0)
+        limited = (
+            min_rows > 1 or min_weight > 0 or (criterion == "poisson" and not sums[:, 1].all())
+        )
+        left = _subset_sides(sums, criterion, limited)
         cuts = np.full(len(left), np.nan)
     else:
         cuts, left = _numeric_sides(x)
@@ -132,6 +141,8 @@ def candidates(feature, x, sums, categorical, criterion, min_rows, min_weight):
     spreads = entropy(weight_of(sums, criterion) if categorical else weights) + 0 * gains
     fewest = np.minimum(left @ rows, ~left @ rows)
     allowed = (fewest >= min_rows) & (weights.min(axis=1) >= min_weight)
+    if criterion == "poisson":
+        allowed &= (sides[..., 1] > 0).all(axis=1)
     order = np.argsort(cuts, kind="stable")
     table = np.column_stack([cuts, gains, spreads])[order[allowed[order]]]
     return [Split(feature, *row) for row in table.tolist()]

@@ -71,6 +71,9 @@ def losses(model, X, y, scoring):
     """Each row's loss."""
     if scoring == "squared_error":
         return (model.predict(X) - y) ** 2
+    if scoring == "poisson":
+        rate = model.predict(X)
+        return y * np.log(np.where(y > 0, y / rate, 1)) - y + rate
     if scoring == "error":
         return (model.predict(X) != y) * 1.0
     shares, truth = model.predict_proba(X), y[:, None] == model.classes_
@@ -92,7 +95,9 @@ def cross_validate(sample, folds, scoring, search="alpha", max_leaves=None, **pa
     held_out = np.concatenate([test for _, test in folds])
     weight = row_weights(full, sample.y, sample.weight)[held_out]
     trees = [(sample.take(train).fit(**params), sample.take(test)) for train, test in folds]
-    names = ["train_risk", "cv_loss", "cv_se"] + ["cv_error"] * (scoring != "squared_error")
+    names = ["train_risk", "cv_loss", "cv_se"] + ["cv_error"] * (
+        scoring not in ("squared_error", "poisson")
+    )
     results = {name: [] for name in names}
     for place, size in enumerate(sizes):
         loss, wrong = [], []

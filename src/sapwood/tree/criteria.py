@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import checks
+from ..messages import message, setting
 
 Task = Literal["classification", "regression"]
 
@@ -41,6 +42,13 @@ class Criterion:
     check_target: Callable[[np.ndarray], None] | None = None  # raises if it does not suit
 
 
+def _check_counts(target: np.ndarray) -> None:
+    if (least := target.min()) < 0 or not target.any():
+        found = f"one is {least:g}" if least else "all are 0"
+        wanted = "{} needs targets of 0 or more, and some above 0; {}."
+        raise ValueError(message(wanted, setting("criterion", "poisson"), found))
+
+
 SCORINGS = {
     "brier": Scoring(
         "classification", "Brier", "Brier score", "the squared error of the probabilities."
@@ -59,6 +67,13 @@ SCORINGS = {
     ),
     "squared_error": Scoring(
         "regression", "MSE", "mean squared error", "the mean squared error.", degree=2
+    ),
+    "poisson": Scoring(
+        "regression",
+        "half deviance",
+        "half the Poisson deviance",
+        'half the Poisson deviance, with criterion="poisson".',
+        degree=1,
     ),
 }
 
@@ -97,6 +112,14 @@ CRITERIA = {
     ),
     "squared_error": Criterion(
         "regression", "squared_error", "squared_error", "the variance. A leaf predicts its mean."
+    ),
+    "poisson": Criterion(
+        "regression",
+        "poisson",
+        "poisson",
+        "half the Poisson deviance, for counts and rates. No leaf predicts 0.",
+        dispersion=0.5,
+        check_target=_check_counts,
     ),
 }
 # Boosting's, which users do not choose. Its trees are stored as least-squares trees of its steps.
