@@ -79,6 +79,8 @@ def trees() -> Iterator[Job]:
             job = Job(f"tree/{table}{suffix}", table, rows, params=params, peers=peers)
             job = aiming(job, Faster(SKLEARN, factor))
             yield job if table == "cancer" else aiming(job, Faster(FASTEST, 3), LEAN)
+    poisson = replace(tree("tree/counts/poisson", "counts"), params={"criterion": "poisson"})
+    yield aiming(poisson, Faster(SKLEARN, 20))
     yield tree("tree/dense/200", "dense", 200)
     yield DENSE_MEDIUM
     yield variant(DENSE, "tree/dense/1m", Within(DENSE_MEDIUM.name, 15), LEAN, rows=1_000_000)

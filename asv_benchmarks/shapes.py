@@ -74,6 +74,12 @@ def ascending(n: int) -> Rows:
     return Rows(X, y)
 
 
+def counts(n: int) -> Rows:
+    """Poisson counts whose mean is the friedman target."""
+    X, y = workloads.friedman(n)
+    return Rows(X, np.random.default_rng(0).poisson(np.maximum(y, 0.1)).astype(float))
+
+
 def skewed(n: int) -> Rows:
     """A target with a long right tail, which gives lopsided trees."""
     X, y = workloads.friedman(n)
@@ -131,6 +137,7 @@ TABLES: dict[str, Callable[[int], Rows]] = {
     "ties": ties,
     "sorted": ascending,
     "skewed": skewed,
+    "counts": counts,
     "float32": single_precision,
     "tailnum": lambda n: from_frame(workloads.flights_frame("tailnum"), "late"),
     "diamonds": lambda n: rdataset("ggplot2", "diamonds", "price"),
