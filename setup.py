@@ -1,6 +1,7 @@
 """Compile each cython_core/*/*.pyx into a module of sapwood._core."""
 
 import os
+import platform
 import sysconfig
 from pathlib import Path
 
@@ -17,18 +18,34 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
 flags += ["-O1", "-g1", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "-fno-wrapv"]
 
-# These modules are compiled a second time, and sapwood._core picks a build when it is imported.
-TWICE = (
-    ["gradients", "grower", "presort", "predictor", "small_trees"]
-    if sysconfig.get_platform() == "linux-x86_64"
-    else []
-)
-AVX512 = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mbmi", "-mbmi2", "-mpopcnt"]
+# These modules are compiled again for each vector build, and sapwood._core picks one at run time.
+HOT = ["gradients", "grower", "presort", "predictor", "small_trees"]
+# cython_core/common/processor.h must check for every extension that these flags allow.
+BITS = ["-mbmi", "-mbmi2", "-mpopcnt"]
+X86 = {
+    "avx2": ["-mavx2", *BITS],
+    "avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", *BITS],
+}
+ARM = {"neon": []}
 
 
-def second_source(source: Path) -> Path:
-    """Cython names a module after its file, so the second build needs a file of its own."""
-    path = Path("build", f"{source.stem}_avx512.pyx")
+def vector_builds() -> dict[str, list[str]]:
+    """The flags of the target's vector builds, or of those among them that SAPWOOD_BUILDS lists."""
+    target = sysconfig.get_platform()
+    if target.endswith("universal2"):  # such a Python on a Mac compiles for what ARCHFLAGS names
+        target = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
+    builds: dict[str, list[str]] = {}
+    if target.endswith(("x86_64", "amd64")):
+        builds = X86
+    elif target.endswith(("aarch64", "arm64")):
+        builds = ARM
+    wanted = os.environ.get("SAPWOOD_BUILDS", " ".join(builds)).split()
+    return {build: flags for build, flags in builds.items() if build in wanted}
+
+
+def source_for(build: str, source: Path) -> Path:
+    """Cython names a module after its file, so each vector build needs a file of its own."""
+    path = Path("build", f"{source.stem}_{build}.pyx")
     text = f'include "{source.relative_to(CORE).as_posix()}"\n'
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
@@ -50,7 +67,12 @@ def extension(source: Path, more_flags: list[str]) -> Extension:
 
 
 sources = sorted(CORE.glob("*/*.pyx"))
-extensions = [extension(second_source(one), AVX512) for one in sources if one.stem in TWICE]
+extensions = [
+    extension(source_for(build, source), [f"-DSAPWOOD_{build.upper()}", *build_flags])
+    for build, build_flags in vector_builds().items()
+    for source in sources
+    if source.stem in HOT
+]
 extensions += [extension(source, []) for source in sources]
 
 setup(

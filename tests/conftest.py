@@ -4,13 +4,12 @@ import os
 
 import pytest
 
-from sapwood._core import HAS_AVX512, tuning
+from sapwood._core import tuning
+from sapwood._core.builds import RUNNABLE
 from sapwood.parallel import cores
 
 pytest_plugins = ["builds", "pytester", "skips"]
 pytest.register_assert_rewrite("reference")
-
-VECTOR_CHOICES = (False, True) if HAS_AVX512 else (False,)
 
 
 @pytest.fixture
@@ -28,8 +27,8 @@ def fast_paths(monkeypatch, eager_threads):
     """
 
     def fast_paths():
-        for vector in VECTOR_CHOICES:
-            monkeypatch.setattr(tuning, "vector", vector)
+        for build in RUNNABLE:
+            monkeypatch.setattr(tuning, "simd", build)
             for n_jobs, shared_cells in ((1, 1), (2, 1), (3, 1), (2, 300)):
                 monkeypatch.setattr(tuning, "shared_cells", shared_cells)
                 monkeypatch.setattr(tuning, "condensed_rows", 1 if n_jobs == 3 else 1000)

@@ -11,7 +11,6 @@ import pytest
 ALLOWED = {
     "needs Linux",
     "needs POSIX",
-    "needs a processor with AVX-512",
     "needs rpart's results in SAPWOOD_RPART_DIR",
 }
 

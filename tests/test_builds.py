@@ -1,22 +1,75 @@
-"""The vector build is not lost without notice: all other tests would pass on the portable one."""
+"""The choice of a build. If a vector build were lost, all other tests would pass without it."""
 
-import sysconfig
+import os
+import platform
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from builds import compiled
 
-from sapwood._core import HAS_AVX512, tuning
+from sapwood._core import builds
+
+X86 = {"baseline", "avx2", "avx512"}
+ARM = {"baseline", "neon"}
+EXPECTED = {"x86_64": X86, "AMD64": X86, "aarch64": ARM, "arm64": ARM}.get(
+    platform.machine(), {"baseline"}
+)
 
 
-def test_the_avx512_build_is_compiled_for_x86_linux():
-    assert bool(compiled()["AVX-512"]) == (sysconfig.get_platform() == "linux-x86_64")
+def python(cap, *arguments):
+    env = {**os.environ, "SAPWOOD_SIMD": cap}
+    return subprocess.run([sys.executable, *arguments], env=env, capture_output=True, text=True)
 
 
-def test_the_avx512_build_is_chosen_on_a_processor_that_has_it():
-    info = Path("/proc/cpuinfo")
-    if not info.exists():
+def test_every_build_for_this_architecture_is_compiled():
+    assert set(filter(builds.is_compiled, builds.BUILDS)) == EXPECTED
+
+
+def test_the_builds_that_can_run_are_those_that_linux_reports():
+    if sys.platform != "linux":
         pytest.skip("needs Linux")
-    if not {"avx512f", "avx512dq", "avx512vl", "avx512bw"} <= set(info.read_text().split()):
-        pytest.skip("needs a processor with AVX-512")
-    assert HAS_AVX512 and tuning.vector
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    needs = {
+        "baseline": set(),
+        "neon": set(),
+        "avx2": {"avx2", "bmi1", "bmi2", "popcnt"},
+        "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"},
+    }
+    assert set(builds.RUNNABLE) == {build for build in EXPECTED if needs[build] <= flags}
+
+
+@pytest.mark.parametrize(
+    ("runnable", "chosen"),
+    [
+        ("baseline", "baseline baseline baseline baseline baseline"),
+        ("baseline neon", "neon neon neon neon baseline"),
+        ("baseline avx2", "avx2 avx2 avx2 baseline baseline"),
+        ("baseline avx2 avx512", "avx512 avx512 avx2 baseline baseline"),
+    ],
+)
+def test_the_variable_caps_the_choice_and_never_raises_it(monkeypatch, runnable, chosen):
+    monkeypatch.setattr(builds, "RUNNABLE", runnable.split())
+    for cap, build in zip(["", "avx512", "avx2", "neon", "baseline"], chosen.split(), strict=True):
+        monkeypatch.setenv("SAPWOOD_SIMD", cap)
+        assert builds.choose_build() == build
+
+
+@pytest.mark.parametrize(("cap", "build"), [("baseline",) * 2, ("avx512", builds.RUNNABLE[-1])])
+def test_only_the_build_that_the_version_names_is_loaded(cap, build):
+    script = """if True:
+        import sys, sapwood, sapwood.cli
+        sapwood.cli.main(["--version"])
+        sapwood.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
+        print(*[name for name in sys.modules if name.startswith("sapwood._core.grower")])
+    """
+    version, loaded = python(cap, "-c", script).stdout.splitlines()
+    assert version.endswith(f"({build} build)")
+    assert loaded == builds.module_name("grower", build)
+
+
+def test_an_unknown_build_is_a_mistake_on_the_command_line():
+    done = python("sse9", "-m", "sapwood", "--version")
+    assert (done.returncode, done.stdout) == (2, "")
+    (line,) = done.stderr.splitlines()
+    assert "SAPWOOD_SIMD is 'sse9'" in line and "baseline, neon, avx2, avx512" in line

@@ -27,5 +27,5 @@ def test_a_missing_dependency_fails_under_ci_and_skips_elsewhere(way, pytester, 
 
 def test_a_missing_processor_feature_skips_under_ci(pytester, monkeypatch):
     monkeypatch.setenv("CI", "true")
-    source = "def test(): pytest.skip('needs a processor with AVX-512')"
+    source = "def test(): pytest.skip('needs Linux')"
     run(pytester, source).assert_outcomes(skipped=1)

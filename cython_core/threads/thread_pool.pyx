@@ -7,21 +7,6 @@ from cpython.exc cimport PyErr_CheckSignals
 from common.base cimport atomic_get, atomic_set, intp
 from threads.task_queue cimport TaskQueue, idle, now, run_unclaimed
 
-cdef extern from *:
-    """
-    #if defined(__x86_64__)
-    #define supports_avx512() (__builtin_cpu_supports("avx512dq") && \\
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    #else
-    #define supports_avx512() 0
-    #endif
-    """
-    bint supports_avx512()
-
-
-def has_avx512():
-    return supports_avx512()
-
 
 cdef class ThreadPool:
     """The calling thread and `threads - 1` workers, for the length of a `with` block.

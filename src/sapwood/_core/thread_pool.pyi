@@ -1,7 +1,5 @@
 from collections.abc import Callable
 
-def has_avx512() -> bool: ...
-
 class ThreadPool:
     threads: int
     def __init__(self, threads: int = 1, watch: Callable[[float], None] | None = None) -> None: ...

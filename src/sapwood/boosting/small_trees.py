@@ -63,7 +63,7 @@ def lay_out(trees: list[Tree]) -> Layout | None:
 def pays(predictor: Predictor, n_rows: int) -> bool:
     """Ranking a row's values costs about six steps each, and needs wide vectors to earn it back."""
     return (
-        tuning.vector
+        tuning.simd != "baseline"
         and n_rows >= _FEWEST_ROWS
         and predictor.steps > 6 * sum(predictor.features_used)
     )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from .._core import tuning
 from .._version import __version__
 from . import terminal
 from .evaluate import evaluate
@@ -18,11 +19,25 @@ from .show import report, show
 MISTAKE, FAILED, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
 
 
+def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    build = tuning.simd  # every command passes here, so a bad SAPWOOD_SIMD stops it at once
+    if asked:
+        click.echo(f"sapwood, version {__version__} ({build} build)")
+        context.exit()
+
+
 @click.group(
     commands=[fit, predict, evaluate, show, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, prog_name="sapwood")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and the build in use, and exit.",
+)
 def commands() -> None:
     """Exact decision trees, forests and boosting, straight from a file."""
 

@@ -1,0 +1,11 @@
+"""What the processor can do."""
+
+cdef extern from "common/processor.h":
+    bint runs_neon()
+    bint runs_avx2()
+    bint runs_avx512()
+
+
+def vector_builds():
+    """For each vector build, from the narrowest to the widest, whether it can run here."""
+    return {"neon": runs_neon(), "avx2": runs_avx2(), "avx512": runs_avx512()}
