@@ -171,4 +171,7 @@ def test_each_criterion_and_scoring_is_in_the_help_and_settles_the_task(run, wri
     described = run("fit --help").out.split(f"  --{name} ")[1].split("\n  --")[0]
     for value, record in records.items():
         assert value in described
-        assert f"Task: {record.task}" in run(f"fit t.csv --target y --{name} {value}").out
+        flags = f"--{name} {value}"
+        if name == "scoring" and value in CRITERIA:  # a criterion's own loss goes only with it
+            flags += f" --criterion {value}"
+        assert f"Task: {record.task}" in run(f"fit t.csv --target y {flags}").out
