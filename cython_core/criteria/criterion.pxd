@@ -38,12 +38,16 @@ ctypedef void (*Prepare)(
     const Targets* targets, const Slots* slots, const Statistics* stats
 ) noexcept nogil
 
+ctypedef void (*Finish)(
+    const Targets* targets, const Slots* slots, Statistics* stats
+) noexcept nogil
+
 ctypedef void (*Form)(const Statistics* stats, double* form) noexcept nogil
 
 ctypedef double (*LeafCost)(const Targets* targets, const Statistics* stats) noexcept nogil
 
 cdef enum:  # the formulas that splitters/gain_estimate.pxd knows
-    NOT_ESTIMATED, ESTIMATE_SQUARES, ESTIMATE_ENTROPY
+    NOT_ESTIMATED, ESTIMATE_SQUARES, ESTIMATE_ENTROPY, ESTIMATE_POISSON
 
 cdef struct Criterion:
     Measure measure
@@ -52,6 +56,7 @@ cdef struct Criterion:
     Noise noise
     Impurity impurity   # required too, if it has classes
     Prepare prepare     # fills the slots' residuals before a search, if `measure` did not
+    Finish finish_leaf  # works out what `measure` left because only a leaf needs it
     Form fill_form      # weights for a bound on the gain: see sorted_scan.scan_squares
     LeafCost leaf_cost  # of one more leaf, which every gain leaves out and a split must repay
     bint by_squares     # with `by_moments`, the gain is the fall in the sum of squares

@@ -3,35 +3,68 @@
 # As for squared error, a side is summed up by d, the excess of its sum over the sum e that the
 # node's mean gives it. Its part of the gain is e times half_deviance(d / e). A side that sums to
 # 0 would predict a rate of 0, and is not allowed.
+#
+# half_deviance(x) is at most x² / 2 above 0, and x² / (2 + x) below. So the gain is at most half
+# the chi-square with the lower side's e reduced by |d| / 2. The vector estimate uses that too.
 
 from libc.math cimport INFINITY
 
 from common.base cimport intp
-from criteria.criterion cimport Criterion, new_criterion, residual_noise
+from criteria.criterion cimport ESTIMATE_POISSON, Criterion, new_criterion
 from criteria.row_loss cimport half_deviance
 from criteria.squared_error cimport measure_squares
 from criteria.statistics cimport ClassVectors, Slots, Statistics, Targets, weight_at
 from splitters.sorted_scan cimport scan_moments
 from splitters.split cimport Cuts, Split
 
+cdef enum:
+    FEW_ROWS = 4  # more are seldom split into pure halves
+
+
+cdef inline void add_up_deviance(
+    const Targets* targets, const Slots* slots, Statistics* stats
+) noexcept nogil:
+    cdef double mean = stats.value, inverse = 1 / mean, deviance = 0
+    cdef intp i
+    for i in range(stats.n if stats.impurity else 0):
+        deviance += weight_at(slots.weights, i) * half_deviance(
+            (targets.values[slots.rows[i]] - mean) * inverse
+        )
+    stats.impurity = mean * deviance
+
 
 cdef inline bint measure(
     const Targets* targets, const Slots* slots, Statistics* stats, ClassVectors* vectors
 ) noexcept nogil:
-    """`extra` becomes a sum that tells a side of zeros from any other, through the rounding."""
+    """The deviance takes a logarithm a row, so chi-square stands for it in all but small nodes.
+
+    `extra` becomes a sum that tells a side of zeros from any other, through the rounding.
+    """
     if not measure_squares(targets, slots, stats, vectors):
         return False
-    cdef double mean = stats.value, inverse = 1 / mean, deviance = 0, least = INFINITY
-    cdef double count, weight
+    cdef double count, least = INFINITY
     cdef intp i
     for i in range(stats.n):
-        count, weight = targets.values[slots.rows[i]], weight_at(slots.weights, i)
-        deviance += weight * half_deviance((count - mean) * inverse)
-        least = min(least, count * weight if count > 0 else INFINITY)
-    stats.impurity = mean * deviance
-    stats.tolerance = 1e-12 * stats.impurity
-    stats.extra = max(least / 2, 4e-16 * (stats.n + 16) * mean * stats.weight)
+        count = targets.values[slots.rows[i]]
+        least = min(least, count * weight_at(slots.weights, i) if count > 0 else INFINITY)
+    stats.extra = max(least / 2, 4e-16 * (stats.n + 16) * stats.value * stats.weight)
+    stats.impurity /= stats.value
+    stats.tolerance = 5e-13 * stats.impurity
+    if stats.n <= FEW_ROWS:
+        add_up_deviance(targets, slots, stats)
     return True
+
+
+cdef inline void finish_leaf(
+    const Targets* targets, const Slots* slots, Statistics* stats
+) noexcept nogil:
+    if stats.n > FEW_ROWS:
+        add_up_deviance(targets, slots, stats)
+
+
+cdef inline double noise(const Statistics* stats, double best_gain) noexcept nogil:
+    """Half the dispersion that the split leaves, which chi-square estimates."""
+    return max(stats.impurity / 2 - best_gain, 0) / stats.n
 
 
 cdef inline double mean_of(const Statistics* stats) noexcept nogil:
@@ -49,15 +82,25 @@ cdef inline double gain(
     return right * half_deviance(d / right) + left * half_deviance(-d / left)
 
 
+cdef inline double bound(
+    const Targets* targets, const Statistics* stats, double weight, const double* sums
+) noexcept nogil:
+    cdef double d = sums[0] - weight * (stats.sum / stats.weight)
+    cdef double right = weight * mean_of(stats) + min(d, 0) / 2
+    cdef double left = (stats.weight - weight) * mean_of(stats) - max(d, 0) / 2
+    return d * d * (right + left) / (2 * right * left) + stats.tolerance if left > 0 else INFINITY
+
+
 cdef inline Split scan(
     const Targets* targets, const Slots* slots, const Statistics* stats, const Cuts* cuts,
     ClassVectors* vectors, double min_gain,
 ) noexcept nogil:
     """The gain is at most Pearson's chi-square, which is the squares over the mean."""
-    return scan_moments(gain, mean_of(stats), targets, slots, stats, cuts, min_gain)
+    return scan_moments(gain, bound, mean_of(stats), targets, slots, stats, cuts, min_gain)
 
 
 cdef inline Criterion poisson() noexcept nogil:
-    cdef Criterion criterion = new_criterion(measure, gain, scan, residual_noise)
-    criterion.can_be_pure = True
+    cdef Criterion criterion = new_criterion(measure, gain, scan, noise)
+    criterion.can_be_pure, criterion.estimate = True, ESTIMATE_POISSON
+    criterion.finish_leaf = finish_leaf
     return criterion

@@ -36,7 +36,7 @@ cdef inline bint measure_squares(
         residuals[i] = d * weight_at(weights, i)
         squares += d * residuals[i]
     stats.value, stats.weight, stats.sum, stats.by_moments = origin + mean, weight, 0, True
-    stats.impurity, stats.tolerance = squares, 1e-12 * squares
+    stats.impurity, stats.squares, stats.tolerance = squares, squares, 1e-12 * squares
     return size > 0
 
 
@@ -58,7 +58,7 @@ cdef inline Split squares_scan(
     const Targets* targets, const Slots* slots, const Statistics* stats, const Cuts* cuts,
     ClassVectors* vectors, double min_gain,
 ) noexcept nogil:
-    return scan_moments(squares_gain, 1, targets, slots, stats, cuts, min_gain)
+    return scan_moments(squares_gain, NULL, 1, targets, slots, stats, cuts, min_gain)
 
 
 cdef inline Criterion squared_error() noexcept nogil:

@@ -46,6 +46,7 @@ cdef struct Statistics:
     intp n
     double weight
     double sum        # of residuals
+    double squares    # for regression, the weighted sum of their squares
     double value      # what the node predicts as a leaf, unless it has classes
     double impurity   # times weight, in the unit of the gains
     double tolerance  # gains closer than this are tied

@@ -11,9 +11,10 @@ from criteria.statistics cimport GradientPair, hessian_of, slots_from
 from grower.apply_split cimport queue_threshold
 from grower.growing_tree cimport Content, GrowingNode, Leaf
 from grower.partition cimport (
-    VECTOR, Moves, add_class_bits, condense_moves, keep_class_bits, move_rows, split_span,
+    Moves, add_class_bits, condense_moves, keep_class_bits, move_rows, split_span,
 )
 from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
+from simd.simd cimport LANES
 from splitters.gain_estimate cimport uses_class_bits
 from splitters.histogram cimport add_histogram, build_histogram
 from threads.task_queue cimport poll_interrupts, run_tasks
@@ -63,6 +64,8 @@ cdef inline void close_leaf(
     const Context* context, ThreadScratch* scratch, OpenNode* node
 ) noexcept nogil:
     cdef Content* content = &node.growing.content
+    if context.criterion.finish_leaf != NULL:
+        context.criterion.finish_leaf(&context.targets, &node.slots, &node.stats)
     node.growing.leaf_rows = <int32_t>node.stats.n
     if context.targets.n_classes == 2:
         content.class_weights[0] = node.stats.counts[0]
@@ -147,7 +150,7 @@ cdef inline int make_children(
     cdef OpenNode* right = new_open_node(context, scratch)
     cdef intp n = node.stats.n
     cdef bint condensed = (
-        VECTOR and context.features.lists != NULL and context.targets.n_classes <= 2
+        LANES > 1 and context.features.lists != NULL and context.targets.n_classes <= 2
         and context.settings.condensed_rows <= n < 1 << 24
     )
     cdef uint32_t* move = node.slots.moves

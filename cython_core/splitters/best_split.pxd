@@ -10,7 +10,7 @@ from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from splitters.categorical cimport best_level_split
 from splitters.gain_estimate cimport (
     NO_ESTIMATE, GainEstimate, can_estimate, estimate_error, estimate_gains, estimate_with_missing,
-    prepare_estimate,
+    is_only_a_bound, prepare_estimate,
 )
 from splitters.histogram cimport best_binned_split
 from splitters.numeric cimport best_sorted_split
@@ -113,6 +113,22 @@ cdef inline int search_task(void* argument, intp candidate, int thread) except -
     return poll_interrupts(search.context.queue, thread)
 
 
+cdef inline intp scan_highest_bound(
+    const Search* search, ThreadScratch* scratch, double top
+) noexcept nogil:
+    """A bound promises no gain, so find one that the other features must beat."""
+    cdef intp candidate = 0
+    while search.gains[candidate] != top:
+        candidate += 1
+    cdef const Span* span = &search.node.spans[search.candidates[candidate]]
+    cdef Split* split = &search.splits[candidate]
+    if is_estimated(search, search.candidates[candidate]):
+        split[0] = best_sorted_split(search.context, scratch, search.node, span, 0.75 * top)
+        if not split.gain >= 0.75 * top + search.node.stats.tolerance:  # ties must be seen too
+            split[0] = best_sorted_split(search.context, scratch, search.node, span, -INFINITY)
+    return candidate
+
+
 cdef inline intp pick_by_gain(
     const Search* search, ThreadScratch* scratch, intp count
 ) noexcept nogil:
@@ -127,15 +143,19 @@ cdef inline intp pick_by_gain(
         return -1
     cdef double error = estimate_error(search.context, node, &search.estimate, max(top, 0))
     cdef double min_gain = top - error - tolerance
+    cdef intp scanned = -1
+    if is_only_a_bound(&search.estimate):
+        scanned = scan_highest_bound(search, scratch, top)
+        min_gain = search.splits[scanned].gain - tolerance
     for candidate in range(count):
-        if search.gains[candidate] + error < min_gain:
+        if search.gains[candidate] + error < min_gain or search.gains[candidate] == -INFINITY:
             continue
         split, feature = &search.splits[candidate], search.candidates[candidate]
-        if is_estimated(search, feature):
+        if candidate != scanned and is_estimated(search, feature):
             split[0] = best_sorted_split(
                 search.context, scratch, node, &node.spans[feature], min_gain
             )
-        if split.gain >= min_gain:
+        if split.gain >= min_gain and split.gain > -INFINITY:
             winner, min_gain = candidate, split.gain + tolerance + 1e-300
             if is_perfect(search.context, node, min_gain):
                 break

@@ -1,42 +1,33 @@
-# Estimate each feature's best gain sixteen cuts at a time, within a known error, so that only
-# the features which could win need the exact scan.
+# Estimate each feature's best gain a vector of cuts at a time, within a known error, so that
+# only the features which could win need the exact scan.
 
 from libc.math cimport INFINITY, ceil, sqrt
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
-from common.base cimport intp
+from common.base cimport bits_of, double_of, intp
 from common.sorted_list cimport Span
 from criteria.classes cimport is_packed, pack
-from criteria.criterion cimport ESTIMATE_ENTROPY, NOT_ESTIMATED
-from criteria.statistics cimport Statistics
+from criteria.criterion cimport ESTIMATE_ENTROPY, ESTIMATE_POISSON, ESTIMATE_SQUARES, NOT_ESTIMATED
+from criteria.statistics cimport Statistics, Targets
 from grower.state cimport Context, OpenNode, ThreadScratch
+from simd.simd cimport LANES, inlined
+from splitters.estimate_scan cimport (
+    BY_CLASS_BIT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_SUMS, ESTIMATE_CLASSES,
+    EstimateInputs, scan_estimates,
+)
 from splitters.numeric cimport Ordered, best_with_missing, ordered_list
 from splitters.split cimport Split, no_split
-
-cdef extern from "simd/avx512.h" nogil:
-    enum:
-        BY_CLASS_BIT, BY_LABELS, BY_WEIGHTED_CLASS, BY_SUMS, BY_WEIGHTED_SUMS, ESTIMATE_CLASSES
-    ctypedef struct EstimateInputs:
-        const int32_t* table
-        const int32_t* weights
-        const float* xlogx
-        int32_t n_slots, weight, n_classes
-        int32_t[16] counts
-        double[16] shares
-    const bint VECTOR
-    float max_gain(
-        const EstimateInputs* inputs, int kind, bint entropy, const uint32_t* entries,
-        int64_t length, int64_t first, int64_t last,
-    )
 
 cdef enum:
     NO_ESTIMATE = -1
 
 cdef struct GainEstimate:
     int kind
-    bint entropy
+    int formula
     EstimateInputs inputs
-    double unit  # of the rounded residuals
+    double scale     # from a score to a gain per unit of weight
+    double drift     # how far rounding can move the square root of a gain
+    double relative  # and, beside that, a gain itself
     intp min_samples_leaf
 
 cdef struct EstimatedList:
@@ -47,30 +38,93 @@ cdef struct EstimatedList:
 cdef inline bint uses_class_bits(const Context* context, const OpenNode* node) noexcept nogil:
     """Whether this node's entries need their CLASS bit."""
     return (
-        VECTOR
+        LANES > 1
         and context.slots.weights == NULL
         and node.stats.n_present == 2
         and context.criterion.estimate != NOT_ESTIMATED
     )
 
 
-cdef inline double round_residuals(const OpenNode* node) noexcept nogil:
-    """Round the running sum, not each residual, so that the rounded ones add up to zero too."""
-    cdef const double* residual = node.slots.residuals
-    cdef const double* weight = node.slots.weights
-    cdef int32_t* quantised = node.slots.quantised
-    cdef double unit = sqrt(node.stats.weight * node.stats.impurity) / (1 << 30)
+cdef inline double least_of(const double* weights, intp n) noexcept nogil:
+    """Positive doubles are ordered as their bits are, and integers vectorise."""
+    cdef int64_t least = <int64_t>bits_of(INFINITY)
+    cdef intp i
+    for i in range(n):
+        least = min(least, <int64_t>bits_of(weights[i]))
+    return double_of(least)
+
+
+cdef inline int32_t quantise(
+    const double* values, intp n, double unit, int32_t* quantised
+) noexcept nogil:
+    """Round the running sum, not each value, so that the total is right too. Returns that."""
     cdef double scale = 1 / unit, total = 0
     cdef int32_t before = 0
     cdef intp i
-    for i in range(node.stats.n):
-        total += residual[i]
+    for i in range(n):
+        total += values[i]
         quantised[i] = <int32_t>(total * scale) - before
         before += quantised[i]
-    if weight != NULL:
-        for i in range(node.stats.n):
-            node.slots.quantised_weights[i] = <int32_t>weight[i]
-    return unit
+    return before
+
+
+cdef inline int quantise_sums(
+    const Targets* targets, const OpenNode* node, GainEstimate* estimate
+) noexcept nogil:
+    """Round the residuals, and any fractional weights. Returns the kind of estimate.
+
+    Each rounded residual is off by under 2 units, and each weight by under 1.
+    """
+    cdef const Statistics* stats = &node.stats
+    cdef const double* weights = node.slots.weights
+    cdef double lightest = 1, weight_unit = 1, factor = 1
+    cdef intp i, n = stats.n
+    if weights != NULL and not targets.integer_weights:
+        lightest, weight_unit = least_of(weights, n), stats.weight / (1 << 30)
+        estimate.relative += 3 * weight_unit / lightest
+    if estimate.formula == ESTIMATE_POISSON:
+        factor = 0.5 / stats.value
+    cdef double unit = sqrt(stats.weight * stats.squares) / (1 << 30)
+    estimate.drift = 2 * sqrt(n * factor / lightest) * unit
+    if estimate.formula == ESTIMATE_POISSON:  # whose sides count as little as half their weight
+        estimate.inputs.softening = <float>(factor * unit / weight_unit)
+        estimate.relative += 12 * factor * unit / lightest
+        estimate.drift *= 2
+    if not (estimate.relative < 0.1 and unit > 1e-100):
+        return NO_ESTIMATE
+    estimate.scale *= factor * (unit / weight_unit) * (unit / weight_unit)
+    quantise(node.slots.residuals, n, unit, node.slots.quantised)
+    if weights == NULL:
+        return BY_SUMS
+    if targets.integer_weights:
+        for i in range(n):
+            node.slots.quantised_weights[i] = <int32_t>weights[i]
+    else:
+        estimate.inputs.weight = quantise(weights, n, weight_unit, node.slots.quantised_weights)
+    return BY_WEIGHTED_SUMS
+
+
+cdef inline int quantise_classes(const OpenNode* node, GainEstimate* estimate) noexcept nogil:
+    """Two classes with fractional weights, rounded to within a unit. Returns the kind."""
+    cdef const double* weights = node.slots.weights
+    cdef const uint16_t* labels = node.slots.labels
+    cdef int32_t* packed = node.slots.quantised
+    cdef intp i, n = node.stats.n
+    cdef double unit = node.stats.weight / (1 << 29), lightest = least_of(weights, n)
+    cdef double scale = 1 / unit
+    cdef int32_t total = 0, ones = 0
+    estimate.relative += 3 * unit / lightest
+    if not estimate.relative < 0.1:
+        return NO_ESTIMATE
+    for i in range(n):
+        packed[i] = pack(weights[i] * scale, labels[i])
+        total += packed[i] >> 1
+        ones += packed[i] >> 1 & -(packed[i] & 1)
+    estimate.inputs.weight, estimate.inputs.shares[1] = total, ones / <double>total
+    # Single precision, the rounded weights of a side, and the share that all of them move.
+    estimate.drift = (5e-7 * node.stats.weight + sqrt(<double>n) * unit) / sqrt(lightest)
+    estimate.drift += n * unit / sqrt(node.stats.weight)
+    return BY_WEIGHTED_CLASS
 
 
 cdef inline void pack_classes(const OpenNode* node) noexcept nogil:
@@ -96,7 +150,8 @@ cdef inline void prepare_estimate(
     cdef const Statistics* stats = &node.stats
     estimate.kind = NO_ESTIMATE
     if (
-        not VECTOR or context.features.lists == NULL or not context.targets.integer_weights
+        LANES == 1 or context.features.lists == NULL
+        or not (context.targets.integer_weights or stats.by_moments)
         or stats.n < 3 or context.settings.gain_ratio or context.settings.oblique
         or stats.n_present > ESTIMATE_CLASSES or context.criterion.estimate == NOT_ESTIMATED
         or (context.settings.limits.min_weight_leaf > 0 and context.slots.weights != NULL)
@@ -110,73 +165,104 @@ cdef inline void prepare_estimate(
         context.settings.limits.min_samples_leaf,
         <intp>ceil(context.settings.limits.min_weight_leaf),
     )
-    estimate.entropy, estimate.unit = context.criterion.estimate == ESTIMATE_ENTROPY, 1
+    estimate.formula, estimate.scale = context.criterion.estimate, 1
+    estimate.drift, estimate.relative = 4e-5, 2e-4
     if uses_class_bits(context, node):
         estimate.kind = BY_CLASS_BIT
-    elif context.targets.n_classes and (context.slots.weights == NULL or stats.by_moments):
-        estimate.kind = BY_LABELS if context.slots.weights == NULL else BY_WEIGHTED_CLASS
-        if not is_packed(&context.targets):
-            pack_classes(node)
-    elif stats.by_moments and stats.impurity > 1e-200:
-        estimate.kind = BY_SUMS if context.slots.weights == NULL else BY_WEIGHTED_SUMS
-        estimate.unit = round_residuals(node)
+    elif context.targets.n_classes and context.slots.weights == NULL:
+        estimate.kind, estimate.scale = BY_LABELS, 0.5
+        pack_classes(node)
+    elif context.targets.n_classes and context.targets.integer_weights:
+        if stats.by_moments:
+            estimate.kind, estimate.drift = BY_WEIGHTED_CLASS, 5e-7 * stats.weight
+            if not is_packed(&context.targets):
+                pack_classes(node)
+    elif context.targets.n_classes:
+        estimate.kind = quantise_classes(node, estimate)
+    else:
+        estimate.kind = quantise_sums(&context.targets, node, estimate)
 
 
 cdef inline double estimate_error(
     const Context* context, const OpenNode* node, const GainEstimate* estimate, double gain
 ) noexcept nogil:
-    """How far an estimate of at most `gain` can lie from the truth."""
-    cdef double drift = 4e-5  # how far the square root of a gain can
+    """How far an estimate of at most `gain` can lie from the truth, or from its bound."""
     if estimate.kind == NO_ESTIMATE:
         return 0
-    if estimate.entropy:
+    if estimate.formula == ESTIMATE_ENTROPY:
         return 5e-7 * node.stats.n_present * (1 + context.targets.xlogx[node.stats.n])
-    if estimate.kind == BY_WEIGHTED_CLASS:
-        drift = 5e-7 * node.stats.weight
-    elif estimate.kind >= BY_SUMS:  # each rounded residual is off by under 2 units
-        drift = 2 * sqrt(<double>node.stats.n) * estimate.unit
-    return 2e-4 * gain + 3 * drift * (sqrt(gain) + drift)
+    return estimate.relative * gain + 3 * estimate.drift * (sqrt(gain) + estimate.drift)
+
+
+cdef inline bint is_only_a_bound(const GainEstimate* estimate) noexcept nogil:
+    return estimate.kind != NO_ESTIMATE and estimate.formula == ESTIMATE_POISSON
+
+
+cdef inline inlined estimate_lists(
+    const GainEstimate* estimate, int kind, int formula, const Statistics* stats,
+    const Span* spans, const int32_t* features, intp count, double* gains,
+) noexcept nogil:
+    cdef double score, scale = estimate.scale * stats.weight
+    cdef intp i, last, first = estimate.min_samples_leaf
+    cdef Span span
+    for i in range(count):
+        span, score = spans[features[i]], -INFINITY
+        last = min(span.length, stats.n - first)
+        if first <= last:
+            scan_estimates(
+                &estimate.inputs, kind, formula, span.entries, span.length, first, last, &score
+            )
+        gains[i] = stats.impurity + score if formula == ESTIMATE_ENTROPY else score * scale
 
 
 cdef inline void estimate_gains(
     const GainEstimate* estimate, const Statistics* stats, const Span* spans,
     const int32_t* features, intp count, double* gains,
 ) noexcept nogil:
-    """The estimated gains of some lists. The estimate's inputs must be set from `stats`."""
-    cdef const EstimateInputs* inputs = &estimate.inputs
-    cdef int kind = estimate.kind
-    cdef double score
-    cdef double scale = stats.weight * (0.5 if kind == BY_LABELS else estimate.unit * estimate.unit)
-    cdef intp i, last, length, first = estimate.min_samples_leaf
-    cdef const uint32_t* entries
-    for i in range(count):
-        entries, length = spans[features[i]].entries, spans[features[i]].length
-        last = min(length, stats.n - first)
-        if last < first:
-            score = -INFINITY
-        elif estimate.entropy and kind == BY_CLASS_BIT:
-            score = max_gain(inputs, BY_CLASS_BIT, True, entries, length, first, last)
-        elif estimate.entropy:
-            score = max_gain(inputs, BY_LABELS, True, entries, length, first, last)
-        elif kind == BY_CLASS_BIT:
-            score = max_gain(inputs, BY_CLASS_BIT, False, entries, length, first, last)
-        elif kind == BY_SUMS:
-            score = max_gain(inputs, BY_SUMS, False, entries, length, first, last)
-        elif kind == BY_LABELS:
-            score = max_gain(inputs, BY_LABELS, False, entries, length, first, last)
-        elif kind == BY_WEIGHTED_CLASS:
-            score = max_gain(inputs, BY_WEIGHTED_CLASS, False, entries, length, first, last)
-        else:
-            score = max_gain(inputs, BY_WEIGHTED_SUMS, False, entries, length, first, last)
-        gains[i] = stats.impurity + score if estimate.entropy else score * scale
+    """The estimated gains of some lists. The estimate's inputs must be set from `stats`.
+
+    Each call has constants, so that it is compiled for that case alone.
+    """
+    cdef int kind = estimate.kind, formula = estimate.formula
+    if LANES == 1:
+        pass
+    elif formula == ESTIMATE_ENTROPY and kind == BY_CLASS_BIT:
+        estimate_lists(
+            estimate, BY_CLASS_BIT, ESTIMATE_ENTROPY, stats, spans, features, count, gains
+        )
+    elif formula == ESTIMATE_ENTROPY:
+        estimate_lists(estimate, BY_LABELS, ESTIMATE_ENTROPY, stats, spans, features, count, gains)
+    elif formula == ESTIMATE_POISSON and kind == BY_SUMS:
+        estimate_lists(estimate, BY_SUMS, ESTIMATE_POISSON, stats, spans, features, count, gains)
+    elif formula == ESTIMATE_POISSON:
+        estimate_lists(
+            estimate, BY_WEIGHTED_SUMS, ESTIMATE_POISSON, stats, spans, features, count, gains
+        )
+    elif kind == BY_CLASS_BIT:
+        estimate_lists(
+            estimate, BY_CLASS_BIT, ESTIMATE_SQUARES, stats, spans, features, count, gains
+        )
+    elif kind == BY_SUMS:
+        estimate_lists(estimate, BY_SUMS, ESTIMATE_SQUARES, stats, spans, features, count, gains)
+    elif kind == BY_LABELS:
+        estimate_lists(estimate, BY_LABELS, ESTIMATE_SQUARES, stats, spans, features, count, gains)
+    elif kind == BY_WEIGHTED_CLASS:
+        estimate_lists(
+            estimate, BY_WEIGHTED_CLASS, ESTIMATE_SQUARES, stats, spans, features, count, gains
+        )
+    else:
+        estimate_lists(
+            estimate, BY_WEIGHTED_SUMS, ESTIMATE_SQUARES, stats, spans, features, count, gains
+        )
 
 
 cdef inline bint can_estimate(
     const Context* context, const GainEstimate* estimate, const Span* span
 ) noexcept nogil:
-    """Leaving out missing rows would move the mean that the rounded residuals are centred on."""
+    """Leaving out missing rows would change the totals that rounded values add up to."""
     return estimate.kind != NO_ESTIMATE and not (
-        span.missing and context.settings.use_surrogates and estimate.kind >= BY_SUMS
+        span.missing and context.settings.use_surrogates
+        and (estimate.kind >= BY_SUMS or not context.targets.integer_weights)
     )
 
 

@@ -38,8 +38,8 @@ cdef inline Split scan_every_cut(
 
 
 cdef inline Split moments_loop(
-    Gain gain, double ratio, const Targets* targets, const Slots* slots, const Weight* weights,
-    const Statistics* stats, const Cuts* cuts, double min_gain,
+    Gain gain, Gain bound, double ratio, const Targets* targets, const Slots* slots,
+    const Weight* weights, const Statistics* stats, const Cuts* cuts, double min_gain,
 ) noexcept nogil:
     cdef const uint32_t* entries = cuts.entries
     cdef const double* residuals = slots.residuals
@@ -57,6 +57,8 @@ cdef inline Split moments_loop(
         if rarely(not d * d < reach * side * (total_weight - side)):
             if may_cut(cuts, stats, i + 1, weight):
                 part = total
+                if bound != NULL and bound(targets, stats, weight, &part) < min_gain:
+                    continue
                 d = gain(targets, stats, weight, &part)
                 accept(&best, &min_gain, stats, d, i + 1, weight, total)
                 reach = ratio * (min_gain - stats.tolerance) / total_weight
@@ -64,13 +66,16 @@ cdef inline Split moments_loop(
 
 
 cdef inline Split scan_moments(
-    Gain gain, double ratio, const Targets* targets, const Slots* slots, const Statistics* stats,
-    const Cuts* cuts, double min_gain,
+    Gain gain, Gain bound, double ratio, const Targets* targets, const Slots* slots,
+    const Statistics* stats, const Cuts* cuts, double min_gain,
 ) noexcept nogil:
-    """For a gain of which the fall in the sum of squares is at least `ratio` times."""
+    """For a gain of which the fall in the sum of squares is at least `ratio` times.
+
+    `bound`, unless NULL, is a tighter bound on the gain that is still cheaper than the gain.
+    """
     if slots.weights == NULL:
-        return moments_loop(gain, ratio, targets, slots, <Unit*>NULL, stats, cuts, min_gain)
-    return moments_loop(gain, ratio, targets, slots, slots.weights, stats, cuts, min_gain)
+        return moments_loop(gain, bound, ratio, targets, slots, <Unit*>NULL, stats, cuts, min_gain)
+    return moments_loop(gain, bound, ratio, targets, slots, slots.weights, stats, cuts, min_gain)
 
 
 cdef inline Split squares_loop(
