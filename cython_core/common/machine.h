@@ -24,6 +24,8 @@ static inline void add_two(void *base, size_t offset, const void *from) {
 
 #if defined(__x86_64__)
 #define relax() __builtin_ia32_pause()
+#elif defined(__aarch64__)
+#define relax() __asm__ volatile("yield")
 #else
 #define relax() ((void)0)
 #endif

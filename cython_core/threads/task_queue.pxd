@@ -4,12 +4,13 @@
 # worker has claimed. A worker that is never scheduled therefore delays nothing.
 
 from libc.stdint cimport int64_t
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, nanosleep, timespec
 
 from common.base cimport atomic_add, atomic_get, atomic_set, atomic_swap_if, intp, relax
 
-cdef extern from "<sched.h>" nogil:
-    int sched_yield()
+cdef extern from "threads/system.h" nogil:
+    double now "monotonic_seconds"()
+    void yield_thread()
+    void sleep_microseconds(int count)
 
 ctypedef int (*Task)(void* argument, intp index, int thread) except -1 nogil
 
@@ -31,22 +32,15 @@ cdef inline TaskQueue* queue_of(object pool) except NULL:
     return <TaskQueue*><size_t>pool.address
 
 
-cdef inline double now() noexcept nogil:
-    cdef timespec time
-    clock_gettime(CLOCK_MONOTONIC, &time)
-    return time.tv_sec + 1e-9 * time.tv_nsec
-
-
 cdef inline void idle(intp* waited) noexcept nogil:
     """Spin, then yield, then sleep, as a wait grows longer."""
-    cdef timespec nap = timespec(0, 100000)
     waited[0] += 1
     if waited[0] < 200:
         relax()
     elif waited[0] < 5000:
-        sched_yield()
+        yield_thread()
     else:
-        nanosleep(&nap, NULL)
+        sleep_microseconds(100)
 
 
 cdef inline int report(TaskQueue* queue) except -1 with gil:
