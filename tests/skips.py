@@ -11,6 +11,7 @@ import pytest
 ALLOWED = {
     "needs Linux",
     "needs POSIX",
+    "needs Windows",
     "needs rpart's results in SAPWOOD_RPART_DIR",
 }
 

@@ -4,9 +4,9 @@ import os
 import platform
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 
 from sapwood._core import builds
 
@@ -26,17 +26,15 @@ def test_every_build_for_this_architecture_is_compiled():
     assert set(filter(builds.is_compiled, builds.BUILDS)) == EXPECTED
 
 
-def test_the_builds_that_can_run_are_those_that_linux_reports():
-    if sys.platform != "linux":
-        pytest.skip("needs Linux")
-    flags = set(Path("/proc/cpuinfo").read_text().split())
+def test_the_builds_that_can_run_are_those_that_numpy_finds():
+    found = {name for name, present in __cpu_features__.items() if present}
     needs = {
         "baseline": set(),
-        "neon": set(),
-        "avx2": {"avx2", "bmi1", "bmi2", "popcnt"},
-        "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"},
+        "neon": {"ASIMD"},
+        "avx2": {"AVX2", "POPCNT"},
+        "avx512": {"AVX512F", "AVX512DQ", "AVX512VL", "AVX512BW"},
     }
-    assert set(builds.RUNNABLE) == {build for build in EXPECTED if needs[build] <= flags}
+    assert set(builds.RUNNABLE) == {build for build in EXPECTED if needs[build] <= found}
 
 
 @pytest.mark.parametrize(

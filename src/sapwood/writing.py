@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or as it was, and paths that name descriptors."""
 
+import errno
 import io
 import os
 import select
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
+_STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _MOST_LINKS = 40
 
 
@@ -18,6 +20,8 @@ def descriptor(path: "str | os.PathLike[str]") -> int | None:
     Linux would open such a path afresh: at the file's start, and not at all for a socket.
     """
     step = os.path.expanduser(path)
+    if os.name == "nt":  # which has no such paths, so the three usual names are given their meaning
+        return _STANDARD_STREAMS.get(step)
     for _ in range(_MOST_LINKS):
         folder, name = os.path.split(step)
         folders = map(os.path.realpath, _DESCRIPTOR_FOLDERS)  # resolved only if it comes to them
@@ -45,9 +49,17 @@ class _Waiting(io.RawIOBase):
 
 def open_input(source: str | int) -> BinaryIO:
     """A file by its name, or a descriptor from where it stands. The descriptor is left open."""
-    if isinstance(source, int) and not os.get_blocking(source):
+    if isinstance(source, int) and os.name == "posix" and not os.get_blocking(source):
         return io.BufferedReader(_Waiting(source))
     return open(source, "rb", closefd=not isinstance(source, int))
+
+
+def _check_replaceable(target: str) -> None:
+    """Windows replaces no file that is read-only or open elsewhere. Find that out first."""
+    if os.name == "nt" and os.path.exists(target):
+        if not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "The file is read-only", target)
+        os.replace(target, target)  # changes nothing, and fails if the file is open
 
 
 @contextmanager
@@ -71,6 +83,7 @@ def replacing(path: "str | os.PathLike[str]") -> Iterator[BinaryIO]:
     folder = os.path.dirname(target)
     temporary = os.path.join(folder, f".sapwood-{os.urandom(6).hex()}.tmp")
     try:
+        _check_replaceable(target)
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError):
                 os.chmod(temporary, os.stat(target).st_mode & 0o777)
@@ -79,7 +92,7 @@ def replacing(path: "str | os.PathLike[str]") -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         os.replace(temporary, target)
     except OSError as error:
-        if error.filename == temporary:
+        if error.filename in (temporary, target):
             raise OSError(error.errno, error.strerror, path) from None
         raise
     finally:

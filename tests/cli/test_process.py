@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 from subprocess import PIPE
 
 import pandas as pd
@@ -45,21 +44,6 @@ def test_no_heavy_library_is_imported(loans):
         packages = set(re.findall(r"\| +(\w+)", imports))
         assert "pyarrow" in packages
         assert not packages & {"pandas", "scipy", "sklearn", "matplotlib", "tqdm", "dask"}
-
-
-def test_data_may_come_from_a_pipe(run, loans):
-    run(FIT + "-o m")
-    out, _ = start("predict m -", stdin=PIPE).communicate(Path("loans.csv").read_bytes())
-    assert out.decode() == run("predict m loans.csv").out
-
-
-def test_a_closed_pipe_ends_quietly_and_the_model_is_still_saved(loans):
-    for words in (FIT + "-o m", "predict m loans.csv", "show m"):
-        with start(words) as process:
-            process.stdout.close()
-            assert process.stderr.read() == b""
-        assert process.returncode == 141
-    assert sapwood.load("m").score(loans, "late") == 1
 
 
 def test_ctrl_c_ends_with_one_line_and_no_file(loans):

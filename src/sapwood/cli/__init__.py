@@ -45,6 +45,7 @@ def commands() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    terminal.prefer_utf_8()
     try:
         _run(given)
     except click.exceptions.Exit as done:

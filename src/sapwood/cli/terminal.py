@@ -1,5 +1,8 @@
 """Everything that is printed passes through here, so no control character gets out raw."""
 
+import errno
+import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -8,6 +11,14 @@ from unicodedata import combining, east_asian_width
 # Control characters but the line feed, and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_NAME = 40
+
+
+def prefer_utf_8() -> None:
+    """On Windows, Python writes to a pipe or a file in a code page that lacks most letters."""
+    if os.name == "nt" and not os.environ.get("PYTHONIOENCODING"):
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def _printable(text: str) -> str:
@@ -40,9 +51,14 @@ def emit(data: bytes) -> None:
 
 def _write(data: bytes) -> None:
     rest = memoryview(data)
-    while rest:  # an unbuffered stream may take only a part
-        rest = rest[sys.stdout.buffer.write(rest) :]
-    sys.stdout.buffer.flush()
+    try:
+        while rest:  # an unbuffered stream may take only a part
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if os.name == "nt" and error.errno == errno.EINVAL:  # its name for a closed pipe
+            raise BrokenPipeError from error
+        raise
 
 
 def tell(message: str) -> None:

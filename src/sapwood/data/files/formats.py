@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 
 from ...messages import message, parameter
+from ...writing import descriptor
 from ..cells import Cells, Column, Origin, is_missing
 from ..containers.arrow import arrow_cells, arrow_columns, interval_cells
 from ..names import require
@@ -54,7 +55,7 @@ def load(
 ) -> Table:
     """The table in a file. A damaged file is a one-line ValueError."""
     path = os.path.expanduser(os.fsdecode(path))
-    if not os.path.exists(path):
+    if not os.path.exists(path) and descriptor(path) is None:
         raise FileNotFoundError(f"No such file: {path}. Check the path.")
     if os.path.isdir(path):
         raise ValueError(f"{path} is a folder; name a CSV or Parquet file in it.")
