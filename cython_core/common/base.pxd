@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 ctypedef Py_ssize_t intp
@@ -20,40 +20,6 @@ cdef extern from "common/machine.h" nogil:
     void relax()
     void keep_loops_apart()
     const bint IS_CHECKED
-    ctypedef int (*Sorter)(void*, intp, void*) noexcept nogil
-    Sorter numpy_sorter(int type)
-
-ctypedef fused Key:
-    uint32_t
-    uint64_t
-
-cdef struct Sorters:
-    Sorter narrow
-    Sorter wide
-
-
-cdef inline Sorters find_sorters() except *:
-    cdef Sorters found = Sorters(numpy_sorter(cnp.NPY_UINT32), numpy_sorter(cnp.NPY_UINT64))
-    if found.narrow == NULL or found.wide == NULL:
-        raise ImportError("this NumPy does not offer its integer sorts to C extensions")
-    return found
-
-
-cdef inline void sort_keys(const Sorters* sorters, Key* keys, intp count) noexcept nogil:
-    cdef Key[8] given
-    cdef intp i, j, place
-    if count <= 8:  # keys are all different, so each one's place is the number below it
-        for i in range(count):
-            given[i] = keys[i]
-        for i in range(count):
-            place = 0
-            for j in range(count):
-                place += given[j] < given[i]
-            keys[place] = given[i]
-    elif Key is uint32_t:
-        sorters.narrow(keys, count, NULL)
-    else:
-        sorters.wide(keys, count, NULL)
 
 
 cdef inline uint64_t bits_of(double value) noexcept nogil:

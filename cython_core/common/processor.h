@@ -22,10 +22,19 @@ static int has_avx2_and(unsigned leaf_1_ecx, unsigned leaf_7_ebx, unsigned saved
     return has_all(eax, saved);
 }
 
+/* Zen 4, which is AMD's family 19h with AVX-512. */
+static int compresses_slowly(void) {
+    unsigned eax, ebx, ecx, edx;
+    if (!__get_cpuid(0, &eax, &ebx, &ecx, &edx) || ebx != signature_AMD_ebx) return 0;
+    __get_cpuid(1, &eax, &ebx, &ecx, &edx);
+    return (eax >> 8 & 15) + (eax >> 20 & 255) == 0x19 && has_avx2_and(0, bit_AVX512F, SAVES_ZMM);
+}
+
 #define runs_avx2() has_avx2_and(0, 0, SAVES_YMM)
 #define runs_avx512() has_avx2_and( \
     bit_FMA | bit_F16C, bit_AVX512F | bit_AVX512DQ | bit_AVX512VL | bit_AVX512BW, SAVES_ZMM)
 #else
+#define compresses_slowly() 0
 #define runs_avx2() 0
 #define runs_avx512() 0
 #endif

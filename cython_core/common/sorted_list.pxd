@@ -9,7 +9,9 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from common.base cimport Key, Sorters, bit_length, bits_of, falling_key, intp, sort_keys
+from common.base cimport bit_length, bits_of, falling_key, intp
+from common.radix_sort cimport Key
+from common.sorting cimport Sorters, sort_keys
 
 cdef extern from *:
     """

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from . import tuning
 from .node_arrays import NODE, SURROGATE
 
 cimport numpy as cnp
@@ -9,8 +10,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from common.arena cimport allocate, new_block, rewind
-from common.base cimport data_of, find_sorters, intp, reserve
+from common.base cimport data_of, intp, reserve
 from common.columns cimport view_columns
+from common.sorting cimport find_sorters
 from criteria.registry cimport find_criterion
 from criteria.statistics cimport GradientPair
 from grower.children cimport new_open_node
@@ -51,7 +53,7 @@ cdef class Grower:
         pool.hold(self)
         self.keep = [prepared, pool, ranks, bins]
         context.settings, context.criterion = settings, find_criterion(criterion)
-        context.queue, context.sorters = queue_of(pool), find_sorters()
+        context.queue, context.sorters = queue_of(pool), find_sorters(tuning.radix_from)
         context.features.n_rows, context.features.count = n, width
         context.targets.n_rows, context.targets.n_classes = n, n_classes
         self.view_data(prepared)

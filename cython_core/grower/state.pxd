@@ -3,10 +3,11 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from common.arena cimport Arena
-from common.base cimport Sorters, intp
+from common.base cimport intp
 from common.columns cimport Column
 from common.heap cimport Item
 from common.sorted_list cimport Span
+from common.sorting cimport Sorters
 from criteria.criterion cimport Criterion
 from criteria.statistics cimport ClassVectors, GradientPair, Slots, Statistics, Targets
 from grower.growing_tree cimport GrowingNode

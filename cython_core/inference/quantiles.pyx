@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from . import tuning
+
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from common.base cimport Sorters, find_sorters, intp, prefetch, sort_keys
+from common.base cimport intp, prefetch
+from common.sorting cimport Sorters, find_sorters, sort_keys
 
 cnp.import_array()
 
@@ -53,7 +56,7 @@ cdef class LeafTargets:
     def __init__(self, starts, rows, draws, row_ranks, weights, targets):
         self.starts, self.rows, self.draws = starts, rows, draws
         self.row_ranks, self.weights, self.targets = row_ranks, weights, targets
-        self.sorters = find_sorters()
+        self.sorters = find_sorters(tuning.radix_from)
         self.lengths = np.zeros(len(starts) - 1, np.uint32)
         self.ranks, self.shares = np.empty(len(rows), np.uint32), np.empty(len(rows))
         self.keys = np.empty(np.diff(starts).max() + 1, np.uint64)

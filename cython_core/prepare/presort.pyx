@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from . import tuning
+
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs, rint
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from common.base cimport (
-    Sorters, data_of, falling_key, find_sorters, intp, prefetch, reserve, value_of_key,
-)
+from common.base cimport data_of, falling_key, intp, prefetch, reserve, value_of_key
 from common.columns cimport Column, copy_cells, count_rows, fill_missing, view_columns
 from common.sorted_list cimport FIRST, LOWEST, SLOT, Span, sort_values
+from common.sorting cimport Sorters, find_sorters
 from threads.task_queue cimport TaskQueue, poll_interrupts, queue_of, run_tasks
 
 cnp.import_array()
@@ -154,7 +155,7 @@ def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill,
     pool.hold(sorting)
     sorting.keep = [chosen, order, sizes, lowest, fill]
     sorting.queue = queue_of(pool)
-    sorting.sorters = find_sorters()
+    sorting.sorters = find_sorters(tuning.radix_from)
     sorting.columns = view_columns(columns, n_features, sorting.keep)
     sorting.n_rows, sorting.n_chosen, sorting.chosen = count_rows(columns), len(chosen), &chosen[0]
     sorting.order = <uint32_t*>data_of(order, cnp.NPY_UINT32, n_features * sorting.n_rows)

@@ -3,8 +3,9 @@
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, uint32_t
 
-from common.base cimport bit_length, intp, random_below, sort_keys
+from common.base cimport bit_length, intp, random_below
 from common.sorted_list cimport Span, sort_ranks
+from common.sorting cimport sort_keys
 from grower.apply_split cimport mark_bins, mark_sorted, mark_subset
 from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from splitters.categorical cimport best_level_split

@@ -5,7 +5,8 @@
 from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from common.base cimport intp, sort_keys
+from common.base cimport intp
+from common.sorting cimport sort_keys
 from criteria.statistics cimport Statistics, clear_sums
 from grower.state cimport (
     MAX_SUBSET_LEVELS, Context, OpenNode, ThreadScratch, copy_statistics, update_impurity,

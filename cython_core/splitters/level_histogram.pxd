@@ -8,7 +8,8 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from common.arena cimport allocate
-from common.base cimport intp, sort_keys
+from common.base cimport intp
+from common.sorting cimport sort_keys
 from criteria.statistics cimport (
     GradientPair, Statistics, Targets, Unit, Weight, count_of, hessian_of, weigh, weight_at,
 )

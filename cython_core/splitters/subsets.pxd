@@ -2,7 +2,8 @@
 
 from libc.stdint cimport uint32_t
 
-from common.base cimport intp, lowest_bit, sort_keys
+from common.base cimport intp, lowest_bit
+from common.sorting cimport sort_keys
 from criteria.statistics cimport Statistics, clear_sums
 from grower.state cimport Context, ThreadScratch
 from splitters.level_histogram cimport (

@@ -6,6 +6,9 @@ from importlib import import_module
 from typing import Any
 
 from .builds import choose_build, module_name
+from .processor import has_slow_compress
+
+_NEVER = 2**40
 
 
 @dataclass
@@ -23,6 +26,13 @@ class Tuning:
     def simd(self) -> str:
         """The build in use. It is chosen at first use, so a bad SAPWOOD_SIMD breaks no import."""
         return choose_build()
+
+    @cached_property
+    def radix_from(self) -> tuple[int, int]:
+        """From how many keys, of 32 and of 64 bits, our radix sort is quicker than NumPy's sort."""
+        if has_slow_compress():  # up to these, NumPy's sorting networks serve without it
+            return 513, 257
+        return _NEVER, _NEVER if self.simd == "avx512" else 1500
 
 
 tuning = Tuning()
