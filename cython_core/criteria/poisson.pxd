@@ -8,8 +8,9 @@
 # the chi-square with the lower side's e reduced by |d| / 2. The vector estimate uses that too.
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
 
-from common.base cimport intp
+from common.base cimport bits_of, double_of, intp
 from criteria.criterion cimport ESTIMATE_POISSON, Criterion, new_criterion
 from criteria.row_loss cimport half_deviance
 from criteria.squared_error cimport measure_squares
@@ -18,7 +19,10 @@ from splitters.sorted_scan cimport scan_moments
 from splitters.split cimport Cuts, Split
 
 cdef enum:
-    FEW_ROWS = 4  # more are seldom split into pure halves
+    FEW_ROWS = 4   # more are seldom split into pure halves
+    # The places in Statistics.extra:
+    LEAST_SUM = 0  # tells a side of zeros from any other, through the rounding
+    LOWEST = 1     # target
 
 
 cdef inline void add_up_deviance(
@@ -36,18 +40,19 @@ cdef inline void add_up_deviance(
 cdef inline bint measure(
     const Targets* targets, const Slots* slots, Statistics* stats, ClassVectors* vectors
 ) noexcept nogil:
-    """The deviance takes a logarithm a row, so chi-square stands for it in all but small nodes.
-
-    `extra` becomes a sum that tells a side of zeros from any other, through the rounding.
-    """
+    """The deviance takes a logarithm a row, so chi-square stands for it in all but small nodes."""
     if not measure_squares(targets, slots, stats, vectors):
         return False
-    cdef double count, least = INFINITY
+    cdef const double* values = targets.values
+    cdef uint64_t low = bits_of(INFINITY), least = low
     cdef intp i
-    for i in range(stats.n):
-        count = targets.values[slots.rows[i]]
-        least = min(least, count * weight_at(slots.weights, i) if count > 0 else INFINITY)
-    stats.extra = max(least / 2, 4e-16 * (stats.n + 16) * stats.value * stats.weight)
+    for i in range(stats.n):  # doubles from 0 up are ordered as their bits, and 0 - 1 is the last
+        low = min(low, bits_of(values[slots.rows[i]] + 0.0))
+        least = min(least, bits_of(values[slots.rows[i]] * weight_at(slots.weights, i) + 0.0) - 1)
+    stats.extra[LOWEST] = double_of(low)
+    stats.extra[LEAST_SUM] = max(
+        double_of(least) / 2, 4e-16 * (stats.n + 16) * stats.value * stats.weight
+    )
     stats.impurity /= stats.value
     stats.tolerance = 5e-13 * stats.impurity
     if stats.n <= FEW_ROWS:
@@ -77,7 +82,7 @@ cdef inline double gain(
 ) noexcept nogil:
     cdef double d = sums[0] - weight * (stats.sum / stats.weight)
     cdef double right = weight * mean_of(stats), left = (stats.weight - weight) * mean_of(stats)
-    if not (min(right + d, left - d) >= stats.extra and left > 0):
+    if not (min(right + d, left - d) >= stats.extra[LEAST_SUM] and left > 0):
         return -INFINITY
     return right * half_deviance(d / right) + left * half_deviance(-d / left)
 
@@ -95,8 +100,9 @@ cdef inline Split scan(
     const Targets* targets, const Slots* slots, const Statistics* stats, const Cuts* cuts,
     ClassVectors* vectors, double min_gain,
 ) noexcept nogil:
-    """The gain is at most Pearson's chi-square, which is the squares over the mean."""
-    return scan_moments(gain, bound, mean_of(stats), targets, slots, stats, cuts, min_gain)
+    """No side's mean is below the lowest target, which turns `bound` into one by squares."""
+    cdef double ratio = mean_of(stats) + stats.extra[LOWEST]
+    return scan_moments(gain, bound, ratio, targets, slots, stats, cuts, min_gain)
 
 
 cdef inline Criterion poisson() noexcept nogil:

@@ -50,7 +50,7 @@ cdef struct Statistics:
     double value      # what the node predicts as a leaf, unless it has classes
     double impurity   # times weight, in the unit of the gains
     double tolerance  # gains closer than this are tied
-    double extra      # for the criterion's own use
+    double[2] extra   # for the criterion's own use
     double* counts    # the weight of each class present
     intp n_present
     bint by_moments

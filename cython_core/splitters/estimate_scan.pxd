@@ -80,7 +80,7 @@ cdef inline inlined score_block(
     cdef Mask cuts = at_most(
         top_mask(block), side - spread(state.first), spread(state.last - state.first)
     )
-    cdef Floats d, shift, right, left, score = spread_float(-0.0)
+    cdef Floats d, shift, excess, right, left, score = spread_float(-0.0)
     cdef unsigned ones
     cdef intp k
     if kind != BY_CLASS_BIT:
@@ -111,8 +111,8 @@ cdef inline inlined score_block(
         right, left = to_floats(side), to_floats(spread(inputs.weight) - side)
         if formula == ESTIMATE_POISSON:  # see poisson.pxd
             shift = d * spread_float(inputs.softening)
-            right = larger(right - larger(-shift, spread_float(0)), right * spread_float(0.5))
-            left = larger(left - larger(shift, spread_float(0)), left * spread_float(0.5))
+            excess = larger(shift, spread_float(0))
+            right, left = right + (shift - excess), left - excess
         score = quotient(score, right * left)
     state.highest = larger_where(cuts, state.highest, score)
     state.position = state.position + spread(LANES)
