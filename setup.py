@@ -16,7 +16,8 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 # Without contraction, every processor rounds alike and so grows the same tree.
 flags = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
-flags += ["-O1", "-g1", "-fno-wrapv", *SANITIZE] if CHECKED else ["-O3", "-g0", "-fno-wrapv"]
+flags += ["-fno-wrapv", os.environ.get("SAPWOOD_OPTIMIZE", "-O1" if CHECKED else "-O3")]
+flags += ["-g1", *SANITIZE] if CHECKED else ["-g0"]
 
 # These modules are compiled again for each vector build, and sapwood._core picks one at run time.
 HOT = ["gradients", "grower", "presort", "predictor", "small_trees"]
@@ -31,7 +32,7 @@ ARM = {"neon": []}
 
 def vector_builds() -> dict[str, list[str]]:
     """The flags of the target's vector builds, or of those among them that SAPWOOD_BUILDS lists."""
-    target = sysconfig.get_platform()
+    target = os.environ.get("SAPWOOD_TARGET", sysconfig.get_platform())  # set by wheels/make.py
     if target.endswith("universal2"):  # such a Python on a Mac compiles for what ARCHFLAGS names
         target = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
     builds: dict[str, list[str]] = {}
