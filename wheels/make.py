@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from targets import PYTHON, ROOT, TARGETS, WORK, Target, run
+from targets import HEADERS, ROOT, TARGETS, WORK, Target, run
 
 
 def compiler(target: Target) -> dict[str, str]:
@@ -20,7 +20,7 @@ def compiler(target: Target) -> dict[str, str]:
     if not numpy.exists():
         target.install(numpy, "numpy>=2")
     zig = [sys.executable, "-m", "ziglang", "cc", "-target", target.triple]
-    headers = python / ("include" if target.is_windows else f"include/python{PYTHON}")
+    headers = python / ("include" if target.is_windows else f"include/python{HEADERS}")
     flags = [f"-I{headers}", f"-I{numpy}/numpy/_core/include", "-DPy_LIMITED_API=0x030B0000"]
     if target.triple.startswith("x86_64"):
         # Clang would put branches back into branch-free searches, and triple a prediction's time.

@@ -8,7 +8,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "wheels"
-PYTHON = "3.12"  # any version with the stable ABI of 3.11 would do
+# Compile against the oldest Python that the wheels serve. Later headers take None to be immortal
+# and drop references to it, which crashes 3.11.
+HEADERS = "3.11"
+PYTHON = "3.12"  # that the tests run on
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,14 @@ class Target:
 
     def python(self, bare: bool = False) -> Path:
         """The folder of its Python. A bare one has headers to compile against, and cannot run."""
-        folder = WORK / f"{'headers' if bare else 'python'}-{self.conda}"
+        version = HEADERS if bare else PYTHON
+        folder = WORK / f"{'headers' if bare else 'python'}-{version}-{self.conda}"
         if not (folder / "include").exists():
             create = ["micromamba", "create", "-qy", "-p", folder, "--platform", self.conda]
             create += ["--override-channels", "-c", "conda-forge", *["--no-deps"] * bare]
             systems = {"GLIBC": "2.36", "OSX": "12.0", "WIN": "10"}
-            env = {f"CONDA_OVERRIDE_{name}": version for name, version in systems.items()}
-            run(*create, f"python={PYTHON}", **env)
+            env = {f"CONDA_OVERRIDE_{name}": release for name, release in systems.items()}
+            run(*create, f"python={version}", **env)
         return folder
 
     def install(self, folder: Path, *requirements: str | Path) -> None:
