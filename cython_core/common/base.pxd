@@ -17,6 +17,7 @@ cdef extern from "common/machine.h" nogil:
     int bit_length(uint64_t value)
     int lowest_bit(uint64_t value)
     void add_two(void* base, size_t offset, const void* source)
+    void add_doubles(double* cells, double first, double second)
     void relax()
     void keep_loops_apart()
     const bint IS_CHECKED

@@ -22,6 +22,12 @@ static inline void add_two(void *base, size_t offset, const void *from) {
     *(TwoIntegers *)((char *)base + offset) += *(const TwoIntegers *)from;
 }
 
+/* Likewise two doubles. A wider sum would wait longer for the last one that was stored there. */
+typedef double TwoDoubles __attribute__((vector_size(16), aligned(8)));
+static inline void add_doubles(double *cells, double first, double second) {
+    *(TwoDoubles *)cells += (TwoDoubles){first, second};
+}
+
 #if defined(__x86_64__)
 #define relax() __builtin_ia32_pause()
 #elif defined(__aarch64__)

@@ -8,7 +8,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from common.arena cimport allocate
-from common.base cimport intp
+from common.base cimport add_doubles, intp
 from common.sorting cimport sort_keys
 from criteria.statistics cimport (
     GradientPair, Statistics, Targets, Unit, Weight, count_of, hessian_of, weigh, weight_at,
@@ -137,10 +137,8 @@ cdef inline void add_residuals(
     for i in range(node.stats.n):
         residual, weight = residuals[i], weigh(weights, i)
         cells = bin_for(&local, codes[rows[i]], listing)
-        cells[ROWS] += 1
-        cells[WEIGHT] += weight
-        cells[SQUARES] += residual * residual
-        cells[SUMS] += residual
+        add_doubles(cells + ROWS, 1, weight)
+        add_doubles(cells + SQUARES, residual * residual, residual)
     histogram.count = local.count
 
 
