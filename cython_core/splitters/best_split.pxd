@@ -118,14 +118,15 @@ cdef inline intp scan_highest_bound(
     const Search* search, ThreadScratch* scratch, double top
 ) noexcept nogil:
     """A bound promises no gain, so find one that the other features must beat."""
+    cdef double likely = 0.9 * top  # the bound is usually that tight
     cdef intp candidate = 0
     while search.gains[candidate] != top:
         candidate += 1
     cdef const Span* span = &search.node.spans[search.candidates[candidate]]
     cdef Split* split = &search.splits[candidate]
     if is_estimated(search, search.candidates[candidate]):
-        split[0] = best_sorted_split(search.context, scratch, search.node, span, 0.75 * top)
-        if not split.gain >= 0.75 * top + search.node.stats.tolerance:  # ties must be seen too
+        split[0] = best_sorted_split(search.context, scratch, search.node, span, likely)
+        if not split.gain >= likely + search.node.stats.tolerance:  # ties must be seen too
             split[0] = best_sorted_split(search.context, scratch, search.node, span, -INFINITY)
     return candidate
 
