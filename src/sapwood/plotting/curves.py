@@ -46,9 +46,8 @@ class Subtrees:
             return None
         if self.knapsack is None:
             return self.pruner.leaf_sums(losses[None], self.alphas)[0].clip(0)
-        drops = self.pruner.tree.drop_at_splits(losses)
-        falls = np.array([drops[self.knapsack.splits(n)].sum() for n in self.sizes])
-        return (losses[0] - falls).clip(0)
+        leaves = (self.pruner.leaves_below(self.knapsack.splits(n)) for n in self.sizes)
+        return np.array([losses[nodes].sum() for nodes in leaves]).clip(0)
 
     def curve(self) -> Curve:
         training = self._training_losses()
