@@ -2,12 +2,14 @@
 
 import os
 import platform
+import subprocess
 import sysconfig
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 CORE = Path("cython_core")
 # SAPWOOD_CHECKED=1 builds with bounds checks and the address and undefined-behaviour sanitizers.
@@ -29,17 +31,29 @@ X86 = {
 }
 ARM = {"neon": []}
 
+TARGET = os.environ.get("SAPWOOD_TARGET", sysconfig.get_platform())  # set by wheels/make.py
+if TARGET.endswith("universal2"):  # such a Python on a Mac compiles for what ARCHFLAGS names
+    TARGET = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
+IS_X86 = TARGET.endswith(("x86_64", "amd64"))
+
+
+class BuildCore(build_ext):
+    """Add the flags that depend on which compiler setuptools has chosen."""
+
+    def build_extensions(self) -> None:
+        if self.compiler.compiler_type == "msvc":
+            raise SystemExit("Microsoft's compiler cannot build sapwood. Install a wheel instead.")
+        version = subprocess.check_output([*self.compiler.compiler_so, "--version"])
+        if IS_X86 and b"clang" in version:
+            # Clang would put branches into branch-free searches, and triple a prediction's time.
+            for module in self.extensions:
+                module.extra_compile_args += ["-mllvm", "-x86-cmov-converter=false"]
+        super().build_extensions()
+
 
 def vector_builds() -> dict[str, list[str]]:
     """The flags of the target's vector builds, or of those among them that SAPWOOD_BUILDS lists."""
-    target = os.environ.get("SAPWOOD_TARGET", sysconfig.get_platform())  # set by wheels/make.py
-    if target.endswith("universal2"):  # such a Python on a Mac compiles for what ARCHFLAGS names
-        target = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
-    builds: dict[str, list[str]] = {}
-    if target.endswith(("x86_64", "amd64")):
-        builds = X86
-    elif target.endswith(("aarch64", "arm64")):
-        builds = ARM
+    builds = X86 if IS_X86 else ARM if TARGET.endswith(("aarch64", "arm64")) else {}
     wanted = os.environ.get("SAPWOOD_BUILDS", " ".join(builds)).split()
     return {build: flags for build, flags in builds.items() if build in wanted}
 
@@ -90,5 +104,6 @@ setup(
             "auto_pickle": False,
         },
     ),
+    cmdclass={"build_ext": BuildCore},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -22,9 +22,6 @@ def compiler(target: Target) -> dict[str, str]:
     zig = [sys.executable, "-m", "ziglang", "cc", "-target", target.triple]
     headers = python / ("include" if target.is_windows else f"include/python{HEADERS}")
     flags = [f"-I{headers}", f"-I{numpy}/numpy/_core/include", "-DPy_LIMITED_API=0x030B0000"]
-    if target.triple.startswith("x86_64"):
-        # Clang would put branches back into branch-free searches, and triple a prediction's time.
-        flags += ["-mllvm", "-x86-cmov-converter=false"]
     link = [*zig, "-shared", "-s"]
     if target.is_windows:
         flags += ["-DMS_WIN64="]
