@@ -35,14 +35,22 @@ TARGET = os.environ.get("SAPWOOD_TARGET", sysconfig.get_platform())  # set by wh
 if TARGET.endswith("universal2"):  # such a Python on a Mac compiles for what ARCHFLAGS names
     TARGET = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 IS_X86 = TARGET.endswith(("x86_64", "amd64"))
+if TARGET == "win-amd64":  # older Pythons' headers define this only for Microsoft's compiler
+    flags += ["-DMS_WIN64="]
 
 
 class BuildCore(build_ext):
-    """Add the flags that depend on which compiler setuptools has chosen."""
+    """Choose the compiler on Windows, and add the flags that depend on the compiler."""
+
+    def run(self) -> None:
+        if os.name == "nt":
+            # Microsoft's compiler lacks the extensions, and GCC misaligns the stack for AVX there.
+            if not any(name in os.environ.get("CC", "") for name in ("clang", "zig")):
+                raise SystemExit("On Windows, use a wheel, or set CC to zig cc or MinGW's clang.")
+            self.compiler = "mingw32"
+        super().run()
 
     def build_extensions(self) -> None:
-        if self.compiler.compiler_type == "msvc":
-            raise SystemExit("Microsoft's compiler cannot build sapwood. Install a wheel instead.")
         version = subprocess.check_output([*self.compiler.compiler_so, "--version"])
         if IS_X86 and b"clang" in version:
             # Clang would put branches into branch-free searches, and triple a prediction's time.

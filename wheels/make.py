@@ -24,7 +24,6 @@ def compiler(target: Target) -> dict[str, str]:
     flags = [f"-I{headers}", f"-I{numpy}/numpy/_core/include", "-DPy_LIMITED_API=0x030B0000"]
     link = [*zig, "-shared", "-s"]
     if target.is_windows:
-        flags += ["-DMS_WIN64="]
         link += [str(python / "libs" / "python3.lib"), f"-Wl,--out-implib,{WORK}/unused.lib"]
     elif "macos" in target.triple:
         link += ["-undefined", "dynamic_lookup"]
