@@ -90,10 +90,15 @@ def test_a_note_speaks_of_flags(run, write):
     assert note in run("fit t.csv --target y").err
 
 
-@pytest.mark.parametrize("output", ["loans.csv", "./loans.csv", "soft", "hard"])
+# Windows lets only some users make symbolic links, and wine makes none.
+SOFT = pytest.param("soft", marks=pytest.mark.skipif(os.name != "posix", reason="needs POSIX"))
+
+
+@pytest.mark.parametrize("output", ["loans.csv", "./loans.csv", SOFT, "hard"])
 def test_the_data_are_never_overwritten(run, mistake, loans, output):
     run(FIT + "-o m")
-    os.symlink("loans.csv", "soft")
+    if output == "soft":
+        os.symlink("loans.csv", "soft")
     os.link("loans.csv", "hard")
     before = Path("loans.csv").read_bytes()
     assert "overwrite the data" in mistake(FIT + "-o", output)

@@ -40,6 +40,9 @@ def check_output(path: str, **inputs: str) -> None:
         with suppress(_Abandoned), replacing(path) as file:
             os.write(file.fileno(), b"")  # a descriptor may be open only for reading
             raise _Abandoned
+        if sys.platform == "win32" and descriptor(path) is None and not os.path.lexists(path):
+            # Windows reports a name that is too long as merely absent, until the file is made.
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY))
     except OSError as error:
         raise click.UsageError(f"-o {path} cannot be written: {error.strerror}.") from None
 
