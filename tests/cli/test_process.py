@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -50,9 +51,13 @@ def test_ctrl_c_ends_with_one_line_and_no_file(loans):
     with start(
         FIT + "--model boosting --n-iter-no-change none --n-estimators 99999999 -o m"
     ) as fit:
-        fit.stdout.readline()
-        fit.send_signal(signal.SIGINT)
-        assert fit.communicate(timeout=30)[1] == b"sapwood: interrupted\n"
+        try:
+            assert select.select([fit.stdout], [], [], 120)[0]
+            fit.stdout.readline()
+            fit.send_signal(signal.SIGINT)
+            assert fit.communicate(timeout=30)[1] == b"sapwood: interrupted\n"
+        finally:
+            fit.kill()  # or leaving the block would wait for a fit that has no end
     assert fit.returncode == 130
     assert os.listdir() == ["loans.csv"]
 
