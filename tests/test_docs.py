@@ -26,10 +26,12 @@ def by_name(page):
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=by_name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if "distributed" in code:
+            pytest.importorskip("distributed")
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             assert any(name in names for name in ("sapwood", "RandomForestClassifier"))

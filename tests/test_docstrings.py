@@ -145,7 +145,7 @@ WITH_EXAMPLES = {PUBLIC[name]: name for name in PUBLIC if ">>>" in docstring(PUB
 @pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 @pytest.mark.parametrize("name", WITH_EXAMPLES.values())
 def test_the_examples_run(name, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     test = doctest.DocTestParser().get_doctest(docstring(PUBLIC[name]), {}, name, None, None)
     runner = doctest.DocTestRunner(False, False, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

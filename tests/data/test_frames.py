@@ -14,7 +14,6 @@ from numpy.testing import assert_array_equal
 from sapwood.data import DataWarning, Feature, Schema, labelled_data, training_data
 
 pd = pytest.importorskip("pandas")
-pl = pytest.importorskip("polars")
 pytestmark = pytest.mark.filterwarnings("error::sapwood.data.DataWarning")
 
 MOMENT = dt.datetime(2024, 3, 1, 10, 30, 0, 123456)
@@ -43,6 +42,12 @@ def parquet(table, path):
     return path
 
 
+def polars(table, path):
+    pl = pytest.importorskip("polars")
+    zoned = pl.Series("zoned", table["zoned"].cast(pa.timestamp("us", "UTC")))
+    return pl.from_arrow(table.drop(["zoned"])).insert_column(7, zoned)
+
+
 CONTAINERS = {
     "arrow": lambda table, path: table,
     "chunks": lambda table, path: pa.concat_tables([table.slice(0, 1), table.slice(1)]),
@@ -51,9 +56,7 @@ CONTAINERS = {
     "objects": lambda table, path: table.to_pandas().astype(object),
     "nullable": lambda table, path: table.to_pandas().convert_dtypes(),
     "arrow dtypes": lambda table, path: table.to_pandas(types_mapper=pd.ArrowDtype),
-    "polars": lambda table, path: pl.from_arrow(table.drop(["zoned"])).insert_column(
-        7, pl.Series("zoned", table["zoned"].cast(pa.timestamp("us", "UTC")))
-    ),
+    "polars": polars,
     "parquet": parquet,
 }
 
@@ -74,6 +77,7 @@ def test_same_as_csv(save, repeats, container):
 
 
 def test_ordered_columns_keep_their_order(save):
+    pl = pytest.importorskip("polars")
     levels, cells = ["low", "mid", "high"], ["high", None, "low"]
     ordered = pd.DataFrame({"x": pd.Categorical(cells, levels, ordered=True), "y": [0, 1, 0]})
     enum = pl.DataFrame({"x": pl.Series(cells, dtype=pl.Enum(levels)), "y": [0, 1, 0]})
@@ -86,6 +90,7 @@ def test_ordered_columns_keep_their_order(save):
 
 
 def test_levels_do_not_depend_on_the_dictionary():
+    pl = pytest.importorskip("polars")
     cells = {"x": ["c", "a", "c"], "y": [0, 1, 0]}
     for source in (
         pd.DataFrame(cells).astype({"x": pd.CategoricalDtype(["c", "b", "a"])}),
@@ -168,6 +173,7 @@ def test_thresholds_decode_to_the_value_below():
 
 
 def test_classes_are_the_labels_that_occur():
+    pl = pytest.importorskip("polars")
     y = pd.Series(pd.Categorical(["b", "a"], ["z", "b", "a"], ordered=True))
     assert training_data(np.eye(2), y, classify=True).classes.tolist() == ["a", "b"]
     with pytest.warns(DataWarning, match="Left out 1 row"):

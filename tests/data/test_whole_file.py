@@ -1,5 +1,6 @@
 """Types do not depend on the order of rows, and no record is lost at the end of a file."""
 
+import os
 import random
 import socket
 import threading
@@ -12,6 +13,7 @@ from sapwood.data import DataWarning, read_table, training_data
 from sapwood.data.files.delimited import DelimitedFile
 
 N = 3000
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
 
 def fit(source):
@@ -90,6 +92,7 @@ def test_a_column_that_was_empty_in_training_may_be_empty():
         schema.encode(X * np.nan)
 
 
+@on_posix
 def test_a_socket_is_read_and_left_open():
     ours, theirs = socket.socketpair()
     with ours, theirs:
@@ -99,12 +102,14 @@ def test_a_socket_is_read_and_left_open():
         assert ours.recv(1) == b""
 
 
+@on_posix
 def test_a_descriptor_is_read_from_where_it_stands(save):
     with open(save("a,b\nx,y\n1,2\n3,4\n"), "rb", buffering=0) as file:
         file.seek(4)
         assert read_table(f"/dev/fd/{file.fileno()}").names == ["x", "y"]
 
 
+@on_posix
 def test_a_socket_that_does_not_block_is_waited_for():
     ours, theirs = socket.socketpair()
     ours.setblocking(False)

@@ -91,8 +91,9 @@ def test_a_later_format_is_refused(path):
 
 
 def test_a_missing_folder_is_named(path):
-    with pytest.raises(FileNotFoundError, match=r"nowhere.model"):
+    with pytest.raises(FileNotFoundError) as caught:
         sapwood.save(sapwood.load(path), path.parent / "nowhere" / "model")
+    assert caught.value.filename == str(path.parent / "nowhere" / "model")
 
 
 @on_posix
