@@ -39,6 +39,19 @@ def fast_paths(monkeypatch, eager_threads):
     return fast_paths
 
 
+@pytest.fixture
+def memory_caps():
+    """Skip where a cap on memory is accepted and then ignored, as it is under qemu."""
+    import resource  # which Windows lacks
+
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    if limits[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (2**60, limits[1]))
+        if resource.getrlimit(resource.RLIMIT_AS) == limits:
+            pytest.skip("needs a system that enforces a cap on memory")
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
 def pytest_collection_modifyitems(config, items):
     """The address sanitizer holds on to freed memory, aborts under a cap, and stops Chromium."""
     if "libasan" in os.environ.get("LD_PRELOAD", ""):

@@ -62,7 +62,7 @@ def test_ctrl_c_ends_a_fit_and_leaves_nothing_running(model):
 
 @on_linux
 @pytest.mark.parametrize("model", MODELS)
-def test_a_memory_cap_gives_memory_errors_until_the_fit_is_right(model):
+def test_a_memory_cap_gives_memory_errors_until_the_fit_is_right(memory_caps, model):
     script = """
         X, y = table(60_000)
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
@@ -90,7 +90,7 @@ def test_a_memory_cap_gives_memory_errors_until_the_fit_is_right(model):
         "GradientBoostingClassifier(n_estimators=3, n_iter_no_change=2)",
     ],
 )
-def test_no_memory_cap_kills_a_fit_with_missing_values_and_weights(model):
+def test_no_memory_cap_kills_a_fit_with_missing_values_and_weights(memory_caps, model):
     script = """
         X, y = table(13_000)
         X[X > 1.5], weight = np.nan, np.arange(len(y)) % 4 / 3

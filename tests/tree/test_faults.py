@@ -118,7 +118,7 @@ def test_ctrl_c_ends_a_fit(model):
 
 @linux_only
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_a_failed_allocation_is_a_memory_error(n_jobs):
+def test_a_failed_allocation_is_a_memory_error(memory_caps, n_jobs):
     words = run(f"""
         import resource
         X = np.random.default_rng(0).random((100_000, 4))
