@@ -15,10 +15,16 @@ class Split(NamedTuple):
     spread: float  # what gain ratio divides by
 
 
+def deviance(count, excess):
+    """Half the Poisson deviance of a count that exceeds its expectation by `excess`."""
+    return count * np.log1p(np.where(count > 0, excess / (count - excess), 0)) - excess
+
+
 def row_sums(y, weight, n_classes, criterion=None):
-    """What each row adds to a node: its class's weight, or w, w·y and w·y² or w·y·ln y."""
+    """What each row adds to a node: its class's weight, or w, w·y and its loss about a centre."""
     if criterion == "poisson":
-        return np.column_stack([weight, weight * y, weight * y * np.log(np.where(y > 0, y, 1))])
+        excess = y - (y.mean() or 1)  # sums of w·y·ln y would cancel, and lose four digits
+        return weight[:, None] * np.column_stack([np.ones(len(y)), y, deviance(y, excess), excess])
     if n_classes:
         return np.eye(n_classes)[y] * weight[:, None]
     centred = y - np.median(y)
@@ -40,8 +46,7 @@ def cost(sums, criterion):
     if criterion == "squared_error":
         return sums[..., 2] - sums[..., 1] ** 2 / weight
     if criterion == "poisson":
-        total = sums[..., 1]
-        return sums[..., 2] - total * np.log(np.where(total > 0, total / weight, 1))
+        return sums[..., 2] - deviance(sums[..., 1], sums[..., 3])
     if criterion == "gini":
         return weight - (sums**2).sum(axis=-1) / weight
     if criterion == "misclassification":
