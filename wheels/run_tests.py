@@ -15,9 +15,11 @@ from pathlib import Path
 from targets import PYTHON, ROOT, TARGETS, WORK, run
 
 # For each machine, its wheel and its emulator. Haswell has AVX2, and Nehalem not even AVX.
+# qemu 7.2 crashes in NumPy's AVX2 argsort, so NumPy is told to do without its AVX2 code.
+PLAIN_NUMPY = "-E NPY_DISABLE_CPU_FEATURES=X86_V3"
 MACHINES = {
     "native": ("linux-x86_64", ""),
-    "haswell": ("linux-x86_64", "qemu-x86_64 -cpu Haswell,check=off"),
+    "haswell": ("linux-x86_64", f"qemu-x86_64 -cpu Haswell,check=off {PLAIN_NUMPY}"),
     "nehalem": ("linux-x86_64", "qemu-x86_64 -cpu Nehalem"),
     "arm": ("linux-aarch64", "qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu"),
     "windows": ("win-amd64", "wine"),
@@ -45,7 +47,8 @@ def install(name: str) -> Path:
         target.install(packages, "--no-deps", *wheels)
     else:
         # pip reads a requirement's markers for this system, so what Windows adds must be named.
-        more = ["colorama", "tzdata"] if target.is_windows else []
+        # Polars runs on a Nehalem only with that extra.
+        more = ["colorama", "tzdata"] if target.is_windows else ["polars[rtcompat]"]
         target.install(packages, f"{wheels[0]}[test]", "lightgbm", *more)
         run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", packages, *TABLES)
     return folder
