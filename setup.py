@@ -51,8 +51,8 @@ class BuildCore(build_ext):
         super().run()
 
     def build_extensions(self) -> None:
-        version = subprocess.check_output([*self.compiler.compiler_so, "--version"])
-        if IS_X86 and b"clang" in version:
+        ask_version = [*self.compiler.compiler_so, "--version"]
+        if IS_X86 and b"clang" in subprocess.check_output(ask_version):
             # Clang would put branches into branch-free searches, and triple a prediction's time.
             for module in self.extensions:
                 module.extra_compile_args += ["-mllvm", "-x86-cmov-converter=false"]
