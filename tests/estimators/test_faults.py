@@ -132,13 +132,13 @@ def test_memory_is_steady_over_many_fits(model):
         X, y = table(300)
         X[:, 3] = np.arange(300) % 5
         model.set_params(n_estimators=2, categorical_features=[3])
-        for count in (100, 500):
+        for count in (100, 500, 500):
             for _ in range(count):
                 model.fit(X, y).predict(X)
             print(bytes_in_use(1))
     """
-    before, after = map(int, run(model, script))
-    assert after - before < 1 << 20
+    # A leak shows in both rounds. One huge page that the system or an emulator maps does not.
+    assert np.diff([int(size) for size in run(model, script)]).min() < 1 << 20
 
 
 @pytest.mark.parametrize("family", FAMILIES)
