@@ -33,7 +33,7 @@ def fast_paths(monkeypatch, eager_threads):
                 monkeypatch.setattr(tuning, "shared_cells", shared_cells)
                 monkeypatch.setattr(tuning, "condensed_rows", 1 if n_jobs == 3 else 1000)
                 monkeypatch.setattr(tuning, "dense_cells", 1 if n_jobs == 2 else 1000)
-                monkeypatch.setattr(tuning, "radix_from", (9, 9) if n_jobs == 2 else (999, 999))
+                monkeypatch.setattr(tuning, "numpy_sorts", n_jobs == 2)
                 yield n_jobs
 
     return fast_paths

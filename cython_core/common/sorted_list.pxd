@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from common.base cimport bit_length, bits_of, falling_key, intp
 from common.radix_sort cimport Key
-from common.sorting cimport Sorters, sort_keys
+from common.sorting cimport Sorter, sort_keys
 
 cdef extern from *:
     """
@@ -55,7 +55,7 @@ cdef inline intp unpack_keys(
 
 
 cdef inline intp sort_values(
-    const Sorters* sorters, const double* values, intp count, double lowest,
+    Sorter sorter, const double* values, intp count, double lowest,
     uint64_t* keys, Span* span,
 ) noexcept nogil:
     """Fill `span` with the sorted list of `values`. Returns the number of values listed.
@@ -77,16 +77,16 @@ cdef inline intp sort_values(
             keys[n_sorted] = keys[i]
             n_sorted += values[i] != lowest
     span.length, span.missing = <int32_t>listed, <int32_t>(count - present)
-    sort_keys(sorters, keys, n_sorted)
+    sort_keys(sorter, keys, n_sorted)
     cdef intp distinct = unpack_keys(keys, n_sorted, shift, True, span.entries)
     cdef intp body = n_sorted - span.missing
     if distinct < body and dropped & low:
-        distinct += settle_ties(sorters, values, body, shift, keys, span.entries + span.missing)
+        distinct += settle_ties(sorter, values, body, shift, keys, span.entries + span.missing)
     return distinct - (n_sorted > listed)
 
 
 cdef inline intp settle_ties(
-    const Sorters* sorters, const double* values, intp count, int shift,
+    Sorter sorter, const double* values, intp count, int shift,
     uint64_t* keys, uint32_t* out,
 ) noexcept nogil:
     """Order the values that only their dropped bits tell apart. Returns how many that adds."""
@@ -106,13 +106,13 @@ cdef inline intp settle_ties(
         if mixed:
             for i in range(start, stop):
                 keys[i] = (falling_key(values[out[i] & SLOT]) & low) << shift | (out[i] & SLOT)
-            sort_keys(sorters, keys + start, stop - start)
+            sort_keys(sorter, keys + start, stop - start)
             added += unpack_keys(keys + start, stop - start, shift, False, out + start) - 1
     return added
 
 
 cdef inline void sort_ranks(
-    const Sorters* sorters, const uint32_t* ranks, const uint32_t* rows, intp count,
+    Sorter sorter, const uint32_t* ranks, const uint32_t* rows, intp count,
     Key* keys, Span* span,
 ) noexcept nogil:
     """Fill `span` with the sorted list of `rows`, from their ranks in the one sort."""
@@ -124,6 +124,6 @@ cdef inline void sort_ranks(
         keys[listed] = <Key>rank << shift | <Key>i
         listed += rank != LOWEST
         missing += rank == 0
-    sort_keys(sorters, keys, listed)
+    sort_keys(sorter, keys, listed)
     unpack_keys(keys, listed, shift, True, span.entries)
     span.length, span.missing = <int32_t>listed, <int32_t>missing

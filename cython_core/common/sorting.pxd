@@ -2,44 +2,63 @@
 
 cimport numpy as cnp
 from libc.stdint cimport uint32_t
+from libc.stdlib cimport qsort
 
 from common.base cimport intp
+from common.bitonic_sort cimport BITONIC_KEYS, bitonic_sort
 from common.radix_sort cimport Key, radix_sort
+from simd.simd cimport LANES
 
 cdef extern from "common/machine.h" nogil:
     ctypedef int (*Sorter)(void*, intp, void*) noexcept nogil
     Sorter numpy_sorter(int type)
 
-cdef struct Sorters:  # for keys of 32 and of 64 bits
-    Sorter narrow
-    Sorter wide
-    intp narrow_radix  # from this many keys, the radix sort is used
-    intp wide_radix
+
+cdef inline Sorter find_sorter(bint from_numpy) noexcept:
+    """A sort of 64-bit keys that beats the radix sort, or NULL. See Tuning.numpy_sorts."""
+    return numpy_sorter(cnp.NPY_UINT64) if from_numpy else NULL
 
 
-cdef inline Sorters find_sorters(tuple radix_from) except *:
-    """`radix_from` is Tuning.radix_from."""
-    cdef Sorters found = Sorters(
-        numpy_sorter(cnp.NPY_UINT32), numpy_sorter(cnp.NPY_UINT64), radix_from[0], radix_from[1]
-    )
-    if found.narrow == NULL or found.wide == NULL:
-        raise ImportError("this NumPy does not offer its integer sorts to C extensions")
-    return found
+cdef inline int compare_keys(const Key* one, const Key* other) noexcept nogil:
+    return (one[0] > other[0]) - (one[0] < other[0])
 
 
-cdef inline void sort_keys(const Sorters* sorters, Key* keys, intp count) noexcept nogil:
+ctypedef int (*Comparison)(const void*, const void*) noexcept nogil
+
+
+cdef inline void sort_many(Key* keys, intp count) noexcept nogil:
+    if not radix_sort(keys, count):
+        qsort(keys, count, sizeof(Key), <Comparison>compare_keys[Key])
+
+
+cdef inline void sort_few(Key* keys, intp count) noexcept nogil:
+    """Up to 8 keys. They are all different, so each one's place is the number below it."""
     cdef Key[8] given
     cdef intp i, j, place
-    if count <= 8:  # keys are all different, so each one's place is the number below it
-        for i in range(count):
-            given[i] = keys[i]
-        for i in range(count):
-            place = 0
-            for j in range(count):
-                place += given[j] < given[i]
-            keys[place] = given[i]
-    elif Key is uint32_t:
-        if count < sorters.narrow_radix or not radix_sort(keys, count):
-            sorters.narrow(keys, count, NULL)
-    elif count < sorters.wide_radix or not radix_sort(keys, count):
-        sorters.wide(keys, count, NULL)
+    for i in range(count):
+        given[i] = keys[i]
+    for i in range(count):
+        place = 0
+        for j in range(count):
+            place += given[j] < given[i]
+        keys[place] = given[i]
+
+
+cdef inline void sort_narrow(uint32_t* keys, intp count) noexcept nogil:
+    if count <= 8:
+        sort_few(keys, count)
+    elif LANES > 1 and count <= BITONIC_KEYS * LANES // 16:
+        bitonic_sort(keys, count)
+    else:
+        sort_many(keys, count)
+
+
+cdef inline void sort_keys(Sorter sorter, Key* keys, intp count) noexcept nogil:
+    if Key is uint32_t:
+        sort_narrow(keys, count)
+    elif count <= 8:
+        sort_few(keys, count)
+    elif sorter != NULL:
+        sorter(keys, count, NULL)
+    else:
+        sort_many(keys, count)

@@ -1,6 +1,6 @@
 # Entropy, in nats: the negative log-likelihood of a leaf's class shares.
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint16_t, uint32_t
 
 from common.base cimport intp
@@ -40,6 +40,23 @@ cdef inline double gain(
     for k in range(stats.n_present):
         total += xlogx(targets, sums[k]) + xlogx(targets, stats.counts[k] - sums[k])
     return stats.impurity + total - xlogx(targets, weight) - xlogx(targets, stats.weight - weight)
+
+
+cdef inline double bound(
+    const Targets* targets, const Statistics* stats, double weight, const double* sums
+) noexcept nogil:
+    """A class that has e + d on a side, where its share is e, adds (e + d) ln(1 + d / e) - d to the
+    gain. That is at most d² (3e + d) / (e (6e + 4d)), which takes no logarithm."""
+    cdef double total = stats.tolerance, share = weight / stats.weight, right, left, d
+    cdef intp k
+    for k in range(stats.n_present):
+        right = share * stats.counts[k]
+        left, d = stats.counts[k] - right, sums[k] - right
+        if not min(right, left) > 1e-9 * stats.weight:  # lost in the rounding
+            return INFINITY
+        total += d * d * (3 * right + d) / (right * (6 * right + 4 * d))
+        total += d * d * (3 * left - d) / (left * (6 * left - 4 * d))
+    return total
 
 
 cdef inline double noise(const Statistics* stats, double best_gain) noexcept nogil:
@@ -94,7 +111,7 @@ cdef inline Split scan(
     if targets.xlogx != NULL or stats.n_present > 8:
         return scan_likelihood(targets, slots, stats, cuts, vectors, min_gain)
     fill_form(stats, vectors.form)
-    return scan_squares(gain, targets, slots, stats, cuts, vectors, min_gain)
+    return scan_squares(gain, bound, targets, slots, stats, cuts, vectors, min_gain)
 
 
 cdef inline Criterion entropy() noexcept nogil:

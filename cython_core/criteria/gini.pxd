@@ -75,7 +75,7 @@ cdef inline Split scan(
     if stats.by_moments:
         return squares_scan(targets, slots, stats, cuts, vectors, min_gain)
     fill_form(stats, vectors.form)
-    return scan_squares(gain, targets, slots, stats, cuts, vectors, min_gain)
+    return scan_squares(gain, NULL, targets, slots, stats, cuts, vectors, min_gain)
 
 
 cdef inline Criterion gini() noexcept nogil:

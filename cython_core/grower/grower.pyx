@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 from common.arena cimport allocate, new_block, rewind
 from common.base cimport data_of, intp, reserve
 from common.columns cimport view_columns
-from common.sorting cimport find_sorters
+from common.sorting cimport find_sorter
 from criteria.registry cimport find_criterion
 from criteria.statistics cimport GradientPair
 from grower.children cimport new_open_node
@@ -53,7 +53,7 @@ cdef class Grower:
         pool.hold(self)
         self.keep = [prepared, pool, ranks, bins]
         context.settings, context.criterion = settings, find_criterion(criterion)
-        context.queue, context.sorters = queue_of(pool), find_sorters(tuning.radix_from)
+        context.queue, context.sorter = queue_of(pool), find_sorter(tuning.numpy_sorts)
         context.features.n_rows, context.features.count = n, width
         context.targets.n_rows, context.targets.n_classes = n, n_classes
         self.view_data(prepared)

@@ -7,7 +7,7 @@ from common.base cimport intp
 from common.columns cimport Column
 from common.heap cimport Item
 from common.sorted_list cimport Span
-from common.sorting cimport Sorters
+from common.sorting cimport Sorter
 from criteria.criterion cimport Criterion
 from criteria.statistics cimport ClassVectors, GradientPair, Slots, Statistics, Targets
 from grower.growing_tree cimport GrowingNode
@@ -125,7 +125,7 @@ cdef struct Context:
     Bins bins
     Targets targets
     Slots slots
-    Sorters sorters
+    Sorter sorter
     TaskQueue* queue
     ThreadScratch* scratches
 

@@ -10,7 +10,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from common.base cimport intp, prefetch
-from common.sorting cimport Sorters, find_sorters, sort_keys
+from common.sorting cimport Sorter, find_sorter, sort_keys
 
 cnp.import_array()
 
@@ -43,7 +43,7 @@ cdef class LeafTargets:
     cdef const uint8_t[::1] draws
     cdef const intp[::1] row_ranks
     cdef const double[::1] weights, targets
-    cdef Sorters sorters
+    cdef Sorter sorter
     # From a leaf's start on: its `lengths` distinct ranks, rising, and its share up to each
     cdef uint32_t[::1] lengths, ranks
     cdef double[::1] shares
@@ -56,7 +56,7 @@ cdef class LeafTargets:
     def __init__(self, starts, rows, draws, row_ranks, weights, targets):
         self.starts, self.rows, self.draws = starts, rows, draws
         self.row_ranks, self.weights, self.targets = row_ranks, weights, targets
-        self.sorters = find_sorters(tuning.radix_from)
+        self.sorter = find_sorter(tuning.numpy_sorts)
         self.lengths = np.zeros(len(starts) - 1, np.uint32)
         self.ranks, self.shares = np.empty(len(rows), np.uint32), np.empty(len(rows))
         self.keys = np.empty(np.diff(starts).max() + 1, np.uint64)
@@ -73,7 +73,7 @@ cdef class LeafTargets:
             return
         for i in range(count):
             self.keys[i] = <uint64_t>self.row_ranks[self.rows[start + i]] << 32 | i
-        sort_keys(&self.sorters, &self.keys[0], count)
+        sort_keys(self.sorter, &self.keys[0], count)
         for i in range(count):
             member = start + <uint32_t>self.keys[i]
             total += self.draws[member] * self.weights[self.rows[member]]
@@ -97,7 +97,7 @@ cdef class LeafTargets:
                 self.seen[rank] = 1
                 self.merged[rank] += self.shares[j] - below
                 below = self.shares[j]
-        sort_keys(&self.sorters, &self.met[0], count)
+        sort_keys(self.sorter, &self.met[0], count)
         below = 0
         for j in range(count):
             rank = self.met[j]

@@ -12,7 +12,7 @@ from libc.string cimport memset
 from common.base cimport data_of, falling_key, intp, prefetch, reserve, value_of_key
 from common.columns cimport Column, copy_cells, count_rows, fill_missing, view_columns
 from common.sorted_list cimport FIRST, LOWEST, SLOT, Span, sort_values
-from common.sorting cimport Sorters, find_sorters
+from common.sorting cimport Sorter, find_sorter
 from threads.task_queue cimport TaskQueue, poll_interrupts, queue_of, run_tasks
 
 cnp.import_array()
@@ -89,7 +89,7 @@ cdef class Sorting:
     """What the threads of one sort share. A task is a batch of neighbouring features."""
 
     cdef TaskQueue* queue
-    cdef Sorters sorters
+    cdef Sorter sorter
     cdef Column* columns
     cdef intp n_rows, n_chosen, batch
     cdef const int32_t* chosen
@@ -132,7 +132,7 @@ cdef class Sorting:
                 distinct = sort_by_counting(values, n, extent, <uint32_t*>keys, &span)
             else:
                 distinct = sort_values(
-                    &self.sorters, values, n, extent.lowest, <uint64_t*>keys, &span
+                    self.sorter, values, n, extent.lowest, <uint64_t*>keys, &span
                 )
             self.sizes[3 * feature] = span.length
             self.sizes[3 * feature + 1] = span.missing
@@ -155,7 +155,7 @@ def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill,
     pool.hold(sorting)
     sorting.keep = [chosen, order, sizes, lowest, fill]
     sorting.queue = queue_of(pool)
-    sorting.sorters = find_sorters(tuning.radix_from)
+    sorting.sorter = find_sorter(tuning.numpy_sorts)
     sorting.columns = view_columns(columns, n_features, sorting.keep)
     sorting.n_rows, sorting.n_chosen, sorting.chosen = count_rows(columns), len(chosen), &chosen[0]
     sorting.order = <uint32_t*>data_of(order, cnp.NPY_UINT32, n_features * sorting.n_rows)

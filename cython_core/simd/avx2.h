@@ -54,6 +54,12 @@ PRIMITIVE Ints prefix_sum(Ints v) {
     __m256i lasts = _mm256_shuffle_epi32(INTS(v), 0xFF);
     return v + (Ints)_mm256_permute2x128_si256(lasts, lasts, 0x08);
 }
+PRIMITIVE Ints lower(Ints one, Ints other) {
+    return (Ints)_mm256_min_epu32(INTS(one), INTS(other));
+}
+PRIMITIVE Ints higher(Ints one, Ints other) {
+    return (Ints)_mm256_max_epu32(INTS(one), INTS(other));
+}
 PRIMITIVE Ints spread_last(Ints v) { return pick(v, spread(7)); }
 
 PRIMITIVE Ints look_up_small(const int32_t *table, int64_t size, Ints places) {

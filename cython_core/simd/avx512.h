@@ -54,6 +54,12 @@ PRIMITIVE Ints prefix_sum(Ints v) {
     v += MOVED_UP(v, 4);
     return v + MOVED_UP(v, 8);
 }
+PRIMITIVE Ints lower(Ints one, Ints other) {
+    return (Ints)_mm512_min_epu32(INTS(one), INTS(other));
+}
+PRIMITIVE Ints higher(Ints one, Ints other) {
+    return (Ints)_mm512_max_epu32(INTS(one), INTS(other));
+}
 PRIMITIVE Ints spread_last(Ints v) { return pick(v, spread(15)); }
 
 PRIMITIVE Ints pick_32(const int32_t *table, Ints places) {

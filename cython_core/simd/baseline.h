@@ -23,6 +23,8 @@ PRIMITIVE Ints compress(Ints v, unsigned bits) { return v; }
 PRIMITIVE Ints count_before(unsigned bits) { return spread(0); }
 PRIMITIVE Ints count_byte_bits(Ints v) { return spread(__builtin_popcount(v[0])); }
 PRIMITIVE Ints prefix_sum(Ints v) { return v; }
+PRIMITIVE Ints lower(Ints one, Ints other) { return one[0] < other[0] ? one : other; }
+PRIMITIVE Ints higher(Ints one, Ints other) { return one[0] < other[0] ? other : one; }
 PRIMITIVE Ints spread_last(Ints v) { return v; }
 
 PRIMITIVE Ints look_up_small(const int32_t *table, int64_t size, Ints places) { return spread(0); }

@@ -55,6 +55,12 @@ PRIMITIVE Ints prefix_sum(Ints v) {
     v += (Ints)vextq_u32(INTS(spread(0)), INTS(v), 3);
     return v + (Ints)vextq_u32(INTS(spread(0)), INTS(v), 2);
 }
+PRIMITIVE Ints lower(Ints one, Ints other) {
+    return (Ints)vminq_u32((uint32x4_t)one, (uint32x4_t)other);
+}
+PRIMITIVE Ints higher(Ints one, Ints other) {
+    return (Ints)vmaxq_u32((uint32x4_t)one, (uint32x4_t)other);
+}
 PRIMITIVE Ints spread_last(Ints v) { return spread(v[3]); }
 
 PRIMITIVE Ints look_up_small(const int32_t *table, int64_t size, Ints places) {

@@ -30,6 +30,18 @@ PRIMITIVE Ints lane_numbers(void) { return load(COUNTING); }
 PRIMITIVE Ints spread(uint32_t value) { return value + (Ints){0}; }
 PRIMITIVE Floats spread_float(float value) { return value - (Floats){0}; }
 PRIMITIVE Floats to_floats(Ints v) { return __builtin_convertvector((SignedInts)v, Floats); }
+PRIMITIVE Ints as_ints(Floats v) { return (Ints)v; }
+PRIMITIVE Floats as_floats(Ints v) { return (Floats)v; }
+PRIMITIVE Ints where_equal(Ints v, Ints one, Ints other) { return v & (Ints)(one == other); }
+PRIMITIVE Ints swap_lanes(Ints v, int distance) {
+#ifdef __clang__
+    Ints swapped;
+    for (int i = 0; i < LANES; i++) swapped[i] = v[(i ^ distance) & (LANES - 1)];
+    return swapped;
+#else
+    return __builtin_shuffle(v, lane_numbers() ^ distance);
+#endif
+}
 PRIMITIVE unsigned first_bits(int64_t count) { return (1u << (count < LANES ? count : LANES)) - 1; }
 #define count_bits(bits) __builtin_popcount(bits)
 

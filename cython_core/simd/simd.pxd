@@ -22,6 +22,9 @@ cdef extern from "simd/simd.h" nogil:
     Ints spread(uint32_t value)
     Floats spread_float(float value)
     Floats to_floats(Ints values)  # as signed numbers
+    Ints as_ints(Floats values)    # the same bits
+    Floats as_floats(Ints values)
+    Ints where_equal(Ints values, Ints one, Ints other)  # and 0 in the other lanes
 
     unsigned first_bits(int64_t count)
     unsigned top_bits(Ints values)
@@ -37,6 +40,9 @@ cdef extern from "simd/simd.h" nogil:
     Ints count_byte_bits(Ints values)          # of values under 256
     Ints prefix_sum(Ints values)               # each lane's own included
     Ints spread_last(Ints values)
+    Ints swap_lanes(Ints values, int distance)  # each lane i with lane i ^ distance, a constant
+    Ints lower(Ints one, Ints other)
+    Ints higher(Ints one, Ints other)
 
     Ints look_up_small(const int32_t* table, int64_t size, Ints places)  # reads SMALL_TABLE items
     Ints gather(const int32_t* table, const uint32_t* places, uint32_t mask, int shift)
@@ -48,6 +54,16 @@ cdef extern from "simd/simd.h" nogil:
     Mask top_mask(Ints values)
     Mask at_most(Mask lanes, Ints values, Ints limit)
     Floats larger_where(Mask lanes, Floats one, Floats other)  # `one` in the other lanes
+
+
+cdef inline Floats logarithm(Floats values) noexcept nogil:
+    """To within 4e-6 of its size. That of 0 is finite."""
+    cdef Ints exponents = (as_ints(values) + spread(0x4AFB0D)) >> spread(23)  # rounds at √2
+    exponents = exponents - spread(127)
+    cdef Floats one = spread_float(1), rest = as_floats(as_ints(values) - (exponents << spread(23)))
+    cdef Floats z = (rest - one) / (rest + one), square = z * z
+    cdef Floats series = spread_float(2.0 / 3) + square * spread_float(0.4)
+    return to_floats(exponents) * spread_float(0.69314718) + z * (spread_float(2) + square * series)
 
 
 cdef inline inlined look_up(

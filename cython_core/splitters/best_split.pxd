@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 from common.base cimport bit_length, intp, random_below
 from common.sorted_list cimport Span, sort_ranks
-from common.sorting cimport sort_keys
+from common.sorting cimport sort_narrow
 from grower.apply_split cimport mark_bins, mark_sorted, mark_subset
 from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from splitters.categorical cimport best_level_split
@@ -43,9 +43,9 @@ cdef inline void build_list(
     if not context.features.sizes[3 * feature]:
         span.length = span.missing = 0
     elif bit_length(context.features.sizes[3 * feature + 2]) + bit_length(n - 1) < 32:
-        sort_ranks(&context.sorters, ranks, rows, n, <uint32_t*>scratch.keys, span)
+        sort_ranks(context.sorter, ranks, rows, n, <uint32_t*>scratch.keys, span)
     else:
-        sort_ranks(&context.sorters, ranks, rows, n, scratch.keys, span)
+        sort_ranks(context.sorter, ranks, rows, n, scratch.keys, span)
 
 
 cdef inline bint is_estimated(const Search* search, intp feature) noexcept nogil:
@@ -143,7 +143,7 @@ cdef inline intp pick_by_gain(
         top = max(top, search.gains[candidate])
     if top == -INFINITY:
         return -1
-    cdef double error = estimate_error(search.context, node, &search.estimate, max(top, 0))
+    cdef double error = estimate_error(&search.estimate, max(top, 0))
     cdef double min_gain = top - error - tolerance
     cdef intp scanned = -1
     if is_only_a_bound(&search.estimate):
@@ -202,7 +202,7 @@ cdef inline void draw_features(
         )
         scratch.candidates[candidate - start] = scratch.feature_order[candidate]
     if not context.settings.shuffle:
-        sort_keys(&context.sorters, <uint32_t*>scratch.candidates, stop - start)
+        sort_narrow(<uint32_t*>scratch.candidates, stop - start)
 
 
 cdef inline void restore_feature_order(ThreadScratch* scratch, intp drawn) noexcept nogil:

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from common.base cimport intp
-from common.sorting cimport sort_keys
+from common.sorting cimport sort_keys, sort_narrow
 from criteria.statistics cimport Statistics, clear_sums
 from grower.state cimport (
     MAX_SUBSET_LEVELS, Context, OpenNode, ThreadScratch, copy_statistics, update_impurity,
@@ -70,7 +70,7 @@ cdef inline void order_levels(
     else:
         direction[0], direction[1], centre = 0, 1, 0
         if stats.n_present > 2:
-            sort_keys(&context.sorters, <uint32_t*>histogram.bins, histogram.count)
+            sort_narrow(<uint32_t*>histogram.bins, histogram.count)
             find_component(stats, histogram, direction, scratch.vectors.terms)
         for k in range(stats.n_present):
             centre += direction[k] * stats.counts[k] / stats.weight
@@ -85,7 +85,7 @@ cdef inline void order_levels(
             <uint64_t>((<uint64_t>1 << 37) + 0.37 - scores[j] * score) << 25
             | <uint64_t>histogram.bins[j]
         )
-    sort_keys(&context.sorters, scratch.keys, histogram.count)
+    sort_keys(context.sorter, scratch.keys, histogram.count)
     for j in range(histogram.count):
         histogram.bins[j] = <int32_t>(scratch.keys[j] & low)
 

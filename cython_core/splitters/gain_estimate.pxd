@@ -6,14 +6,14 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from common.base cimport bits_of, double_of, intp
 from common.sorted_list cimport Span
-from criteria.classes cimport is_packed, pack
+from criteria.classes cimport is_packed
 from criteria.criterion cimport ESTIMATE_ENTROPY, ESTIMATE_POISSON, ESTIMATE_SQUARES, NOT_ESTIMATED
 from criteria.statistics cimport Statistics, Targets
 from grower.state cimport Context, OpenNode, ThreadScratch
 from simd.simd cimport LANES, inlined
 from splitters.estimate_scan cimport (
-    BY_CLASS_BIT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_SUMS, ESTIMATE_CLASSES,
-    EstimateInputs, scan_estimates,
+    BY_CLASS_BIT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_LABELS, BY_WEIGHTED_SUMS,
+    ESTIMATE_CLASSES, LABEL_BITS, EstimateInputs, scan_estimates,
 )
 from splitters.numeric cimport Ordered, best_with_missing, ordered_list
 from splitters.split cimport Split, no_split
@@ -28,6 +28,7 @@ cdef struct GainEstimate:
     double scale     # from a score to a gain per unit of weight
     double drift     # how far rounding can move the square root of a gain
     double relative  # and, beside that, a gain itself
+    double absolute  # and any gain, whatever its size
     intp min_samples_leaf
 
 cdef struct EstimatedList:
@@ -104,36 +105,48 @@ cdef inline int quantise_sums(
     return BY_WEIGHTED_SUMS
 
 
-cdef inline int quantise_classes(const OpenNode* node, GainEstimate* estimate) noexcept nogil:
-    """Two classes with fractional weights, rounded to within a unit. Returns the kind."""
+cdef inline double quantise_classes(
+    const OpenNode* node, int bits, GainEstimate* estimate
+) noexcept nogil:
+    """Round fractional weights up to whole units, and pack them. Returns the unit.
+
+    By the Cauchy-Schwarz inequality, that moves the square root of a gain by at most a constant
+    times √(unit · Σ 1 / rounded weight).
+    """
     cdef const double* weights = node.slots.weights
     cdef const uint16_t* labels = node.slots.labels
     cdef int32_t* packed = node.slots.quantised
-    cdef intp i, n = node.stats.n
-    cdef double unit = node.stats.weight / (1 << 29), lightest = least_of(weights, n)
-    cdef double scale = 1 / unit
-    cdef int32_t total = 0, ones = 0
-    estimate.relative += 3 * unit / lightest
-    if not estimate.relative < 0.1:
-        return NO_ESTIMATE
+    cdef EstimateInputs* inputs = &estimate.inputs
+    cdef double unit = node.stats.weight / (1 << 30 - bits), scale = 1 / unit
+    cdef int32_t rounded, total = 0, inverses = 0, lightest = 1 << 30
+    cdef intp i, k, n = node.stats.n
+    cdef float one = <float>((1 << 29) // n + 1)
     for i in range(n):
-        packed[i] = pack(weights[i] * scale, labels[i])
-        total += packed[i] >> 1
-        ones += packed[i] >> 1 & -(packed[i] & 1)
-    estimate.inputs.weight, estimate.inputs.shares[1] = total, ones / <double>total
-    # Single precision, the rounded weights of a side, and the share that all of them move.
-    estimate.drift = (5e-7 * node.stats.weight + sqrt(<double>n) * unit) / sqrt(lightest)
-    estimate.drift += n * unit / sqrt(node.stats.weight)
-    return BY_WEIGHTED_CLASS
+        rounded = <int32_t>(weights[i] * scale) + 1
+        packed[i] = rounded << bits | labels[i]
+        total, lightest = total + rounded, min(lightest, rounded)
+        inverses += <int32_t>(one / <float>rounded)
+    inputs.weight = inputs.counts[0] = total
+    for k in range(1, node.stats.n_present):
+        total = 0
+        for i in range(n):
+            total += packed[i] >> bits & -<int32_t>(packed[i] & ((1 << bits) - 1) == k)
+        inputs.counts[k] = total
+        inputs.counts[0] -= total
+    estimate.drift /= sqrt(unit * lightest)  # that of single precision, which is for weights of 1
+    estimate.drift += (5 if estimate.formula == ESTIMATE_ENTROPY else 2) * sqrt(
+        unit * (inverses + n) / one
+    )
+    return unit
 
 
-cdef inline void pack_classes(const OpenNode* node) noexcept nogil:
+cdef inline void pack_classes(const OpenNode* node, int bits) noexcept nogil:
     cdef const double* weight = node.slots.weights
     cdef const uint16_t* label = node.slots.labels
     cdef int32_t* packed = node.slots.quantised
     cdef intp i
     for i in range(node.stats.n):
-        packed[i] = label[i] if weight == NULL else pack(weight[i], label[i])
+        packed[i] = label[i] if weight == NULL else <int32_t>weight[i] << bits | label[i]
 
 
 cdef inline void set_inputs(const Statistics* stats, EstimateInputs* inputs) noexcept nogil:
@@ -144,6 +157,46 @@ cdef inline void set_inputs(const Statistics* stats, EstimateInputs* inputs) noe
         inputs.shares[k] = stats.counts[k] / stats.weight
 
 
+cdef inline void scale_weighted_classes(GainEstimate* estimate, double unit) noexcept nogil:
+    """Set what follows from the classes' weights, which are in `unit`."""
+    cdef EstimateInputs* inputs = &estimate.inputs
+    cdef double weight = inputs.weight
+    cdef intp k
+    for k in range(inputs.n_classes):
+        inputs.shares[k] = inputs.counts[k] / weight
+    if estimate.formula != ESTIMATE_ENTROPY:
+        estimate.scale = unit * weight * (1 if estimate.kind == BY_WEIGHTED_CLASS else 0.5)
+        return
+    estimate.scale = unit
+    for k in range(inputs.n_classes):
+        inputs.inverses[k] = <float>(weight / max(inputs.counts[k], 1))
+
+
+cdef inline void prepare_weighted_classes(
+    const Targets* targets, const OpenNode* node, GainEstimate* estimate
+) noexcept nogil:
+    cdef bint two = node.stats.n_present == 2
+    cdef int bits = 1 if two else LABEL_BITS
+    cdef double unit = 1, weight = node.stats.weight
+    estimate.kind, estimate.drift = BY_WEIGHTED_CLASS if two else BY_WEIGHTED_LABELS, 5e-7 * weight
+    if not targets.integer_weights:
+        unit = quantise_classes(node, bits, estimate)
+    elif not weight < 1 << 31 - bits:
+        estimate.kind = NO_ESTIMATE
+    elif not is_packed(targets):
+        pack_classes(node, bits)
+    scale_weighted_classes(estimate, unit)
+    if estimate.formula == ESTIMATE_ENTROPY:  # the logarithms' error
+        estimate.drift, estimate.absolute = estimate.drift + 4e-6 * sqrt(weight), 1e-6 * weight
+
+
+cdef inline intp most_classes(const Context* context) noexcept nogil:
+    """An estimate takes time for each class. The exact scan of Gini does not, and soon wins."""
+    if context.criterion.estimate == ESTIMATE_ENTROPY:
+        return ESTIMATE_CLASSES
+    return LANES if context.slots.weights == NULL else LANES // 2
+
+
 cdef inline void prepare_estimate(
     const Context* context, const OpenNode* node, GainEstimate* estimate
 ) noexcept nogil:
@@ -151,9 +204,8 @@ cdef inline void prepare_estimate(
     estimate.kind = NO_ESTIMATE
     if (
         LANES == 1 or context.features.lists == NULL
-        or not (context.targets.integer_weights or stats.by_moments)
         or stats.n < 3 or context.settings.gain_ratio or context.settings.oblique
-        or stats.n_present > ESTIMATE_CLASSES or context.criterion.estimate == NOT_ESTIMATED
+        or context.criterion.estimate == NOT_ESTIMATED or stats.n_present > most_classes(context)
         or (context.settings.limits.min_weight_leaf > 0 and context.slots.weights != NULL)
     ):
         return
@@ -165,33 +217,28 @@ cdef inline void prepare_estimate(
         context.settings.limits.min_samples_leaf,
         <intp>ceil(context.settings.limits.min_weight_leaf),
     )
-    estimate.formula, estimate.scale = context.criterion.estimate, 1
-    estimate.drift, estimate.relative = 4e-5, 2e-4
-    if uses_class_bits(context, node):
-        estimate.kind = BY_CLASS_BIT
-    elif context.targets.n_classes and context.slots.weights == NULL:
-        estimate.kind, estimate.scale = BY_LABELS, 0.5
-        pack_classes(node)
-    elif context.targets.n_classes and context.targets.integer_weights:
-        if stats.by_moments:
-            estimate.kind, estimate.drift = BY_WEIGHTED_CLASS, 5e-7 * stats.weight
-            if not is_packed(&context.targets):
-                pack_classes(node)
-    elif context.targets.n_classes:
-        estimate.kind = quantise_classes(node, estimate)
-    else:
+    estimate.formula, estimate.scale = context.criterion.estimate, stats.weight
+    estimate.drift, estimate.relative, estimate.absolute = 4e-5, 2e-4, 0
+    if not context.targets.n_classes:
         estimate.kind = quantise_sums(&context.targets, node, estimate)
+    elif context.slots.weights != NULL:
+        prepare_weighted_classes(&context.targets, node, estimate)
+    else:
+        estimate.kind = BY_CLASS_BIT
+        if not uses_class_bits(context, node):
+            estimate.kind, estimate.scale = BY_LABELS, stats.weight / 2
+            pack_classes(node, 0)
+        if estimate.formula == ESTIMATE_ENTROPY:
+            estimate.drift = estimate.relative = 0
+            estimate.absolute = 5e-7 * stats.n_present * (1 + context.targets.xlogx[stats.n])
 
 
-cdef inline double estimate_error(
-    const Context* context, const OpenNode* node, const GainEstimate* estimate, double gain
-) noexcept nogil:
+cdef inline double estimate_error(const GainEstimate* estimate, double gain) noexcept nogil:
     """How far an estimate of at most `gain` can lie from the truth, or from its bound."""
     if estimate.kind == NO_ESTIMATE:
         return 0
-    if estimate.formula == ESTIMATE_ENTROPY:
-        return 5e-7 * node.stats.n_present * (1 + context.targets.xlogx[node.stats.n])
-    return estimate.relative * gain + 3 * estimate.drift * (sqrt(gain) + estimate.drift)
+    cdef double drift = estimate.drift
+    return estimate.absolute + estimate.relative * gain + 3 * drift * (sqrt(gain) + drift)
 
 
 cdef inline bint is_only_a_bound(const GainEstimate* estimate) noexcept nogil:
@@ -202,17 +249,46 @@ cdef inline inlined estimate_lists(
     const GainEstimate* estimate, int kind, int formula, const Statistics* stats,
     const Span* spans, const int32_t* features, intp count, double* gains,
 ) noexcept nogil:
-    cdef double score, scale = estimate.scale * stats.weight
+    cdef bint by_table = formula == ESTIMATE_ENTROPY and kind <= BY_LABELS
+    cdef double score, least = -INFINITY
     cdef intp i, last, first = estimate.min_samples_leaf
     cdef Span span
     for i in range(count):
-        span, score = spans[features[i]], -INFINITY
+        span, score = spans[features[i]], least
         last = min(span.length, stats.n - first)
         if first <= last:
             scan_estimates(
                 &estimate.inputs, kind, formula, span.entries, span.length, first, last, &score
             )
-        gains[i] = stats.impurity + score if formula == ESTIMATE_ENTROPY else score * scale
+        gains[i] = stats.impurity + score if by_table else score * estimate.scale
+        if formula == ESTIMATE_ENTROPY and not by_table and score > least:
+            # What is lower than this cannot win, so the lists that follow need not tell it apart.
+            score -= 3 * estimate_error(estimate, max(gains[i], 0)) / estimate.scale
+            least = max(least, score)
+
+
+cdef inline inlined estimate_classes(
+    const GainEstimate* estimate, int formula, const Statistics* stats, const Span* spans,
+    const int32_t* features, intp count, double* gains,
+) noexcept nogil:
+    if estimate.kind == BY_CLASS_BIT:
+        estimate_lists(estimate, BY_CLASS_BIT, formula, stats, spans, features, count, gains)
+    elif estimate.kind == BY_LABELS:
+        estimate_lists(estimate, BY_LABELS, formula, stats, spans, features, count, gains)
+    elif estimate.kind == BY_WEIGHTED_CLASS:
+        estimate_lists(estimate, BY_WEIGHTED_CLASS, formula, stats, spans, features, count, gains)
+    else:
+        estimate_lists(estimate, BY_WEIGHTED_LABELS, formula, stats, spans, features, count, gains)
+
+
+cdef inline inlined estimate_sums(
+    const GainEstimate* estimate, int formula, const Statistics* stats, const Span* spans,
+    const int32_t* features, intp count, double* gains,
+) noexcept nogil:
+    if estimate.kind == BY_SUMS:
+        estimate_lists(estimate, BY_SUMS, formula, stats, spans, features, count, gains)
+    else:
+        estimate_lists(estimate, BY_WEIGHTED_SUMS, formula, stats, spans, features, count, gains)
 
 
 cdef inline void estimate_gains(
@@ -223,37 +299,16 @@ cdef inline void estimate_gains(
 
     Each call has constants, so that it is compiled for that case alone.
     """
-    cdef int kind = estimate.kind, formula = estimate.formula
     if LANES == 1:
         pass
-    elif formula == ESTIMATE_ENTROPY and kind == BY_CLASS_BIT:
-        estimate_lists(
-            estimate, BY_CLASS_BIT, ESTIMATE_ENTROPY, stats, spans, features, count, gains
-        )
-    elif formula == ESTIMATE_ENTROPY:
-        estimate_lists(estimate, BY_LABELS, ESTIMATE_ENTROPY, stats, spans, features, count, gains)
-    elif formula == ESTIMATE_POISSON and kind == BY_SUMS:
-        estimate_lists(estimate, BY_SUMS, ESTIMATE_POISSON, stats, spans, features, count, gains)
-    elif formula == ESTIMATE_POISSON:
-        estimate_lists(
-            estimate, BY_WEIGHTED_SUMS, ESTIMATE_POISSON, stats, spans, features, count, gains
-        )
-    elif kind == BY_CLASS_BIT:
-        estimate_lists(
-            estimate, BY_CLASS_BIT, ESTIMATE_SQUARES, stats, spans, features, count, gains
-        )
-    elif kind == BY_SUMS:
-        estimate_lists(estimate, BY_SUMS, ESTIMATE_SQUARES, stats, spans, features, count, gains)
-    elif kind == BY_LABELS:
-        estimate_lists(estimate, BY_LABELS, ESTIMATE_SQUARES, stats, spans, features, count, gains)
-    elif kind == BY_WEIGHTED_CLASS:
-        estimate_lists(
-            estimate, BY_WEIGHTED_CLASS, ESTIMATE_SQUARES, stats, spans, features, count, gains
-        )
+    elif estimate.formula == ESTIMATE_ENTROPY:
+        estimate_classes(estimate, ESTIMATE_ENTROPY, stats, spans, features, count, gains)
+    elif estimate.formula == ESTIMATE_POISSON:
+        estimate_sums(estimate, ESTIMATE_POISSON, stats, spans, features, count, gains)
+    elif estimate.kind < BY_SUMS:
+        estimate_classes(estimate, ESTIMATE_SQUARES, stats, spans, features, count, gains)
     else:
-        estimate_lists(
-            estimate, BY_WEIGHTED_SUMS, ESTIMATE_SQUARES, stats, spans, features, count, gains
-        )
+        estimate_sums(estimate, ESTIMATE_SQUARES, stats, spans, features, count, gains)
 
 
 cdef inline bint can_estimate(
@@ -279,6 +334,9 @@ cdef inline Split estimate_items(
     if stats.n < ordered.node.stats.n:
         narrowed, estimate = estimate[0], &narrowed
         set_inputs(stats, &narrowed.inputs)
+        narrowed.scale *= stats.weight / ordered.node.stats.weight
+        if narrowed.kind >= BY_WEIGHTED_CLASS:
+            scale_weighted_classes(&narrowed, 1)
     if stats.n >= 2:
         estimate_gains(estimate, stats, &span, &first, 1, &gain)
     split.gain = gain if gain >= min_gain else -INFINITY

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from common.arena cimport allocate
 from common.base cimport add_doubles, intp
-from common.sorting cimport sort_keys
+from common.sorting cimport sort_narrow
 from criteria.statistics cimport (
     GradientPair, Statistics, Targets, Unit, Weight, count_of, hessian_of, weigh, weight_at,
 )
@@ -294,6 +294,6 @@ cdef inline int32_t* store_subset(
         if histogram.bins[j]:
             levels[0] += 1
             levels[levels[0]] = 2 * (histogram.bins[j] - 1) + sides[histogram.bins[j]]
-    sort_keys(&context.sorters, <uint32_t*>levels + 1, levels[0])
+    sort_narrow(<uint32_t*>levels + 1, levels[0])
     scratch.n_levels += 1 + levels[0]
     return levels

@@ -184,7 +184,7 @@ cdef inline int try_oblique(
     cdef double* projection = scratch.projection
     cdef Span span = Span(scratch.spare, 0, 0)
     project(context, scratch, node, &found.oblique, projection)
-    sort_values(&context.sorters, projection, n, -INFINITY, scratch.keys, &span)
+    sort_values(context.sorter, projection, n, -INFINITY, scratch.keys, &span)
     # Each further weight pays what BIC charges, in units of the noise left by the axis split.
     cdef double noise = context.criterion.noise(&node.stats, node.best.gain)
     cdef double price = (direction.count - 1) * log(<double>n) * noise

@@ -79,7 +79,7 @@ cdef inline Split scan_moments(
 
 
 cdef inline Split squares_loop(
-    Gain gain, const Targets* targets, const Slots* slots, const Weight* weights,
+    Gain gain, Gain bound, const Targets* targets, const Slots* slots, const Weight* weights,
     const Statistics* stats, const Cuts* cuts, ClassVectors* vectors, double min_gain,
 ) noexcept nogil:
     cdef const uint32_t* entries = cuts.entries
@@ -106,6 +106,8 @@ cdef inline Split squares_loop(
         weight += step
         if rarely(not squares < weight * (value - weight * norm + reach * (total_weight - weight))):
             if may_cut(cuts, stats, i + 1, weight):
+                if bound != NULL and bound(targets, stats, weight, part) < min_gain:
+                    continue
                 accept(
                     &best, &min_gain, stats, gain(targets, stats, weight, part), i + 1, weight, 0
                 )
@@ -114,13 +116,15 @@ cdef inline Split squares_loop(
 
 
 cdef inline Split scan_squares(
-    Gain gain, const Targets* targets, const Slots* slots, const Statistics* stats,
+    Gain gain, Gain bound, const Targets* targets, const Slots* slots, const Statistics* stats,
     const Cuts* cuts, ClassVectors* vectors, double min_gain,
 ) noexcept nogil:
     """For a gain of at most Σ form · d² · W / (W_left W_right), with `vectors.form` filled in.
 
     d is a class's weight on one side less its share. The sum changes with one class at a time.
+    `bound` is as in scan_moments.
     """
+    cdef const Unit* ones = NULL
     if slots.weights == NULL:
-        return squares_loop(gain, targets, slots, <Unit*>NULL, stats, cuts, vectors, min_gain)
-    return squares_loop(gain, targets, slots, slots.weights, stats, cuts, vectors, min_gain)
+        return squares_loop(gain, bound, targets, slots, ones, stats, cuts, vectors, min_gain)
+    return squares_loop(gain, bound, targets, slots, slots.weights, stats, cuts, vectors, min_gain)

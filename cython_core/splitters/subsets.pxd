@@ -3,7 +3,7 @@
 from libc.stdint cimport uint32_t
 
 from common.base cimport intp, lowest_bit
-from common.sorting cimport sort_keys
+from common.sorting cimport sort_narrow
 from criteria.statistics cimport Statistics, clear_sums
 from grower.state cimport Context, ThreadScratch
 from splitters.level_histogram cimport (
@@ -58,7 +58,7 @@ cdef inline Split try_subsets(
     cdef double rows = 0, weight = 0, total_weight = stats.weight, reach
     cdef bint bounded = not stats.by_moments and context.criterion.fill_form != NULL
     cdef Split best = no_split()
-    sort_keys(&context.sorters, <uint32_t*>histogram.bins, histogram.count)
+    sort_narrow(<uint32_t*>histogram.bins, histogram.count)
     if bounded:
         bound_subsets(context, scratch, stats, histogram, squares, weights, weights + n_subsets)
     clear_sums(stats, part)

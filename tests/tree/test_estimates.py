@@ -24,7 +24,7 @@ WEIGHTS = {
 def test_every_build_grows_the_baselines_tree(monkeypatch, criterion, weights):
     for seed in range(12):
         rng = np.random.default_rng([seed, len(criterion), len(weights)])
-        n_classes = 2 + seed % 3 // 2 if criterion in ("gini", "entropy") else 0
+        n_classes = (2, 2, 3, 2, 4, 9)[seed % 6] if criterion in ("gini", "entropy") else 0
         kinds = rng.choice(list(NUMBERS), 5)
         sample = draw(seed, int(10 ** rng.uniform(1, 4)), n_classes, kinds, (), 0.1 * (seed % 2))
         if criterion == "poisson":

@@ -5,10 +5,10 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from .builds import choose_build, module_name
 from .processor import has_slow_compress
-
-_NEVER = 2**40
 
 
 @dataclass
@@ -28,11 +28,13 @@ class Tuning:
         return choose_build()
 
     @cached_property
-    def radix_from(self) -> tuple[int, int]:
-        """From how many keys, of 32 and of 64 bits, our radix sort is quicker than NumPy's sort."""
-        if has_slow_compress():  # up to these, NumPy's sorting networks serve without it
-            return 513, 257
-        return _NEVER, _NEVER if self.simd == "avx512" else 1500
+    def numpy_sorts(self) -> bool:
+        """Whether NumPy sorts 64-bit keys. It beats our radix sort only with a good AVX-512."""
+        if self.simd != "avx512" or has_slow_compress():
+            return False
+        extensions = np.show_config(mode="dicts").get("SIMD Extensions", {})
+        in_use = {*extensions.get("baseline", ()), *extensions.get("found", ())}
+        return not in_use.isdisjoint(("AVX512_SKX", "X86_V4"))
 
 
 tuning = Tuning()
