@@ -7,7 +7,7 @@ from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from boosting.losses cimport (
-    BLOCK_ROWS, RowBlock, add_up, huber, logistic, pinball, poisson, softmax,
+    BLOCK_ROWS, RowBlock, add_up, huber, logistic, pinball, poisson, softmax, tweedie,
 )
 from common.base cimport bit_length, data_of, intp
 from criteria.statistics cimport GradientPair
@@ -16,9 +16,9 @@ from threads.task_queue cimport TaskQueue, poll_interrupts, queue_of, run_tasks
 cnp.import_array()
 
 cdef enum:
-    HUBER, PINBALL, POISSON, LOGISTIC, SOFTMAX, GIVEN
+    HUBER, PINBALL, POISSON, TWEEDIE, LOGISTIC, SOFTMAX, GIVEN
 
-KINDS = ("huber", "pinball", "poisson", "logistic", "softmax", "given")
+KINDS = ("huber", "pinball", "poisson", "tweedie", "logistic", "softmax", "given")
 
 
 cdef double unit_for(double total, int bits) noexcept:
@@ -94,6 +94,8 @@ cdef class Gradients:
             loss = pinball(rows, self.parameter)
         elif self.kind == POISSON:
             loss = poisson(rows)
+        elif self.kind == TWEEDIE:
+            loss = tweedie(rows, self.parameter)
         elif self.kind == LOGISTIC:
             loss = logistic(rows)
         elif self.kind == SOFTMAX:

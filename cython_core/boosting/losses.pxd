@@ -102,6 +102,21 @@ cdef inline double poisson(RowBlock rows) noexcept nogil:
     return weighted_sum(rows, losses)
 
 
+cdef inline double tweedie(RowBlock rows, double power) noexcept nogil:
+    """Half the deviance, but for terms in the target alone. `power` is above 1, and up to 2."""
+    cdef double[BLOCK_ROWS] losses
+    cdef double raw, observed, expected, one = 1 - power, two = 2 - power
+    cdef double slope = 0 if two else 1, inverse = 1 / two if two else 0
+    cdef intp i
+    for i in range(rows.count):
+        raw = clip(rows.raw[i], -700, 700)
+        observed, expected = rows.target[i] * exponential(one * raw), exponential(two * raw)
+        rows.negative_gradient[i] = observed - expected
+        rows.hessian[i] = two * expected - one * observed
+        losses[i] = expected * inverse + raw * slope - observed * (1 / one)
+    return weighted_sum(rows, losses)
+
+
 cdef inline double log_loss(RowBlock rows, double* chances) noexcept nogil:
     """The weighted sum of -log(chance). Without weights, one logarithm serves many rows."""
     cdef double total = 0, product = 1

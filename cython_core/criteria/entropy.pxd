@@ -98,7 +98,7 @@ cdef inline Split scan_likelihood(
         terms[k] = term
         if score - xlogx(targets, weight) - xlogx(targets, total_weight - weight) < min_gain:
             continue
-        if may_cut(cuts, stats, i + 1, weight):
+        if may_cut(targets, cuts, stats, i + 1, weight, part):
             accept(&best, &min_gain, stats, gain(targets, stats, weight, part), i + 1, weight, 0)
     return best
 

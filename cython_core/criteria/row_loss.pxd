@@ -3,13 +3,18 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, log
 
+from common.base cimport intp
+from tree.decision cimport Decision, cost_of
+
 cdef enum:
-    SQUARED_ERROR, ABSOLUTE_ERROR, POISSON, ERROR, BRIER, LOG_LOSS
+    SQUARED_ERROR, ABSOLUTE_ERROR, POISSON
+    ERROR, COST, BRIER, LOG_LOSS  # those for classes come last
 
 cdef struct ClassPrediction:
     double share    # the probability of the true class
     double squares  # for the Brier score: the sum of all classes' squared probabilities
     bint wrong      # the predicted class is not the true one
+    double cost     # of that
 
 
 cdef inline int find_loss(str name) except -1:
@@ -19,6 +24,7 @@ cdef inline int find_loss(str name) except -1:
         "absolute_error": ABSOLUTE_ERROR,
         "poisson": POISSON,
         "error": ERROR,
+        "cost": COST,
         "brier": BRIER,
         "log_loss": LOG_LOSS,
     }[name]
@@ -47,9 +53,19 @@ cdef inline double quantity_loss(
     return fabs(miss) * weight
 
 
+cdef inline ClassPrediction class_prediction(
+    Decision decision, const double* shares, double squares, intp actual, intp predicted
+) noexcept nogil:
+    """`actual` may be a class that the model lacks."""
+    return ClassPrediction(
+        shares[actual] if 0 <= actual < decision.n_classes else 0, squares, actual != predicted,
+        cost_of(decision, actual, predicted),
+    )
+
+
 cdef inline double class_loss(int loss, ClassPrediction prediction) noexcept nogil:
     if loss == BRIER:
         return max(1 - 2 * prediction.share + prediction.squares, 0)
     if loss == LOG_LOSS:
         return 0 - log(max(prediction.share, DBL_EPSILON))
-    return prediction.wrong
+    return prediction.cost if loss == COST else prediction.wrong

@@ -6,7 +6,7 @@ from . import tuning
 from .node_arrays import NODE, SURROGATE
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from common.arena cimport allocate, new_block, rewind
@@ -46,17 +46,22 @@ cdef class Grower:
 
     def __init__(
         self, prepared, str criterion, settings, intp n_classes, pool, *, ranks=None, bins=None,
-        bint consume=False,
+        directions=None, bint consume=False,
     ):
         cdef Context* context = &self.context
         cdef intp n = prepared.n_rows, width = len(prepared.n_levels), thread
         pool.hold(self)
-        self.keep = [prepared, pool, ranks, bins]
+        self.keep = [prepared, pool, ranks, bins, directions]
         context.settings, context.criterion = settings, find_criterion(criterion)
         context.queue, context.sorter = queue_of(pool), find_sorter(tuning.numpy_sorts)
         context.features.n_rows, context.features.count = n, width
         context.targets.n_rows, context.targets.n_classes = n, n_classes
         self.view_data(prepared)
+        context.features.constrained = directions is not None
+        context.features.directions = <int8_t*>(
+            self.take(width, True) if directions is None
+            else data_of(directions, cnp.NPY_INT8, width)
+        )
         if bins is not None:
             self.view_bins(bins)
         elif ranks is not None:

@@ -1,6 +1,6 @@
 # What the grower knows: a Context per tree, a ThreadScratch per thread, and its OpenNodes.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from common.arena cimport Arena
 from common.base cimport intp
@@ -48,6 +48,8 @@ cdef struct Features:
     const int32_t* n_levels
     const int32_t** codes      # per categorical feature; -1 is missing
     const uint8_t* combinable  # whether an oblique split may use the feature
+    const int8_t* directions   # of monotone constraints: +1, 0 or -1
+    bint constrained           # any of those is not 0
     const double* lowest
     const double* fill         # what missing values were replaced by, or NULL
     const uint32_t* order

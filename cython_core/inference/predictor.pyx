@@ -8,10 +8,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from common.base cimport data_of, intp, prefetch, reserve
 from common.columns cimport FLOAT64, Column, copy_cells, count_rows, view_columns
-from criteria.row_loss cimport ERROR, SQUARED_ERROR, ClassPrediction, class_loss, quantity_loss
+from criteria.row_loss cimport COST, find_loss, quantity_loss
 from inference.traverse cimport GENERAL, PLAIN, SUBSETS, WITH_MISSING, Rows, fill_bitmap, walk
+from tree.decision cimport Decision, cost_of, decide, majority, view_decision
 from tree.nodes cimport (
-    FEATURE, OBLIQUE, SUBSET, Node, Tree, count_features, feature_at, leaf_for, majority,
+    FEATURE, OBLIQUE, SUBSET, Node, Tree, count_features, feature_at, leaf_for,
     payload_of, view_tree,
 )
 
@@ -39,7 +40,8 @@ cdef struct Bags:
     intp stride
     const double* target
     const double* weight
-    bint classify
+    int loss            # COST, or one for a quantity
+    Decision decision
     int64_t* counts     # per row: the trees that it is out of
     double* losses      # per row: its weighted loss so far
     double* curve       # per tree: the summed loss and weight of the rows that have a prediction
@@ -199,7 +201,6 @@ cdef class Predictor:
         cdef double* sums
         cdef double loss, weight, change = 0, joined = 0
         cdef intp i, j, count = 0
-        cdef bint wrong
         for i in range(rows.count):
             batch.active[count] = <uint32_t>i
             count += rows.wanted[i >> 3] >> (i & 7) & 1
@@ -210,13 +211,13 @@ cdef class Predictor:
             bags.counts[start + i] += 1
             if bags.counts[start + i] == 1:
                 joined, bags.losses[start + i] = joined + weight, 0
-            if bags.classify:
-                wrong = majority(sums, self.width) != bags.target[start + i]
-                loss = weight * class_loss(ERROR, ClassPrediction(0, 0, wrong))
+            if bags.loss == COST:
+                loss = weight * cost_of(
+                    bags.decision, <intp>bags.target[start + i], decide(bags.decision, sums)
+                )
             else:
                 loss = quantity_loss(
-                    SQUARED_ERROR, bags.target[start + i], sums[0] / bags.counts[start + i], weight,
-                    1,
+                    bags.loss, bags.target[start + i], sums[0] / bags.counts[start + i], weight, 1
                 )
             change += loss - bags.losses[start + i]
             bags.losses[start + i] = loss
@@ -286,17 +287,17 @@ cdef class Predictor:
     def route_out_of_bag(
         self, columns, cnp.ndarray sums, int64_t[::1] counts, double[::1] losses,
         intp start, intp stop, const uint8_t[:, ::1] out, const double[::1] target,
-        const double[::1] weight, bint classify,
+        const double[::1] weight, str loss, costs,
     ):
         """As `route`, counting each tree only for the rows whose bit in `out` is set.
 
         `start` is a multiple of 8. Returns, per tree, the change that it brings to the summed
-        loss (squared, or wrong class) and to the weight of the rows that have a prediction.
+        loss ("cost", or one for a quantity) and to the weight of the rows that have a prediction.
         """
         cdef double[:, ::1] curve = np.zeros((self.n_trees, 2))
         cdef Bags bags = Bags(
-            &out[0, 0], out.shape[1], &target[0], &weight[0], classify, &counts[0], &losses[0],
-            &curve[0, 0],
+            &out[0, 0], out.shape[1], &target[0], &weight[0], find_loss(loss),
+            view_decision(self.width, costs), &counts[0], &losses[0], &curve[0, 0],
         )
         self.dispatch(columns, sums, start, stop, None, &bags)
         return curve.base

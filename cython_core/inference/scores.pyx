@@ -2,9 +2,15 @@
 
 import numpy as np
 
+cimport numpy as cnp
+
 from common.base cimport intp
-from criteria.row_loss cimport BRIER, ERROR, ClassPrediction, class_loss, find_loss, quantity_loss
-from tree.nodes cimport majority
+from criteria.row_loss cimport (
+    BRIER, COST, ERROR, class_loss, class_prediction, find_loss, quantity_loss,
+)
+from tree.decision cimport Decision, decide, view_decision
+
+cnp.import_array()
 
 
 cdef inline double squares_for(int loss, const double* shares, intp width) noexcept nogil:
@@ -25,33 +31,35 @@ def quantity_losses(str name, const double[:] predicted, const double[:] target)
     return losses.base
 
 
-def class_losses(str name, const double[:, ::1] shares, const intp[::1] target):
+def class_losses(str name, const double[:, ::1] shares, const intp[::1] target, costs=None):
     """`target` holds class numbers, with -1 for a class that the model lacks."""
     cdef int loss = find_loss(name)
     cdef double[::1] losses = np.empty(len(target))
     cdef intp i, width = shares.shape[1]
+    cdef Decision decision = view_decision(width, costs)
     cdef const double* row
     with nogil:
         for i in range(target.shape[0]):
             row = &shares[i, 0]
-            losses[i] = class_loss(loss, ClassPrediction(
-                row[target[i]] if 0 <= target[i] < width else 0, squares_for(loss, row, width),
-                loss == ERROR and majority(row, width) != target[i],
+            losses[i] = class_loss(loss, class_prediction(
+                decision, row, squares_for(loss, row, width), target[i],
+                decide(decision, row) if loss == ERROR or loss == COST else 0,
             ))
     return losses.base
 
 
-def losses_by_class(str name, const double[:, ::1] shares):
+def losses_by_class(str name, const double[:, ::1] shares, costs=None):
     """Each row's loss if it were of each class, and last of one that the model lacks."""
     cdef int loss = find_loss(name)
     cdef intp i, k, first, width = shares.shape[1]
+    cdef Decision decision = view_decision(width, costs)
     cdef double[:, ::1] losses = np.empty((len(shares), width + 1))
+    cdef const double* row
     cdef double squares
     with nogil:
         for i in range(shares.shape[0]):
-            squares, first = squares_for(loss, &shares[i, 0], width), majority(&shares[i, 0], width)
+            row = &shares[i, 0]
+            squares, first = squares_for(loss, row, width), decide(decision, row)
             for k in range(width + 1):
-                losses[i, k] = class_loss(
-                    loss, ClassPrediction(shares[i, k] if k < width else 0, squares, first != k)
-                )
+                losses[i, k] = class_loss(loss, class_prediction(decision, row, squares, k, first))
     return losses.base

@@ -54,6 +54,15 @@ cdef inline bint is_estimated(const Search* search, intp feature) noexcept nogil
     )
 
 
+cdef inline Split scan_feature(
+    const Search* search, ThreadScratch* scratch, intp feature, double min_gain
+) noexcept nogil:
+    return best_sorted_split(
+        search.context, scratch, search.node, &search.node.spans[feature],
+        search.context.features.directions[feature], min_gain,
+    )
+
+
 cdef inline double exact_split(
     const Search* search, ThreadScratch* scratch, intp candidate
 ) noexcept nogil:
@@ -71,7 +80,7 @@ cdef inline double exact_split(
             build_list(context, scratch, node, feature, candidate)
         if not node.spans[feature].length:
             return -INFINITY
-        split[0] = best_sorted_split(context, scratch, node, &node.spans[feature], scratch.min_gain)
+        split[0] = scan_feature(search, scratch, feature, scratch.min_gain)
     if not (context.settings.gain_ratio or context.settings.oblique):  # these need every gain
         scratch.min_gain = max(scratch.min_gain, split.gain + node.stats.tolerance)
     return split.gain
@@ -114,21 +123,27 @@ cdef inline int search_task(void* argument, intp candidate, int thread) except -
     return poll_interrupts(search.context.queue, thread)
 
 
-cdef inline intp scan_highest_bound(
-    const Search* search, ThreadScratch* scratch, double top
+cdef inline bint is_bounded(const Search* search, intp candidate) noexcept nogil:
+    """Whether the candidate's gain is known only from above."""
+    cdef intp feature = search.candidates[candidate]
+    return is_estimated(search, feature) and is_only_a_bound(&search.estimate, feature)
+
+
+cdef inline double gain_to_beat(
+    const Search* search, ThreadScratch* scratch, intp count, intp top, double error
 ) noexcept nogil:
-    """A bound promises no gain, so find one that the other features must beat."""
-    cdef double likely = 0.9 * top  # the bound is usually that tight
-    cdef intp candidate = 0
-    while search.gains[candidate] != top:
-        candidate += 1
-    cdef const Span* span = &search.node.spans[search.candidates[candidate]]
-    cdef Split* split = &search.splits[candidate]
-    if is_estimated(search, search.candidates[candidate]):
-        split[0] = best_sorted_split(search.context, scratch, search.node, span, likely)
-        if not split.gain >= likely + search.node.stats.tolerance:  # ties must be seen too
-            split[0] = best_sorted_split(search.context, scratch, search.node, span, -INFINITY)
-    return candidate
+    """The `top` candidate has only a bound, which promises no gain. Scan it, to find one."""
+    cdef double sure = -INFINITY, tolerance = search.node.stats.tolerance
+    cdef Split* split = &search.splits[top]
+    cdef intp candidate
+    for candidate in range(count):
+        if search.gains[candidate] - error > sure and not is_bounded(search, candidate):
+            sure = search.gains[candidate] - error
+    cdef double likely = max(0.9 * search.gains[top], sure)  # a bound is usually that tight
+    split[0] = scan_feature(search, scratch, search.candidates[top], likely)
+    if not split.gain >= likely + tolerance:  # ties must be seen too
+        split[0] = scan_feature(search, scratch, search.candidates[top], sure - 2 * tolerance)
+    return max(split.gain, sure)
 
 
 cdef inline intp pick_by_gain(
@@ -146,17 +161,19 @@ cdef inline intp pick_by_gain(
     cdef double error = estimate_error(&search.estimate, max(top, 0))
     cdef double min_gain = top - error - tolerance
     cdef intp scanned = -1
-    if is_only_a_bound(&search.estimate):
-        scanned = scan_highest_bound(search, scratch, top)
-        min_gain = search.splits[scanned].gain - tolerance
+    if search.estimate.has_bounds:
+        candidate = 0
+        while search.gains[candidate] != top:
+            candidate += 1
+        if is_bounded(search, candidate):
+            scanned = candidate
+            min_gain = gain_to_beat(search, scratch, count, candidate, error) - tolerance
     for candidate in range(count):
         if search.gains[candidate] + error < min_gain or search.gains[candidate] == -INFINITY:
             continue
         split, feature = &search.splits[candidate], search.candidates[candidate]
         if candidate != scanned and is_estimated(search, feature):
-            split[0] = best_sorted_split(
-                search.context, scratch, node, &node.spans[feature], min_gain
-            )
+            split[0] = scan_feature(search, scratch, feature, min_gain)
         if split.gain >= min_gain and split.gain > -INFINITY:
             winner, min_gain = candidate, split.gain + tolerance + 1e-300
             if is_perfect(search.context, node, min_gain):

@@ -2,7 +2,7 @@
 # only the features which could win need the exact scan.
 
 from libc.math cimport INFINITY, ceil, sqrt
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t, uint32_t
 
 from common.base cimport bits_of, double_of, intp
 from common.sorted_list cimport Span
@@ -30,6 +30,8 @@ cdef struct GainEstimate:
     double relative  # and, beside that, a gain itself
     double absolute  # and any gain, whatever its size
     intp min_samples_leaf
+    const int8_t* directions
+    bint has_bounds  # see is_only_a_bound
 
 cdef struct EstimatedList:
     Ordered ordered
@@ -201,7 +203,10 @@ cdef inline void prepare_estimate(
     const Context* context, const OpenNode* node, GainEstimate* estimate
 ) noexcept nogil:
     cdef const Statistics* stats = &node.stats
-    estimate.kind = NO_ESTIMATE
+    estimate.kind, estimate.directions = NO_ESTIMATE, context.features.directions
+    estimate.has_bounds = (
+        context.features.constrained or context.criterion.estimate == ESTIMATE_POISSON
+    )
     if (
         LANES == 1 or context.features.lists == NULL
         or stats.n < 3 or context.settings.gain_ratio or context.settings.oblique
@@ -241,8 +246,9 @@ cdef inline double estimate_error(const GainEstimate* estimate, double gain) noe
     return estimate.absolute + estimate.relative * gain + 3 * drift * (sqrt(gain) + drift)
 
 
-cdef inline bint is_only_a_bound(const GainEstimate* estimate) noexcept nogil:
-    return estimate.kind != NO_ESTIMATE and estimate.formula == ESTIMATE_POISSON
+cdef inline bint is_only_a_bound(const GainEstimate* estimate, intp feature) noexcept nogil:
+    """The best cut of a constrained feature may be one that it cannot take."""
+    return estimate.formula == ESTIMATE_POISSON or estimate.directions[feature]
 
 
 cdef inline inlined estimate_lists(
@@ -261,7 +267,7 @@ cdef inline inlined estimate_lists(
                 &estimate.inputs, kind, formula, span.entries, span.length, first, last, &score
             )
         gains[i] = stats.impurity + score if by_table else score * estimate.scale
-        if formula == ESTIMATE_ENTROPY and not by_table and score > least:
+        if formula == ESTIMATE_ENTROPY and not by_table and not estimate.directions[features[i]]:
             # What is lower than this cannot win, so the lists that follow need not tell it apart.
             score -= 3 * estimate_error(estimate, max(gains[i], 0)) / estimate.scale
             least = max(least, score)
@@ -349,6 +355,6 @@ cdef inline double estimate_with_missing(
 ) noexcept nogil:
     """The gain of best_sorted_split on a list that has missing rows, to within estimate_error."""
     cdef EstimatedList estimated = EstimatedList(
-        ordered_list(context, scratch, node, span), estimate
+        ordered_list(context, scratch, node, span, 0), estimate
     )
     return best_with_missing(estimate_items, &estimated.ordered, -INFINITY).gain

@@ -9,8 +9,8 @@ from criteria.squared_error cimport squares_gain
 from criteria.statistics cimport GradientPair, Statistics, Targets, count_of
 from grower.state cimport Context, OpenNode, ThreadScratch
 from prepare.bins cimport BIN_STRIDE, Bin, BinRange, Bins
-from splitters.numeric cimport Ordered, best_with_missing
-from splitters.split cimport LeafLimits, Split, accept, is_allowed, no_split
+from splitters.numeric cimport Ordered, best_with_missing, order_of
+from splitters.split cimport LeafLimits, Split, accept, breaks_order, is_allowed, no_split
 
 cdef enum:
     BAND = 64  # columns counted in one pass: a cache line of bins, and sums that stay in cache
@@ -114,6 +114,8 @@ cdef inline Split scan_bins(
         if rarely(not d * d < reach * side * (total_weight - side)) and bins[i].weight:
             if count_of(targets, packed) > last:
                 break
+            if breaks_order(order_of(ordered, skip), i + 1, d):
+                continue
             if is_allowed(limits, stats, count_of(targets, packed), weight):
                 part = <double>total
                 d = squares_gain(targets, stats, weight, &part)
@@ -145,6 +147,7 @@ cdef inline Split best_binned_split(
     cdef Ordered ordered = Ordered(
         context, scratch, node, bins_of(&context.bins, node, feature),
         context.bins.ranges[feature].count, missing > 0, missing,
+        context.features.directions[feature],
     )
     if missing:
         return best_with_missing(scan_bins, &ordered, min_gain)

@@ -7,7 +7,7 @@ from common.base cimport intp
 from common.sorted_list cimport SLOT, Span
 from criteria.statistics cimport Statistics, weight_at
 from grower.state cimport Context, OpenNode, ThreadScratch, copy_statistics, update_impurity
-from splitters.split cimport Cuts, Split, no_split
+from splitters.split cimport Cuts, Order, Split, no_split
 
 # A feature's values in one node, from the highest down, after the missing ones.
 cdef struct Ordered:
@@ -18,6 +18,7 @@ cdef struct Ordered:
     intp count
     intp missing_items
     intp missing_rows
+    int direction      # of the feature's monotone constraint
 
 # The best cut among the items past the first `skip`, that sends at most `last` rows right.
 ctypedef Split (*ScanItems)(
@@ -80,15 +81,22 @@ cdef inline Split best_with_missing(
 
 
 cdef inline Ordered ordered_list(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Span* span
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Span* span,
+    int direction,
 ) noexcept nogil:
-    return Ordered(context, scratch, node, span.entries, span.length, span.missing, span.missing)
+    return Ordered(
+        context, scratch, node, span.entries, span.length, span.missing, span.missing, direction
+    )
+
+
+cdef inline Order order_of(const Ordered* ordered, intp skip) noexcept nogil:
+    return Order(ordered.direction, ordered.missing_items - skip)
 
 
 cdef inline Cuts cuts_of(const Ordered* ordered, intp skip, intp last) noexcept nogil:
     return Cuts(
         <const uint32_t*>ordered.items + skip, ordered.count - skip,
-        min(ordered.count - skip, last), &ordered.context.settings.limits,
+        min(ordered.count - skip, last), &ordered.context.settings.limits, order_of(ordered, skip),
     )
 
 
@@ -106,10 +114,10 @@ cdef inline Split scan_list(
 
 cdef inline Split best_sorted_split(
     const Context* context, ThreadScratch* scratch, const OpenNode* node, const Span* span,
-    double min_gain,
+    int direction, double min_gain,
 ) noexcept nogil:
     """The best threshold of a sorted list whose gain reaches `min_gain`."""
-    cdef Ordered ordered = ordered_list(context, scratch, node, span)
+    cdef Ordered ordered = ordered_list(context, scratch, node, span, direction)
     if span.missing:
         return best_with_missing(scan_list, &ordered, min_gain)
     cdef intp last = node.stats.n - context.settings.limits.min_samples_leaf

@@ -29,13 +29,15 @@ cdef inline intp choose_candidates(
     const Context* context, const int32_t* candidates, const double* axis_gains, intp count,
     double tolerance, intp* features,
 ) noexcept nogil:
-    """The numeric features whose own splits gain most."""
+    """The numeric features without a constraint whose own splits gain most."""
     cdef double[CANDIDATES] gains
     cdef intp candidate, place, kept = 0
     cdef double gain
     for candidate in range(count):
         gain = axis_gains[candidate]
         if gain == -INFINITY or not context.features.combinable[candidates[candidate]]:
+            continue
+        if context.features.directions[candidates[candidate]]:
             continue
         if kept == CANDIDATES and gain <= gains[kept - 1] + tolerance:
             continue
@@ -189,7 +191,7 @@ cdef inline int try_oblique(
     cdef double noise = context.criterion.noise(&node.stats, node.best.gain)
     cdef double price = (direction.count - 1) * log(<double>n) * noise
     cdef Split split = best_sorted_split(
-        context, scratch, node, &span,
+        context, scratch, node, &span, 0,
         min(node.best.gain + price, node.stats.impurity - 2 * node.stats.tolerance),
     )
     if split.gain <= node.best.gain + node.stats.tolerance or split.position <= span.missing:

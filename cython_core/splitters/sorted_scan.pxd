@@ -30,7 +30,7 @@ cdef inline Split scan_every_cut(
             part[0] += slots.residuals[slot]
         else:
             part[slots.labels[slot]] += weight_at(slots.weights, slot)
-        if may_cut(cuts, stats, i + 1, weight):
+        if may_cut(targets, cuts, stats, i + 1, weight, part):
             accept(
                 &best, &min_gain, stats, gain(targets, stats, weight, part), i + 1, weight, part[0]
             )
@@ -55,8 +55,8 @@ cdef inline Split moments_loop(
         side = weight + l2
         d = total - side * mean
         if rarely(not d * d < reach * side * (total_weight - side)):
-            if may_cut(cuts, stats, i + 1, weight):
-                part = total
+            part = total
+            if may_cut(targets, cuts, stats, i + 1, weight, &part):
                 if bound != NULL and bound(targets, stats, weight, &part) < min_gain:
                     continue
                 d = gain(targets, stats, weight, &part)
@@ -105,7 +105,7 @@ cdef inline Split squares_loop(
         value += cross[k] * step
         weight += step
         if rarely(not squares < weight * (value - weight * norm + reach * (total_weight - weight))):
-            if may_cut(cuts, stats, i + 1, weight):
+            if may_cut(targets, cuts, stats, i + 1, weight, part):
                 if bound != NULL and bound(targets, stats, weight, part) < min_gain:
                     continue
                 accept(

@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 
 from common.base cimport intp
 from common.sorted_list cimport FIRST
-from criteria.statistics cimport Statistics
+from criteria.statistics cimport Statistics, Targets
 
 # A feature's best split: the first `position` entries, bins or ordered levels go right.
 cdef struct Split:
@@ -22,12 +22,18 @@ cdef struct LeafLimits:
     intp min_samples_leaf
     double min_weight_leaf
 
+# A monotone constraint on the feature that is scanned.
+cdef struct Order:
+    int direction  # +1 if the right side may not be the lower, -1 if not the higher, or 0
+    intp exempt    # the cut that sets only the missing rows apart
+
 # The cuts of a sorted list, after each of its first `last` entries.
 cdef struct Cuts:
     const uint32_t* entries
     intp length
     intp last
     const LeafLimits* limits
+    Order order
 
 
 cdef inline Split no_split() noexcept nogil:
@@ -43,11 +49,38 @@ cdef inline bint is_allowed(
     )
 
 
-cdef inline bint may_cut(
+cdef inline bint breaks_order(Order order, intp position, double rise) noexcept nogil:
+    """`rise` has the sign of the right side's value less the left's."""
+    return order.direction * rise < 0 and position != order.exempt
+
+
+cdef inline double rise_of(
+    const Targets* targets, const Statistics* stats, double weight, const double* sums
+) noexcept nogil:
+    """How far a side's sum, or its second class, is above its share; 0 if only by rounding."""
+    cdef double l2 = targets.l2_regularization, d
+    if stats.by_moments:
+        d = sums[0] - (weight + l2) * (stats.sum / (stats.weight + 2 * l2))
+    else:
+        d = sums[1] - weight * (stats.counts[1] / stats.weight)
+    return d if d * d > 1e-6 * stats.tolerance * weight else 0
+
+
+cdef inline bint is_cut(
     const Cuts* cuts, const Statistics* stats, intp position, double weight
 ) noexcept nogil:
     return (position == cuts.length or cuts.entries[position] & FIRST) and is_allowed(
         cuts.limits, stats, position, weight
+    )
+
+
+cdef inline bint may_cut(
+    const Targets* targets, const Cuts* cuts, const Statistics* stats, intp position, double weight,
+    const double* sums,
+) noexcept nogil:
+    return is_cut(cuts, stats, position, weight) and not (
+        cuts.order.direction
+        and breaks_order(cuts.order, position, rise_of(targets, stats, weight, sums))
     )
 
 

@@ -120,6 +120,8 @@ cdef inline GrowingSurrogate* find_surrogates(
     for feature in range(context.features.count if limit else 0):
         if feature == own & FEATURE and not own & OBLIQUE:
             continue
+        if context.features.directions[feature]:  # it could send a row the wrong way
+            continue
         if node.stats.n > LARGE_NODE:
             poll_interrupts(context.queue, scratch.thread)
         if context.features.n_levels[feature]:

@@ -8,7 +8,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common.base cimport intp
 from criteria.row_loss cimport SQUARED_ERROR, find_loss, quantity_loss
-from tree.nodes cimport Tree, majority, payload_of, view_tree
+from tree.decision cimport Decision, decide, expected_cost, view_decision
+from tree.nodes cimport Tree, payload_of, view_tree
 
 cnp.import_array()
 
@@ -99,14 +100,26 @@ def class_impurities(const double[:, ::1] shares, str criterion):
     return impurity.base
 
 
-def majorities(const double[:, ::1] shares):
-    """The class that each row of shares predicts."""
+def decisions(const double[:, ::1] shares, costs=None):
+    """The class that each row of shares predicts: the most probable, or the cheapest by `costs`."""
+    cdef Decision decision = view_decision(shares.shape[1], costs)
     cdef int64_t[::1] first = np.empty(shares.shape[0], np.int64)
     cdef intp at
     with nogil:
         for at in range(shares.shape[0]):
-            first[at] = majority(&shares[at, 0], shares.shape[1])
+            first[at] = decide(decision, &shares[at, 0])
     return first.base
+
+
+def expected_costs(const double[:, ::1] shares, costs):
+    """That of each row's decision."""
+    cdef Decision decision = view_decision(shares.shape[1], costs)
+    cdef double[::1] least = np.empty(shares.shape[0])
+    cdef intp at
+    with nogil:
+        for at in range(shares.shape[0]):
+            least[at] = expected_cost(decision, &shares[at, 0], decide(decision, &shares[at, 0]))
+    return least.base
 
 
 def lineage(model):

@@ -161,13 +161,3 @@ cdef inline intp leaf_for(const Tree* tree, intp at, const double* row) noexcept
     while tree.nodes[at].skip >= 0:
         at = child_for(tree, at, row)
     return at
-
-
-cdef inline intp majority(const double* shares, intp n_classes) noexcept nogil:
-    """The first class whose share is the largest, to within rounding."""
-    cdef intp k, best = 0
-    cdef double min_gain = shares[0] * (1 + 1e-12)
-    for k in range(1, n_classes):
-        best += (k - best) & -<intp>(shares[k] > min_gain)
-        min_gain = max(min_gain, shares[k] * (1 + 1e-12))
-    return best

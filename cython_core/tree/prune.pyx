@@ -9,8 +9,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common.base cimport intp, reserve
 from common.heap cimport Item, merge, without_top
-from criteria.row_loss cimport BRIER, ClassPrediction, class_loss, find_loss, quantity_loss
-from tree.nodes cimport Tree, view_tree
+from criteria.row_loss cimport (
+    BRIER, ERROR, ClassPrediction, class_loss, class_prediction, find_loss, quantity_loss,
+)
+from tree.decision cimport Decision, view_decision
+from tree.nodes cimport Node, Tree, view_tree
 
 cnp.import_array()
 
@@ -141,39 +144,40 @@ cdef class Knapsack:
 
 
 def held_out_losses(
-    model, const double[:, ::1] value, const int64_t[::1] majority, const int64_t[::1] leaves,
-    const double[::1] target, const double[::1] weight, str scoring, double unit,
+    model, const double[:, ::1] value, const int64_t[::1] decisions, const int64_t[::1] leaves,
+    const double[::1] target, const double[::1] weight, const double[::1] exposure, str scoring,
+    costs, double unit,
 ):
     """What the rows would lose at each node on their paths: Σ w·loss, Σ w·loss² and Σ w·wrong.
 
-    For classes `target` holds class numbers, with -1 for a label that the tree does not know.
-    A regression's errors are measured in `unit`.
+    Without a `model`, a path is its leaf alone. For classes `target` holds class numbers, with -1
+    for a label that the tree does not know. A regression's errors are measured in `unit`.
     """
-    cdef Tree tree = view_tree(model)
-    cdef double[:, ::1] sums = np.zeros((tree.n_nodes, 3))
+    cdef const Node* nodes = NULL if model is None else view_tree(model).nodes
+    cdef Decision decision = view_decision(value.shape[1], costs)
+    cdef double[:, ::1] sums = np.zeros((len(value), 3))
     cdef int kind = find_loss(scoring)
     cdef double[::1] squares = np.einsum("ij,ij->i", value, value) if kind == BRIER else None
-    cdef bint regression = len(model.leaf_variances) > 0
     cdef double loss, wrong = 0, scale = 1 / unit
     cdef ClassPrediction prediction
     cdef intp i, at, skip
     with nogil:
         for i in range(leaves.shape[0]):
-            at = 0
+            at = leaves[i] if nodes == NULL else 0
             while True:
-                if regression:
+                if kind < ERROR:
                     loss = quantity_loss(kind, target[i], value[at, 0], 1, scale)
                 else:
-                    prediction = ClassPrediction(
-                        value[at, <intp>target[i]] if target[i] >= 0 else 0,
-                        squares[at] if kind == BRIER else 0, majority[at] != <intp>target[i],
+                    prediction = class_prediction(
+                        decision, &value[at, 0], squares[at] if kind == BRIER else 0,
+                        <intp>target[i], decisions[at],
                     )
                     loss, wrong = class_loss(kind, prediction), prediction.wrong
                 sums[at, 0] += weight[i] * loss
-                sums[at, 1] += weight[i] * loss * loss
+                sums[at, 1] += weight[i] * exposure[i] * loss * loss
                 sums[at, 2] += weight[i] * wrong
                 if at == leaves[i]:
                     break
-                skip = tree.nodes[at].skip
+                skip = nodes[at].skip
                 at += 1 + (skip & -<intp>(leaves[i] > at + skip))
     return sums.base

@@ -35,7 +35,7 @@ CASES = {
     "absolute_error": (losses.Quantile(0.5, factor=2), 0, pinball, 2),
     "quantile": (losses.Quantile(0.8), 0, pinball, 1),
     "huber": (losses.Huber(0.7), 0, huber, 1),
-    "poisson": (losses.Poisson(), 0, poisson, 1),
+    "poisson": (losses.Tweedie("poisson", 1), 0, poisson, 1),
     "logistic": (losses.LogLoss(2), 2, lambda y, raw, _: np.logaddexp(0, raw[0]) - y * raw[0], 1),
     "softmax": (losses.LogLoss(4), 4, softmax, 1),
 }

@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 from sapwood import DecisionTreeClassifier, DecisionTreeRegressor, load
 from sapwood import save as save_model
 from sapwood.data import DataWarning, Schema, labelled_data, limits, read_table, training_data
+from sapwood.storage import migration
 
 pytestmark = pytest.mark.filterwarnings("error::sapwood.data.DataWarning")
 
@@ -142,7 +143,7 @@ def test_bare_na_among_quoted_text_is_missing(save, repeats, end):
     # A model saved when a bare NA was a level still finds that level.
     saved = data.schema.to_dict()
     del saved["bare_na"], saved["header"]
-    assert Schema.from_dict(saved).encode(path)[0][-4:].tolist() == [0, 1, 1, 0]
+    assert Schema.from_dict(migration.schema(saved)).encode(path)[0][-4:].tolist() == [0, 1, 1, 0]
 
 
 def test_a_late_bare_na_where_every_column_is_text(save):

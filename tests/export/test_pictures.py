@@ -71,7 +71,7 @@ def test_curves_of_ensembles(table):
     forest = sapwood.RandomForestRegressor(30, oob_score=True, random_state=0).fit(X, y)
     assert np.array_equal(sapwood.plot_cv(forest).lines[0].get_ydata(), forest.oob_curve_)
     boosted = sapwood.GradientBoostingRegressor(n_estimators=5).fit(X, y, eval_set=table(1))
-    assert np.array_equal(curve_of(boosted.training_).held_out, boosted.validation_score_)
+    assert np.array_equal(curve_of(boosted).held_out, boosted.validation_score_)
     with pytest.raises(ValueError, match="oob_score=True"):
         sapwood.plot_cv(sapwood.RandomForestRegressor(2).fit(X, y))
     with pytest.raises(ValueError, match="DecisionTreeRegressorCV"):
@@ -211,4 +211,4 @@ def test_the_report_keeps_users_text(open_report, nasty):
 def test_an_ensemble_has_its_curve_and_importances(open_report, table, model):
     page = open_report(model.fit(*table(0)))
     assert not page.is_visible("#slider") and page.locator("#bars i").count() == 8
-    assert page.is_visible("#chart") == (curve_of(model.training_) is not None)
+    assert page.is_visible("#chart") == (curve_of(model) is not None)

@@ -288,3 +288,26 @@ def test_durations_as_intervals_or_as_seconds(engine):
     )
     engine.load(pa.table({"v": seconds})).X = X
     engine.check(model, engine.dialects[-1:])
+
+
+@on(*ENGINES)
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest", "GradientBoosting"])
+def test_costs_decide_the_class(engine, table, kind, n_classes):
+    X, y = table(0)
+    labels = pd.qcut(y, n_classes, labels=False)
+    costs = np.array([[0, 1, 4], [11, 0, 0], [7, 0.5, 0]])[:n_classes, :n_classes]
+    sizes = {} if kind == "DecisionTree" else {"n_estimators": 8}
+    model = getattr(sapwood, kind + "Classifier")(costs=costs, max_depth=3, random_state=0, **sizes)
+    model.fit(X, labels)
+    assert (model.predict(X) != model.predict_proba(X).argmax(axis=1)).any()
+    engine.load(X).check(model)
+
+
+@on(*ENGINES)
+def test_rates_under_a_constraint(engine, table):
+    X, y = table(0)
+    model = sapwood.GradientBoostingRegressor(
+        loss="tweedie", n_estimators=5, monotonic_cst={"x": 1}
+    )
+    engine.load(X).check(model.fit(X, np.exp(y), exposure=np.arange(len(X)) + 1), rtol=1e-12)

@@ -5,11 +5,13 @@ def splits_worth_keeping(model: object, loss: ndarray, price: ndarray) -> ndarra
 def held_out_losses(
     model: object,
     value: ndarray,
-    majority: ndarray,
+    decisions: ndarray,
     leaves: ndarray,
     target: ndarray,
     weight: ndarray,
+    exposure: ndarray,
     scoring: str,
+    costs: ndarray | None,
     unit: float,
 ) -> ndarray: ...
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .losses import Gradients, Loss, Poisson
+from .losses import Gradients, Loss, Tweedie
 
 _MOST_TRIES = 200
 _NOT_FOUND = (
@@ -63,7 +63,7 @@ class Custom(Loss):
                 return _newton(means, start)
             best = _balance(lambda score: means(score)[:, 0], start[0])
             if not self.link.log_odds and _is_exponential(lambda step: means(best + step)[2, 0]):
-                self.largest_step = Poisson.largest_step
+                self.largest_step = Tweedie.largest_step
                 self.penalty_unit = float(means(best)[1, 0])
         return np.array([best])
 

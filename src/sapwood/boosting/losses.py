@@ -42,6 +42,7 @@ class Loss:
     link = IDENTITY
     flat = True  # every hessian is 1
     largest_step = np.inf  # a Newton step is trusted this far
+    takes_exposure = False
     penalty_unit = 1.0  # a typical row's hessian, where that depends on the target's unit
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
@@ -58,6 +59,9 @@ class Loss:
     def for_validation(self) -> "Loss":
         """The same loss, to score other rows by, once `start` has seen the training rows."""
         return copy(self)
+
+    def set_rows(self, target: np.ndarray, weight: np.ndarray | None) -> None:
+        """Take what the loss needs from the rows that it will score, once."""
 
     def change(self, target: np.ndarray, start: float, raw: np.ndarray) -> np.ndarray | None:
         """Each row's loss at `raw` less that at `start`, if outliers add a constant to the loss.
@@ -180,18 +184,43 @@ class Huber(Quantile):
         return median + float(np.average(rest, weights=weight))
 
 
-class Poisson(Loss):
+class Tweedie(Loss):
+    """Half the deviance of a target whose variance is its mean to a `power` from 1 to 2."""
+
     link, flat, largest_step = LOG, False, 3.0
 
+    def __init__(self, name: str, power: float) -> None:
+        self.name, self.power, self.takes_exposure = name, power, name != "gamma"
+        self.constant = 0.0  # the part of the mean loss that the core leaves out
+
+    def _check(self, target: np.ndarray) -> None:
+        if (least := target.min()) < 0 or (least == 0 and self.power == 2):
+            wanted = "above 0" if self.power == 2 else "of 0 or more"
+            text = "{} needs targets {}, with no negative value; one is {:g}."
+            raise ValueError(message(text, setting("loss", self.name), wanted, least))
+
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
-        self.penalty_unit = float(np.average(target, weights=weight))
-        if target.min() < 0 or not self.penalty_unit:
-            text = "{} needs a target with no negative value, not all zero."
-            raise ValueError(message(text, setting("loss", "poisson")))
-        return self.link.forward(np.array([self.penalty_unit]))
+        self._check(target)
+        if not (mean := float(np.average(target, weights=weight))):
+            text = "{} needs a target that is not all zero."
+            raise ValueError(message(text, setting("loss", self.name)))
+        self.penalty_unit = mean ** (2 - self.power)
+        return self.link.forward(np.array([mean]))
+
+    def set_rows(self, target: np.ndarray, weight: np.ndarray | None) -> None:
+        self._check(target)
+        self.constant = float(np.average(_target_terms(target, self.power), weights=weight))
 
     def derive(self, gradients: Gradients, target: np.ndarray) -> float:
-        return gradients.derive("poisson")
+        if self.power == 1:
+            return gradients.derive("poisson")
+        return gradients.derive("tweedie", self.power) + self.constant
+
+
+def _target_terms(target: np.ndarray, power: float) -> np.ndarray:
+    if power == 1:
+        return np.zeros(len(target))
+    return -np.log(target) - 1 if power == 2 else target ** (2 - power) / (1 - power) / (2 - power)
 
 
 class LogLoss(Loss):
@@ -210,19 +239,28 @@ class LogLoss(Loss):
 
 
 class NamedLoss(NamedTuple):
-    make: Callable[[float], Loss]  # from `alpha`
+    make: Callable[[float, float], Loss]  # from `alpha` and `power`
     summary: str  # one line, for the docstring of `loss`
 
 
 # By the name that `loss=` takes.
 REGRESSION_LOSSES = {
-    "squared_error": NamedLoss(lambda _: Loss(), "predicts the mean."),
+    "squared_error": NamedLoss(lambda *_: Loss(), "predicts the mean."),
     "absolute_error": NamedLoss(
-        lambda _: Quantile(0.5, factor=2), "predicts the median, and so resists outliers."
+        lambda *_: Quantile(0.5, factor=2), "predicts the median, and so resists outliers."
     ),
-    "huber": NamedLoss(Huber, "squared for small residuals, and linear for large ones."),
-    "quantile": NamedLoss(Quantile, "predicts the `alpha` quantile."),
+    "huber": NamedLoss(
+        lambda alpha, _: Huber(alpha), "squared for small residuals, and linear for large ones."
+    ),
+    "quantile": NamedLoss(lambda alpha, _: Quantile(alpha), "predicts the `alpha` quantile."),
     "poisson": NamedLoss(
-        lambda _: Poisson(), "for counts, with a log link. No target may be negative."
+        lambda *_: Tweedie("poisson", 1), "for counts, with a log link. No target may be negative."
+    ),
+    "tweedie": NamedLoss(
+        lambda _, power: Tweedie("tweedie", power),
+        "for amounts that are often 0, such as a policy's claims, with a log link.",
+    ),
+    "gamma": NamedLoss(
+        lambda *_: Tweedie("gamma", 2), "for skewed amounts above 0, with a log link."
     ),
 }

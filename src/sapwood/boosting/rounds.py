@@ -10,7 +10,8 @@ from .._core.thread_pool import ThreadPool
 from ..data import Columns, LabelledData
 from ..progress import Watch
 from ..tree.growth import core_settings, limits
-from ..tree.numbering import renumbered
+from ..tree.monotonic import pooled
+from ..tree.numbering import of_used, renumbered
 from ..tree.plan import Plan
 from ..tree.prediction import make_predictor, route
 from ..tree.presort import Prepared
@@ -31,6 +32,7 @@ class Scores:
             self.weight = self.weight / self.weight.max()
             self.weight = None if self.weight.min() == 1 else self.weight / self.weight.mean()
         self.start = loss.start(self.target, self.weight) if start is None else start
+        loss.set_rows(self.target, self.weight)
         self.gradients = kernels("gradients").Gradients(self.target, self.weight, self.start, pool)
         self.history: list[float] = []
 
@@ -63,16 +65,23 @@ class Booster:
         l2: float,
         subsample: float,
         seed: int,
+        directions: np.ndarray | None,
     ) -> None:
         self.training, self.plan, self.threads = training, plan, pool.threads
         self.rate, self.l2, self.seed = rate, l2 * training.loss.penalty_unit, seed
-        self.n_rows, self.used = prepared.n_rows, prepared.used
+        self.n_rows, self.used, self.directions = prepared.n_rows, prepared.used, directions
         self.size = max(1, int(subsample * self.n_rows))
         if max_bins is None and exact_bins_pay(prepared, plan):
             max_bins = MAX_BINS
         bins = None if max_bins is None else bin_columns(prepared, max_bins, training.weight)
         self.core = kernels("grower").Grower(
-            prepared, plan.criterion.core, core_settings(plan), 0, pool, bins=bins
+            prepared,
+            plan.criterion.core,
+            core_settings(plan),
+            0,
+            pool,
+            bins=bins,
+            directions=of_used(directions, prepared),
         )
         self._derive()
 
@@ -121,6 +130,10 @@ class Booster:
             steps[:] = (steps * gradient_unit / hessian_unit).clip(
                 -loss.largest_step, loss.largest_step
             )
+        if self.directions is not None:
+            leaves = np.flatnonzero(tree.nodes["skip"] < 0)
+            hessians = tree.leaf_weights + self.l2 / hessian_unit
+            tree.leaf_values[:] = pooled(tree, leaves, tree.leaf_values, hessians, self.directions)
         steps *= self.rate
         tree.leaf_weights[:] *= hessian_unit
         return tree

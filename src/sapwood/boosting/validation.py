@@ -21,7 +21,7 @@ def divide_rows(
     data: TrainingData, factors: Any, share: float | None, seed: int
 ) -> tuple[TrainingData, LabelledData | None]:
     """The rows to train on, without those of no weight, and a `share` held out, if given."""
-    weighed = replace(data, weight=weigh_classes(factors, data.target, data.weight))
+    weighed = replace(data, sample_weight=weigh_classes(factors, data.target, data.sample_weight))
     rows, held_out = _weighing(weighed.weight), None
     if share is not None:
         rows = np.arange(data.n_rows) if rows is None else rows
@@ -34,8 +34,7 @@ def divide_rows(
             text = "{} sample(s) are too few to hold out {:.0%} for early stopping. "
             text += "Set {}, or pass eval_set."
             raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
-        part, rows = weighed.of_rows(np.sort(rows[held])), np.sort(rows[~held])
-        held_out = LabelledData(part.columns, part.target, part.weight)
+        held_out, rows = weighed.part(np.sort(rows[held])), np.sort(rows[~held])
     return weighed if rows is None else weighed.of_rows(rows), held_out
 
 
@@ -43,8 +42,8 @@ def read_eval_set(data: TrainingData, given: Any, factors: Any, owner: str) -> L
     """The rows of a user's `eval_set` that have weight, with the class `factors` applied."""
     if isinstance(given, list) and len(given) == 1:  # as other boosters take it
         given = given[0]
-    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-        raise ValueError("eval_set must be (X, y) or (X, y, sample_weight).")
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3, 4):
+        raise ValueError("eval_set must be (X, y), with any sample_weight and exposure after them.")
     found = labelled_data(data.schema, *given, classes=data.classes, owner=owner)
     if data.classes is not None:
         unknown = (found.target < 0) & (True if found.weight is None else found.weight > 0)
@@ -53,9 +52,8 @@ def read_eval_set(data: TrainingData, given: Any, factors: Any, owner: str) -> L
             raise ValueError(f"Row {row} of eval_set has a class that the training data lack.")
     if factors is not None:
         per_class = resolve_factors(factors, data.target, counted(data.weight))
-        found.weight = weigh_classes(per_class, found.target, found.weight)
+        weight = weigh_classes(per_class, found.target, found.sample_weight)
+        found = replace(found, sample_weight=weight)
     if found.weight is not None and not found.weight.any():
         raise ValueError("Every row of eval_set has zero weight.")
-    held = replace(data, columns=found.columns, target=found.target, weight=found.weight)
-    held = held if (rows := _weighing(held.weight)) is None else held.of_rows(rows)
-    return LabelledData(held.columns, held.target, held.weight)
+    return found if (rows := _weighing(found.weight)) is None else found.part(rows)

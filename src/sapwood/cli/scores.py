@@ -20,7 +20,7 @@ def measure(model: Description, outputs: np.ndarray, rows: LabelledData) -> Scor
     if not model.is_classifier:
         misses = quantity_losses("absolute_error", outputs[:, 0], target)
         return {
-            "R²": score_outputs(outputs, target, weight, False),
+            "R²": score_outputs(model, outputs, target, weight),
             "RMSE": float(np.sqrt(np.average(misses**2, weights=weight))),
             "MAE": float(np.average(misses, weights=weight)),
         }

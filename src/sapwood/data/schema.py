@@ -26,6 +26,7 @@ class Schema:
     named: bool = False  # the training data had column names
     target: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions, compare=False)
+    exposure: str | None = None  # its column, or "" if it was given as values
 
     @cached_property
     def names(self) -> list[str]:
@@ -131,7 +132,7 @@ class Schema:
         return indices
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.features, self.named, self.target, self.options)
+        return Schema, (self.features, self.named, self.target, self.options, self.exposure)
 
     def to_dict(self) -> dict[str, Any]:
         """The schema as plain JSON."""
@@ -141,21 +142,23 @@ class Schema:
             "target": self.target,
             **{name: getattr(self.options, name) for name in KEPT_OPTIONS},
             "na_values": list(self.options.na_values),
-        }
+        } | ({} if self.exposure is None else {"exposure": self.exposure})
 
     @classmethod
     def from_dict(cls, entries: Any) -> "Schema":
         """The inverse of `to_dict`. Anything that it could not have written is a ValueError."""
         try:
-            entries = {"header": True, "bare_na": False} | entries  # which format 1 lacks
             kept: Any = {name: entries[name] for name in KEPT_OPTIONS}
             options = ReadOptions(**kept | {"na_values": tuple(na_values := kept["na_values"])})
             features = tuple(map(Feature.from_dict, entries["features"]))
-            schema = cls(features, entries["named"], entries["target"], options)
+            schema = cls(
+                features, entries["named"], entries["target"], options, entries.get("exposure")
+            )
             if not (
                 0 < len(set(schema.names)) == len(features) <= MAX_COLUMNS
                 and isinstance(schema.named, bool)
                 and isinstance(schema.target, str | None)
+                and isinstance(schema.exposure, str | None)
                 and isinstance(na_values, list)
                 and all(isinstance(value, str) for value in na_values)
             ):

@@ -1,4 +1,4 @@
-"""The vectors beside the features: targets, weights and groups."""
+"""The vectors beside the features: targets, weights, exposure and groups."""
 
 import sys
 from dataclasses import replace
@@ -32,7 +32,7 @@ def as_vector(data: Any, name: str, n_rows: int) -> tuple[Column, np.dtype | Non
                 conversion_warning(sys.modules.get("sklearn.exceptions")),
             )
             array = array[:, 0]
-        if name == "sample_weight" and array.ndim == 0:
+        if name in ("sample_weight", "exposure") and array.ndim == 0:
             array = np.full(n_rows, array)
         if array.ndim != 1:
             raise ValueError(f"{name} should be a 1d array, got one of shape {array.shape}.")
@@ -97,6 +97,20 @@ def weights(column: Column) -> np.ndarray:
     if not values.any():
         raise ValueError("Every sample weight is zero; at least one must be positive.")
     return values
+
+
+def rates(target: Column, totals: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """The `totals` of the `target` per unit of the exposure in `column`, and that exposure."""
+    exposure = _floats(column)
+    if not 0 < exposure.min() <= exposure.max() < np.inf:
+        row = int((~(exposure > 0) | np.isinf(exposure)).argmax())
+        raise column.error(row, f"the exposure is {exposure[row]:g}", "Make it finite and above 0")
+    if totals.min() < 0:
+        row = int((totals < 0).argmax())
+        raise target.error(row, f"the total is {totals[row]:g}", "Make it 0 or more")
+    if (beyond := totals > MAX_TARGET * np.minimum(exposure, 1)).any():
+        raise column.error(int(beyond.argmax()), "the exposure is too small", "Rescale it")
+    return totals / exposure, exposure
 
 
 def group_codes(column: Column) -> np.ndarray:

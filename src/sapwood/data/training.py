@@ -1,13 +1,13 @@
 """The arguments of `fit` and `score`, checked and turned into arrays."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from .. import checks
-from ..messages import joined, message, parameter
+from ..messages import joined, message, parameter, task
 from . import targets
 from .cells import CellError, Coded, Column, Columns, is_missing, native, no_values, take
 from .containers.arrays import beyond_float, has_huge_integers
@@ -30,8 +30,25 @@ _NA_CLASS = message("The target has the class 'NA'. If it means missing, list it
 @dataclass
 class LabelledData:
     columns: Columns
-    target: np.ndarray  # int32 class codes, or float64
-    weight: np.ndarray | None
+    target: np.ndarray  # int32 class codes, or float64; with an exposure, per unit of that
+    sample_weight: np.ndarray | None
+    exposure: np.ndarray | None
+
+    @cached_property
+    def weight(self) -> np.ndarray | None:
+        """Each row's weight in a loss."""
+        if self.exposure is None or self.sample_weight is None:
+            return self.sample_weight if self.exposure is None else self.exposure
+        return self.sample_weight * self.exposure
+
+    def part(self, rows: np.ndarray) -> "LabelledData":
+        """A copy of some rows."""
+        every, rows = self.columns, rows.astype(np.intp, copy=False)
+        columns = every[rows] if isinstance(every, np.ndarray) else [one[rows] for one in every]
+        weight, exposure = (
+            v if v is None else v[rows] for v in (self.sample_weight, self.exposure)
+        )
+        return LabelledData(columns, self.target[rows], weight, exposure)
 
 
 @dataclass
@@ -45,11 +62,9 @@ class TrainingData(LabelledData):
 
     def of_rows(self, rows: np.ndarray) -> "TrainingData":
         """A copy of some rows, with the same features and classes."""
-        every, rows = self.columns, rows.astype(np.intp, copy=False)
-        columns = every[rows] if isinstance(every, np.ndarray) else [one[rows] for one in every]
-        weight = None if self.weight is None else self.weight[rows]
-        part = columns, self.target[rows], weight
-        return TrainingData(*part, self.schema, self.classes, None, len(rows), {})
+        return replace(
+            self, **vars(self.part(rows)), groups=None, n_rows=len(rows), cache={}, kept_rows=None
+        )
 
 
 class _Arguments:
@@ -95,22 +110,33 @@ class _Arguments:
             return self.kept(self._named(data, parameter(purpose)))
         return self.kept(targets.as_vector(data, purpose, len(self.source))[0])
 
+    def quantities(self, exposure: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """A regression's target, per unit of the exposure if there is one, and that exposure."""
+        totals = targets.regression_target(self.target)
+        if exposure is None:
+            return totals, None
+        return targets.rates(self.target, totals, self.vector(exposure, "exposure"))
+
 
 def training_data(
     X: Any,
     y: Any,
     sample_weight: Any = None,
     groups: Any = None,
+    exposure: Any = None,
     *,
     classify: bool,
     categorical_features: Any = "auto",
 ) -> TrainingData:
-    """Decide what each column is. `y`, `sample_weight` and `groups` may be column names."""
-    source = as_source(X, _names_among(y, sample_weight, groups))
+    """Decide what each column is. The arguments from `y` to `exposure` may be column names."""
+    source = as_source(X, _names_among(y, sample_weight, groups, exposure))
     n_columns = len(source.names) if isinstance(source, Table) else source.shape[1]
     check_shape(len(source), n_columns)
     arguments = _Arguments(source, y, sample_weight, classify)
+    exposure_name = exposure if isinstance(exposure, str | None) else ""
     if classify:
+        if exposure is not None:
+            raise ValueError(message("{exposure} is for counts, and needs {}.", task("regression")))
         classes, target = targets.class_target(arguments.target, arguments.dtype)
         if arguments.rows is not None and classes.dtype.kind == "f" and not beyond_float(classes):
             classes = classes.astype(np.int64)  # only the missing values made them floats
@@ -119,7 +145,7 @@ def training_data(
             if "NA" in classes and arguments.target.origin.sep:
                 notice(_NA_CLASS)
     else:
-        classes, target = None, targets.regression_target(arguments.target)
+        classes, (target, exposure) = None, arguments.quantities(exposure)
     if groups is not None:
         groups = targets.group_codes(arguments.vector(groups, "groups"))
 
@@ -136,7 +162,8 @@ def training_data(
         kept: Any = {name: getattr(table.origin.options, name) for name in KEPT_OPTIONS}
         options = ReadOptions(**kept | {"sep": table.origin.sep})
         schema = Schema(features, table.named, arguments.target_name, options)
-    labelled = columns, target, arguments.weight
+    schema = schema if exposure is None else replace(schema, exposure=exposure_name)
+    labelled = columns, target, arguments.weight, exposure
     return TrainingData(*labelled, schema, classes, groups, len(target), cache, arguments.rows)
 
 
@@ -145,20 +172,30 @@ def labelled_data(
     X: Any,
     y: Any,
     sample_weight: Any = None,
+    exposure: Any = None,
     *,
     classes: np.ndarray | None,
     owner: str = "the model",
 ) -> LabelledData:
-    """Rows to judge a fitted model on. A label that is not among `classes` gets the code -1."""
-    source = schema.source(X, _names_among(y, sample_weight))
+    """Rows to judge a fitted model on. A label that is not among `classes` gets the code -1.
+
+    The exposure is by default the column that had it in training.
+    """
+    if exposure is not None and schema.exposure is None:
+        raise ValueError(message("{exposure} was given, but the model was fitted without one."))
+    if exposure is None and (exposure := schema.exposure) == "":
+        text = "The model predicts rates, so the rows need their {exposure}; 1 if y holds rates."
+        raise ValueError(message(text))
+    source = schema.source(X, _names_among(y, sample_weight, exposure))
     check_shape(len(source), len(schema.features))
     arguments = _Arguments(source, y, sample_weight, classes is not None)
+    if classes is None:
+        target, exposure = arguments.quantities(exposure)
     kept = source if arguments.rows is None else take_rows(as_table(source), arguments.rows)
     columns = schema.encode_source(kept, owner, arguments.used)
-    if classes is None:
-        return LabelledData(columns, targets.regression_target(arguments.target), arguments.weight)
-    codes = targets.known_class_codes(arguments.target, classes)
-    return LabelledData(columns, codes, arguments.weight)
+    if classes is not None:
+        target = targets.known_class_codes(arguments.target, classes)
+    return LabelledData(columns, target, arguments.weight, exposure)
 
 
 def suggests_classes(table: Table, target: str) -> bool:

@@ -14,7 +14,7 @@ from ..data import Columns, LabelledData, Schema, labelled_data
 from ..tree.prediction import Predictor, make_predictor
 from ..tree.structure import Tree
 
-TIE = 1e-12  # probabilities this close, relatively, tie; as `majority` in the core's nodes.pxd
+TIE = 1e-12  # probabilities this close, relatively, tie; as `majority` in the core's decision.pxd
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -23,7 +23,7 @@ class Description:
 
     1. `schema` encodes it, and it ends in a leaf of each of the `trees`.
     2. The `aggregation` makes raw scores of those leaves. "mean" averages their values, and "vote"
-       their decisions. "sum" adds tree t to score t mod `n_scores` of the `baseline`.
+       their majorities. "sum" adds tree t to score t mod `n_scores` of the `baseline`.
     3. The `link` makes outputs of the scores: each class's probability, or one quantity.
     4. For classes, `decide` chooses one from the outputs.
     """
@@ -37,6 +37,8 @@ class Description:
     baseline: np.ndarray | None = None  # with "sum", and only then
     link: Link = IDENTITY
     class_weights: np.ndarray | None = None  # those that are in the leaves' weights
+    directions: np.ndarray | None = None  # the monotone constraints that the trees keep
+    costs: np.ndarray | None = None  # of mistakes, by true class and predicted class
 
     @property
     def is_classifier(self) -> bool:
@@ -60,7 +62,10 @@ class Description:
         if self.aggregation == "sum":
             return [(tree, tree.leaf_values[:, 0]) for tree in self.trees[score :: self.n_scores]]
         if self.aggregation == "vote":
-            return [(tree, (self.decide(tree.leaf_values) == score) * 1.0) for tree in self.trees]
+            return [
+                (tree, (node_arrays.decisions(tree.leaf_values) == score) * 1.0)
+                for tree in self.trees
+            ]
         return [(tree, tree.leaf_values[:, score]) for tree in self.trees]
 
     def outputs(self, scores: np.ndarray) -> np.ndarray:
@@ -72,17 +77,22 @@ class Description:
         return self.link.inverse(scores)
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
-        """For each row, the place in `classes` of the most probable. A tie goes to the first."""
-        return node_arrays.majorities(outputs)
+        """For each row, the place in `classes` of the most probable, or by `costs` the cheapest.
+
+        A tie goes to the first.
+        """
+        return node_arrays.decisions(outputs, self.costs)
 
     def encode(self, X: Any) -> Columns:
         """The columns of `X` as prediction reads them."""
         return self.schema.encode(X, self.name)
 
-    def labelled(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledData:
+    def labelled(
+        self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None
+    ) -> LabelledData:
         """Rows to score the model on. A class that it lacks has the code -1."""
         return labelled_data(
-            self.schema, X, y, sample_weight, classes=self.classes, owner=self.name
+            self.schema, X, y, sample_weight, exposure, classes=self.classes, owner=self.name
         )
 
     def with_schema(self, schema: Schema) -> "Description":

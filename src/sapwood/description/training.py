@@ -39,6 +39,7 @@ class Sizing(NamedTuple):
     grown: Tree  # the largest
     risk: str  # as `ccp_risk`
     scoring: str  # a key of criteria.SCORINGS
+    costs: np.ndarray | None
     search: str = "alpha"  # or "leaves"
     cv_results: Mapping[str, np.ndarray] | None = None
 

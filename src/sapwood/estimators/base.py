@@ -6,12 +6,13 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from .._core import node_arrays
 from ..data import Schema, TrainingData, training_data
 from ..description import Description, Training
 from ..description.prediction import predict_codes, predict_leaves, predict_outputs
 from ..docstrings import compose
+from ..tree.costs import cost_matrix
 from ..tree.gains import feature_gains
+from ..tree.monotonic import directions_for
 from ..tree.structure import Tree
 from ..tree.weights import fitted_factors
 from .protocol import Estimator
@@ -27,14 +28,18 @@ class Model(Estimator):
     """
 
     # Internal: the attributes, beside the schema, classes and trees, that a model file keeps.
-    stored_attributes: ClassVar[tuple[str, ...]] = ("class_weight_",)
+    stored_attributes: ClassVar[tuple[str, ...]] = ("class_weight_", "costs_", "monotonic_cst_")
 
     categorical_features: Any
     class_weight: Any
+    costs: Any
+    monotonic_cst: Any
     n_jobs: int | None
     schema_: Schema
     classes_: np.ndarray
     class_weight_: np.ndarray | None
+    costs_: np.ndarray | None
+    monotonic_cst_: np.ndarray | None
     n_features_in_: int
     fill_values_: np.ndarray  # only with missing="impute"
     _trees: list[Tree]
@@ -47,12 +52,15 @@ class Model(Estimator):
     def _classes(self) -> np.ndarray | None:
         return self.classes_ if self._classifies else None
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingData:
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, exposure: Any = None
+    ) -> TrainingData:
         return training_data(
             X,
             y,
             sample_weight,
             groups,
+            exposure,
             classify=self._classifies,
             categorical_features=self.categorical_features,
         )
@@ -69,10 +77,11 @@ class Model(Estimator):
         for name in [name for name in own if name[-1] == "_" or name in self.stored_attributes]:
             del own[name]
         own.update(schema_=schema, _trees=list(trees), n_features_in_=len(schema.features))
+        own.update(monotonic_cst_=None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         if classes is not None:
-            own.update(classes_=classes, class_weight_=None)
+            own.update(classes_=classes, class_weight_=None, costs_=None)
         own.update({name: state[name] for name in self.stored_attributes if name in state})
         object.__setattr__(self, "_cache", None)
 
@@ -83,8 +92,12 @@ class Model(Estimator):
     def _adopt_fit(self, data: TrainingData, trees: list[Tree]) -> None:
         """Take the trees that were grown on `data`."""
         self.restore_fit(data.schema, data.classes, trees, {})
+        if self.monotonic_cst is not None:
+            self.monotonic_cst_ = directions_for(self.monotonic_cst, data)
         if data.classes is not None and self.class_weight is not None:
             self.class_weight_ = fitted_factors(self.class_weight, data)
+        if data.classes is not None and self.costs is not None:
+            self.costs_ = cost_matrix(self.costs, data.classes)
 
     def _require_fit(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -98,6 +111,8 @@ class Model(Estimator):
             classes=self._classes,
             trees=tuple(self._trees),
             class_weights=self.class_weight_ if self._classifies else None,
+            costs=self.costs_ if self._classifies else None,
+            directions=self.monotonic_cst_,
         )
 
     @property
@@ -157,16 +172,16 @@ def shares(amounts: Any) -> np.ndarray:
 
 
 def score_outputs(
+    model: Description,
     outputs: np.ndarray,
     target: np.ndarray,
     weight: np.ndarray | None,
-    classify: bool,
     rows: np.ndarray | slice = slice(None),
 ) -> float:
     """Accuracy, or R², over `rows`."""
     target, weight = target[rows], None if weight is None else weight[rows]
-    if classify:
-        return float(np.average(node_arrays.majorities(outputs)[rows] == target, weights=weight))
+    if model.is_classifier:
+        return float(np.average(model.decide(outputs)[rows] == target, weights=weight))
     unit = np.abs(target - target[0]).max() or 1.0
     missed = np.average(((target - outputs[rows, 0]) / unit) ** 2, weights=weight)
     shifted = (target - target[0]) / unit
@@ -185,7 +200,9 @@ class Classifier(Model):
 
     @compose(NEW_ROWS)
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row. A tie goes to the first in `classes_`.
+        """The most probable class of each row or, with `costs`, that of least expected cost.
+
+        A tie goes to the first in `classes_`.
 
         Parameters
         ----------
@@ -274,24 +291,25 @@ class Regressor(Model):
         Returns
         -------
         ndarray of shape (n_rows,)
-            The predictions, as floats.
+            The predictions, as floats: per unit of exposure, if the fit had one.
         """
         model = self.description_
         return predict_outputs(model, model.schema.encode(X, model.name), self.n_jobs)[:, 0]
 
     @compose(DATA, NEW_ROWS)
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """The coefficient of determination, R², on some rows.
 
         Parameters
         ----------
-        {X, y, sample_weight}
+        {X, y, sample_weight, exposure}
 
         Returns
         -------
         float
             1 for a perfect fit, 0 for always predicting these rows' mean, and less for worse.
+            With an exposure it is that of the rates, weighted by the exposure.
         """
-        data = self.description_.labelled(X, y, sample_weight)
+        data = self.description_.labelled(X, y, sample_weight, exposure)
         outputs = predict_outputs(self.description_, data.columns, self.n_jobs)
-        return score_outputs(outputs, data.target, data.weight, False)
+        return score_outputs(self.description_, outputs, data.target, data.weight)

@@ -18,9 +18,12 @@ from ..data import LabelledData, TrainingData
 from ..description import Curve, Description, Training
 from ..description.prediction import predict_scores, staged_scores
 from ..docstrings import choices, compose, entries
+from ..messages import message, setting
 from ..parallel import count_threads
 from ..progress import progress
+from ..tree.costs import cost_matrix
 from ..tree.gains import feature_gains
+from ..tree.monotonic import directions_for
 from ..tree.plan import ShapeParameters, shape_plan
 from ..tree.presort import prepare
 from ..tree.weights import class_factors
@@ -110,15 +113,25 @@ class Boosting(ShapeParameters, Model):
         raise NotImplementedError
 
     @compose(DATA, FITTED)
-    def fit(self: B, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None) -> B:
+    def fit(
+        self: B,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        *,
+        exposure: Any = None,
+    ) -> B:
         """Start from the best constant, and add trees round by round.
 
         Parameters
         ----------
         {X, y, sample_weight}
         eval_set : tuple or None, default=None
-            Validation rows, as (X, y) or (X, y, sample_weight). They are scored after each
-            round, and `n_iter_no_change` watches them in place of a share of the training rows.
+            Validation rows, as (X, y), with any sample_weight and exposure after them. They are
+            scored after each round, and `n_iter_no_change` watches them in place of a share of the
+            training rows.
+        {exposure}
 
         Returns
         -------
@@ -136,19 +149,22 @@ class Boosting(ShapeParameters, Model):
         patience, tol = self.n_iter_no_change, checks.number("tol", self.tol, 0, 1, "[)")
         if patience is not None:
             checks.integer("n_iter_no_change", patience, 1)
-        data = self._read(X, y, sample_weight)
+        data = self._read(X, y, sample_weight, exposure=exposure)
         if data.n_rows > MAX_ROWS:
             raise ValueError(f"X has {data.n_rows:,} rows; boosting takes up to {MAX_ROWS:,}.")
         n_features, loss = len(data.schema.used), self._make_loss(data)
+        if data.exposure is not None and not loss.takes_exposure:
+            names = (setting("loss", name) for name in ("poisson", "tweedie"))
+            raise ValueError(message("{exposure} needs {} or {}.", *names))
+        directions = directions_for(self.monotonic_cst, data)
+        cost_matrix(getattr(self, "costs", None), data.classes)  # refused before any long work
         plan = shape_plan(self, n_features, shuffle=True, level_smoothing=LEVEL_SMOOTHING)
         draws = subsample < 1 or plan.max_features < n_features or self.n_iter_no_change
         seed = checks.seed(self.random_state) if draws or self.random_state is not None else 0
         data, held_out = _hold_out(self, data, eval_set, seed)
         threads = count_threads(self.n_jobs, data.n_rows * n_features)
         with progress("Boosting", self.verbose) as watch, ThreadPool(threads) as pool:
-            training = Scores(
-                LabelledData(data.columns, data.target, data.weight), loss, pool, None
-            )
+            training = Scores(data, loss, pool, None)
             validation = None
             if held_out:
                 validation = Scores(held_out, loss.for_validation(), pool, training.start)
@@ -162,6 +178,7 @@ class Boosting(ShapeParameters, Model):
                 l2=l2,
                 subsample=subsample,
                 seed=seed,
+                directions=directions,
             )
             trees = run_rounds(booster, validation, rounds, patience, tol, watch)
         self._adopt_fit(data, trees)
@@ -263,13 +280,14 @@ class GradientBoostingClassifier(Boosting, Classifier):
     {n_estimators, learning_rate, n_iter_no_change, validation_fraction, tol}
     {subsample, l2_regularization, max_bins}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
-    {class_weight, categorical_features, level_penalty, random_state, n_jobs, verbose}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
+    {class_weight, costs, categorical_features, level_penalty, random_state, n_jobs, verbose}
 
     Attributes
     ----------
     {n_estimators_, train_score_, validation_score_, baseline_, link_}
-    {classes_, class_weight_}
+    {classes_, class_weight_, costs_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_}
 
     Examples
@@ -287,6 +305,7 @@ class GradientBoostingClassifier(Boosting, Classifier):
 
     loss: Any = "log_loss"
     class_weight: Any = None
+    costs: Any = None
 
     def _make_loss(self, data: TrainingData) -> losses.Loss:
         assert data.classes is not None
@@ -376,15 +395,19 @@ class GradientBoostingRegressor(Boosting, Regressor):
     alpha : float, default=0.9
         The quantile that "quantile" predicts. For "huber", the quantile of the absolute
         residuals at which the loss turns linear.
+    power : float, default=1.5
+        For "tweedie", the power of the mean that the variance follows: from 1, which is
+        Poisson's, to 2, which is gamma's.
     {n_estimators, learning_rate, n_iter_no_change, validation_fraction, tol}
     {subsample, l2_regularization, max_bins}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
     {categorical_features, level_penalty, random_state, n_jobs, verbose}
 
     Attributes
     ----------
     {n_estimators_, train_score_, validation_score_, baseline_, link_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_}
 
     Examples
@@ -397,13 +420,16 @@ class GradientBoostingRegressor(Boosting, Regressor):
     """
 
     alpha: float = 0.9
+    power: float = 1.5
 
     def _make_loss(self, data: TrainingData) -> losses.Loss:
         if callable(self.loss):
             return Custom(self.loss, losses.Loss())
         alpha = checks.number("alpha", self.alpha, 0, 1, "()")
         known = losses.REGRESSION_LOSSES
-        return known[checks.one_of("loss", self.loss, known)].make(alpha)
+        return known[checks.one_of("loss", self.loss, known)].make(
+            alpha, checks.number("power", self.power, 1, 2)
+        )
 
     @compose(NEW_ROWS)
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:

@@ -21,8 +21,10 @@ from ..messages import message, setting
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
 from ..tree import numbering
-from ..tree.criteria import SCORINGS
+from ..tree.criteria import CRITERIA, SCORINGS
 from ..tree.growth import Problem
+from ..tree.held_out import Measure
+from ..tree.monotonic import directions_for
 from ..tree.plan import ClassParameters, GrowthParameters
 from .base import Classifier, Model, Regressor, score_outputs
 from .shared_docs import DATA, FITTED, GROWTH, NEW_ROWS, criterion_entry
@@ -59,8 +61,8 @@ estimators_samples_ : list of ndarray
 oob_score_ : float
     The out-of-bag accuracy, or R² in regression. Only with `oob_score`.
 oob_curve_ : ndarray of shape (n_estimators,)
-    The out-of-bag error rate, or mean squared error, with 1, 2, 3 ... trees. Only with
-    `oob_score`.
+    The out-of-bag loss with 1, 2, 3 ... trees: the error rate or mean cost for classes, and
+    otherwise the criterion's. Only with `oob_score`.
 """)
 
 
@@ -88,12 +90,13 @@ class Forest(GrowthParameters, Model):
     )
 
     @compose(DATA, FITTED)
-    def fit(self: F, X: Any, y: Any, sample_weight: Any = None) -> F:
+    def fit(self: F, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> F:
         """Grow the trees or, with `warm_start`, those that are still lacking.
 
         Parameters
         ----------
         {X, y, sample_weight}
+        {exposure}
 
         Returns
         -------
@@ -104,7 +107,7 @@ class Forest(GrowthParameters, Model):
             text = "{oob_score} needs {}; otherwise no row is out of the bag."
             raise ValueError(message(text, setting("bootstrap", True)))
         self._votes()
-        data = self._read(X, y, sample_weight)
+        data = self._read(X, y, sample_weight, exposure=exposure)
         cells = data.n_rows * len(data.schema.features)
         with ThreadPool(count_threads(self.n_jobs, cells)) as pool:
             problem = forest_problem(Problem.from_data(self, data, pool), pool)
@@ -150,6 +153,8 @@ class Forest(GrowthParameters, Model):
                 f"With warm_start, n_estimators={count} must be at least the "
                 f"{len(self._trees)} trees already grown."
             )
+        if not np.array_equal(directions_for(self.monotonic_cst, data), self.monotonic_cst_):  # type: ignore[arg-type]
+            raise ValueError("With warm_start, monotonic_cst must be that of the earlier fit.")
         if old.checksum is None and self.oob_score and self._classifies:
             raise ValueError(
                 "This forest's file does not record the order of its rows, which oob_score with "
@@ -170,9 +175,9 @@ class Forest(GrowthParameters, Model):
         return old
 
     def _score_out_of_bag(self, data: TrainingData, bags: Bags, threads: int) -> None:
-        found = predict_out_of_bag(
-            self.description_.predictor, len(self._trees), bags, data, threads
-        )
+        model = self.description_
+        measure = Measure("cost" if self._classifies else self._curve_scoring(), model.costs)
+        found = predict_out_of_bag(model.predictor, len(self._trees), bags, data, measure, threads)
         weight = np.ones(data.n_rows) if data.weight is None else data.weight
         known = ~np.isnan(found.outputs[:, 0])
         if not known.all():
@@ -183,13 +188,16 @@ class Forest(GrowthParameters, Model):
             )
         self.oob_curve_, self.oob_score_ = found.curve, float("nan")
         if weight[known].any():
-            self.oob_score_ = score_outputs(
-                found.outputs, data.target, weight, self._classifies, known
-            )
+            self.oob_score_ = score_outputs(model, found.outputs, data.target, weight, known)
         if self._classifies:
             self.oob_decision_function_ = found.outputs
         else:
             self.oob_prediction_ = found.outputs[:, 0]
+
+    def _curve_scoring(self) -> str:
+        if self._classifies:
+            return "error" if self.costs_ is None else "cost"
+        return CRITERIA[self._trees[0].criterion].scoring
 
     def _votes(self) -> bool:
         return checks.one_of("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
@@ -207,7 +215,7 @@ class Forest(GrowthParameters, Model):
     def _training(self) -> Training:
         curve = None
         if (losses := vars(self).get("oob_curve_")) is not None:
-            name = SCORINGS["error" if self._classifies else "squared_error"].title
+            name = SCORINGS[self._curve_scoring()].title
             curve = Curve(np.arange(1, len(losses) + 1), "trees", name, None, losses, "out of bag")
         return Training(curve=curve, bags=vars(self)["_bags"])
 
@@ -270,8 +278,8 @@ class RandomForestClassifier(ClassParameters, Forest, Classifier):
         Average the leaves' class shares, or count the trees that vote for each class.
     {criterion, splitter}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
-    {class_weight, categorical_features, level_penalty, missing, max_surrogates}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
+    {class_weight, costs, categorical_features, level_penalty, missing, max_surrogates}
     {stop, ccp_alpha, ccp_risk}
     {random_state, n_jobs, executor, verbose}
 
@@ -281,7 +289,8 @@ class RandomForestClassifier(ClassParameters, Forest, Classifier):
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         Each training row's out-of-bag probabilities; NaN if it was in every bag.
         Only with `oob_score`.
-    {classes_, class_weight_}
+    {classes_, class_weight_, costs_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 
     Examples
@@ -310,7 +319,7 @@ class RandomForestRegressor(Forest, Regressor):
     {n_estimators, bootstrap, max_samples, oob_score, warm_start}
     {criterion, splitter}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
     {categorical_features, level_penalty, missing, max_surrogates}
     {stop, ccp_alpha, ccp_risk}
     {random_state, n_jobs, executor, verbose}
@@ -321,6 +330,7 @@ class RandomForestRegressor(Forest, Regressor):
     oob_prediction_ : ndarray of shape (n_rows,)
         Each training row's out-of-bag prediction; NaN if it was in every bag.
         Only with `oob_score`.
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 
     Examples

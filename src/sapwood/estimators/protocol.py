@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 E = TypeVar("E", bound="Estimator")
 
-_ROUTED = ("sample_weight", "groups")
+_ROUTED = ("sample_weight", "groups", "exposure")
 UNCHANGED = "$UNCHANGED$"  # scikit-learn's value for a request that stays as it is
 
 
@@ -204,6 +204,7 @@ class Estimator:
         sample_weight: bool | str | None = UNCHANGED,
         groups: bool | str | None = UNCHANGED,
         eval_set: bool | str | None = UNCHANGED,
+        exposure: bool | str | None = UNCHANGED,
     ) -> E:
         """Say which metadata scikit-learn's meta-estimators should pass to `fit`.
 
@@ -218,28 +219,39 @@ class Estimator:
             Likewise. Only cross-validated trees take it.
         eval_set : bool, str or None, default=UNCHANGED
             Likewise. Only boosting takes it.
+        exposure : bool, str or None, default=UNCHANGED
+            Likewise.
 
         Returns
         -------
         self : estimator
             This estimator.
         """
-        return self._request("fit", sample_weight=sample_weight, groups=groups, eval_set=eval_set)
+        return self._request(
+            "fit", sample_weight=sample_weight, groups=groups, eval_set=eval_set, exposure=exposure
+        )
 
-    def set_score_request(self: E, *, sample_weight: bool | str | None = UNCHANGED) -> E:
+    def set_score_request(
+        self: E,
+        *,
+        sample_weight: bool | str | None = UNCHANGED,
+        exposure: bool | str | None = UNCHANGED,
+    ) -> E:
         """Say which metadata scikit-learn's meta-estimators should pass to `score`.
 
         Parameters
         ----------
         sample_weight : bool, str or None, default=UNCHANGED
             As in `set_fit_request`.
+        exposure : bool, str or None, default=UNCHANGED
+            Likewise. Only regressors take it.
 
         Returns
         -------
         self : estimator
             This estimator.
         """
-        return self._request("score", sample_weight=sample_weight)
+        return self._request("score", sample_weight=sample_weight, exposure=exposure)
 
     def _request(self: E, method: str, **requests: bool | str | None) -> E:
         changed = {name: value for name, value in requests.items() if value != UNCHANGED}

@@ -14,6 +14,10 @@ y : array-like or str
     The target of each row, or the name of a column of `X`, which is then not a feature.
 sample_weight : array-like, str or None
     Each row's weight, or the name of a column of `X`. A row of weight 0 is as if absent.
+exposure : array-like, str or None
+    For Poisson and Tweedie models: what each row's total `y` was counted over, such as
+    years insured, or the name of that column. `predict` then gives the rate per unit. In
+    scoring, None takes the column that had it in training.
 """)
 
 NEW_ROWS = entries("""
@@ -46,6 +50,10 @@ max_leaf_nodes : int or None
 max_features : int, float, {"sqrt", "log2"} or None
     How many features are drawn at each split: a count, a share, or that function of
     their number. None takes all. If none of those drawn can split the node, more are.
+monotonic_cst : dict, list of int or None
+    +1 if the prediction may never fall as a column rises, -1 if it may never rise, and 0
+    to leave it free: by name, or for each feature. Of two classes, the prediction is the
+    second's probability. It holds for every row; categories cannot be constrained.
 categorical_features : list of str or int, {"auto", "from_dtype"} or None
     Columns to treat as categories, such as numeric codes, beside those found by type:
     their names, their indices or a boolean mask. "from_dtype" is "auto". None reads a
@@ -57,6 +65,11 @@ class_weight : dict, "balanced" or None
     A factor on the weight of each class's rows; a class that the dict omits has 1.
     "balanced" is inverse to each class's number of rows. Use it when a rare class
     matters more than its share.
+costs : dict, matrix or None
+    What mistakes cost. `{"bad": 5}` makes it cost 5 to call a true "bad" anything else,
+    and other mistakes 1. A matrix has a row for each true class and a column for each
+    predicted one. `predict` gives the class of least expected cost; the probabilities
+    stay the observed ones.
 random_state : int, NumPy generator or None
     The seed for `max_features`, without which nothing is random. None draws one from
     NumPy's global generator.
@@ -69,6 +82,10 @@ classes_ : ndarray of shape (n_classes,)
     The classes, in the order of the columns of `predict_proba`.
 class_weight_ : ndarray of shape (n_classes,) or None
     What each class's rows were weighted by.
+costs_ : ndarray of shape (n_classes, n_classes) or None
+    The cost of each mistake, by true class and predicted class.
+monotonic_cst_ : ndarray of shape (n_features_in_,) or None
+    Each feature's constraint, if any has one.
 n_features_in_ : int
     The number of features seen in `fit`.
 feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -98,9 +115,10 @@ stop : {"aic", "bic", "mdl"} or None
 ccp_alpha : float
     Prune each grown tree to the smallest subtree that minimises its risk plus
     `ccp_alpha` times its number of leaves. 0 leaves it as grown.
-ccp_risk : {"impurity", "error"}
-    The risk that pruning weighs: the leaves' impurity or their error, per unit of
-    training weight. In regression the two are the same.
+ccp_risk : {"auto", "impurity", "error"}
+    The risk that pruning weighs: the leaves' impurity, or their error by any `costs`, per
+    unit of training weight. In regression the two are the same. "auto" is the error in a
+    cross-validated tree with `costs`, and otherwise the impurity.
 executor : concurrent.futures.Executor, Dask Client or None
     Where to grow the trees, in place of this process's threads. Each worker must hold
     the whole table. It is not saved or pickled with the model.
@@ -128,5 +146,5 @@ def scoring_entry(task: Task) -> Entries:
     text = "The held-out loss by which sizes are compared."
     if task == "regression":
         text += '\nIt must be the criterion\'s own, or "squared_error".'
-    own = {"auto": "the loss that goes with `criterion`."}
+    own = {"auto": "the loss that goes with `criterion`, or the cost if there are `costs`."}
     return choices("scoring", text, own | _summaries(SCORINGS, task))

@@ -22,6 +22,8 @@ from ..tree.cross_validation import (
 )
 from ..tree.folds import DEFAULT_FOLDS, make_folds
 from ..tree.growth import Problem
+from ..tree.held_out import Measure
+from ..tree.monotonic import constrained
 from ..tree.plan import ClassParameters
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
@@ -73,10 +75,18 @@ class SizedTreeModel(TreeModel):
     random_state: Any = 0
     executor: Any = None
 
-    stored_attributes = (*TreeModel.stored_attributes, "_grown", "cv_results_", "ccp_alpha_")
+    stored_attributes = (*TreeModel.stored_attributes, "cv_results_", "ccp_alpha_")
 
     @compose(DATA, FITTED)
-    def fit(self: S, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> S:
+    def fit(
+        self: S,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        exposure: Any = None,
+    ) -> S:
         """Grow a tree on all rows and one for each fold, and keep the size that does best.
 
         Parameters
@@ -85,26 +95,33 @@ class SizedTreeModel(TreeModel):
         groups : array-like, str or None, default=None
             A label for each row, or the name of a column of `X`. Rows of one group, such as a
             patient's visits, are held out together. A splitter in `cv` is handed the groups.
+        {exposure}
 
         Returns
         -------
         {self}
         """
         task: Task = "classification" if self._classifies else "regression"
-        scoring = scoring_named(self.scoring, criterion_named(self.criterion, task))
+        scoring = scoring_named(
+            self.scoring,
+            criterion_named(self.criterion, task),
+            getattr(self, "costs", None) is not None,
+        )
         search = checks.one_of("search", self.search, ("alpha", "leaves"))
         rule = checks.one_of("rule", self.rule, ("min", "1se"))
         most = None if self.max_leaves is None else checks.integer("max_leaves", self.max_leaves, 1)
-        data = self._read(X, y, sample_weight, groups)
+        data = self._read(X, y, sample_weight, groups, exposure)
         folds = make_folds(self.cv, self.n_repeats, data, self.random_state)
         with progress("Cross-validating", self.verbose) as watch:
             with ThreadPool(self._threads(data)) as pool:
                 problem = Problem.from_data(self, data, pool)
                 seed = self._seed(problem)
                 grown, state = grow_on_all_rows(problem, seed, pool)
-            pruner = Pruner(grown.scratch(), problem.plan.ccp_risk)
+            pruner = Pruner(grown.scratch(), problem.plan.ccp_risk, problem.costs)
             sizes, weight = list_sizes(pruner, search, most), problem.weight()
-            scorer = FoldScorer(problem, sizes, scoring, seed, weight, target_unit(pruner))
+            sizes = sizes if problem.directions is None else sizes.spaced()
+            measure = Measure(scoring, problem.costs, target_unit(pruner))
+            scorer = FoldScorer(problem, sizes, measure, seed, weight)
             threads = count_threads(self.n_jobs, problem.prepared.order.size * len(folds))
             sums = ordered_map(scorer, folds, threads, watch, self.executor) if folds else []
         held_out = np.zeros(data.n_rows, bool)
@@ -116,7 +133,7 @@ class SizedTreeModel(TreeModel):
             tree = pruner.at_alpha(sizes.alpha[row])
         else:
             tree = pruner.with_leaves(sizes.n_leaves[row])
-        self._adopt_fit(data, [tree])
+        self._adopt_fit(data, [constrained(tree, problem.directions)])
         self.cv_results_, self.ccp_alpha_ = results, float(sizes.alpha[row])
         vars(self).update(state, _grown=grown)
         return self
@@ -127,9 +144,11 @@ class SizedTreeModel(TreeModel):
         return self.tree_.n_leaves
 
     def _sizing(self) -> Sizing:
-        grown, results = vars(self).get("_grown", self.tree_), vars(self).get("cv_results_")
-        scoring = scoring_named(self.scoring, CRITERIA[grown.criterion])
-        return Sizing(grown, self.ccp_risk, scoring, self.search, results)
+        plain, results = super()._sizing(), vars(self).get("cv_results_")
+        scoring = scoring_named(
+            self.scoring, CRITERIA[plain.grown.criterion], plain.costs is not None
+        )
+        return plain._replace(scoring=scoring, search=self.search, cv_results=results)
 
     def _with_tree(self: S, tree: Tree) -> S:
         twin = super()._with_tree(tree)
@@ -143,22 +162,24 @@ class DecisionTreeClassifierCV(ClassParameters, SizedTreeModel, Classifier):
     """A classification tree whose size is chosen by cross-validation.
 
     One tree is grown for each fold and one on all rows, however many sizes are compared. The
-    result is the last of those, pruned; `prune` moves it to another size.
+    result is the last of those, pruned; `prune` moves it to another size. With `costs`, trees are
+    grown, pruned and compared so as to lower the cost.
 
     Parameters
     ----------
     {cv, n_repeats, scoring, rule, search, max_leaves}
     {criterion, splitter}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
-    {class_weight, categorical_features, level_penalty, missing, max_surrogates}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
+    {class_weight, costs, categorical_features, level_penalty, missing, max_surrogates}
     {stop, ccp_alpha, ccp_risk}
     {random_state, n_jobs, executor, verbose}
 
     Attributes
     ----------
     {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_}
-    {classes_, class_weight_}
+    {classes_, class_weight_, costs_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 
     Examples
@@ -172,8 +193,10 @@ class DecisionTreeClassifierCV(ClassParameters, SizedTreeModel, Classifier):
     [0.56, 0.21, 0.06]
     """
 
-    scoring: str = "brier"
+    ccp_risk: str = "auto"
     random_state: Any = 0
+
+    sized_by_cost = True
 
 
 @compose(_SIZING, criterion_entry("regression"), scoring_entry("regression"))
@@ -189,7 +212,7 @@ class DecisionTreeRegressorCV(SizedTreeModel, Regressor):
     {cv, n_repeats, scoring, rule, search, max_leaves}
     {criterion, splitter}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
     {categorical_features, level_penalty, missing, max_surrogates}
     {stop, ccp_alpha, ccp_risk}
     {random_state, n_jobs, executor, verbose}
@@ -197,6 +220,7 @@ class DecisionTreeRegressorCV(SizedTreeModel, Regressor):
     Attributes
     ----------
     {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 
     Examples

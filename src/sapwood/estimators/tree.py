@@ -17,7 +17,9 @@ from ..progress import progress
 from ..tree import information, numbering
 from ..tree.criteria import CRITERIA
 from ..tree.growth import Problem, TreeGrower
-from ..tree.plan import INFORMATION_CRITERIA, ClassParameters, GrowthParameters
+from ..tree.held_out import HeldOut
+from ..tree.monotonic import constrained
+from ..tree.plan import INFORMATION_CRITERIA, ClassParameters, GrowthParameters, pruning_risk
 from ..tree.pruning import Pruner, Results, reduce_error
 from ..tree.structure import Tree
 from .base import Classifier, Model, Regressor
@@ -33,22 +35,25 @@ class TreeModel(GrowthParameters, Model):
     stored_attributes: ClassVar[tuple[str, ...]] = (
         *Model.stored_attributes,
         "_distinct",
+        "_grown",
+        "_mean_exposure",
         "fill_values_",
     )
 
     @compose(DATA, FITTED)
-    def fit(self: T, X: Any, y: Any, sample_weight: Any = None) -> T:
+    def fit(self: T, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> T:
         """Grow the tree, in place of any earlier one.
 
         Parameters
         ----------
         {X, y, sample_weight}
+        {exposure}
 
         Returns
         -------
         {self}
         """
-        data = self._read(X, y, sample_weight)
+        data = self._read(X, y, sample_weight, exposure=exposure)
         with (
             progress("Growing", self.verbose) as watch,
             ThreadPool(self._threads(data), watch) as pool,
@@ -57,8 +62,10 @@ class TreeModel(GrowthParameters, Model):
             seed = self._seed(problem)
             reused = isinstance(X, Table) and X.reused
             tree, state = grow_on_all_rows(problem, seed, pool, consume=not reused)
-        self._adopt_fit(data, [tree])
+        self._adopt_fit(data, [constrained(tree, problem.directions)])
         vars(self).update(state)
+        if problem.directions is not None:  # pruning goes by the leaves' own values
+            vars(self)["_grown"] = tree
         return self
 
     def _threads(self, data: TrainingData) -> int:
@@ -75,9 +82,10 @@ class TreeModel(GrowthParameters, Model):
         return self._trees[0].read_only()
 
     def _sizing(self) -> Sizing:
-        tree = self.tree_
+        tree = vars(self).get("_grown") or self.tree_
         scoring = CRITERIA[tree.criterion].scoring if tree.is_regression else "error"
-        return Sizing(tree, self.ccp_risk, scoring)
+        costs = self.description_.costs
+        return Sizing(tree, pruning_risk(self), scoring if costs is None else "cost", costs)
 
     def _training(self) -> Training:
         return Training(sizing=self._sizing())
@@ -147,8 +155,8 @@ class TreeModel(GrowthParameters, Model):
         return csr_matrix((ones, nodes, np.append(0, ends)), (len(leaves), tree.node_count))
 
     def _pruner(self) -> Pruner:
-        risk = checks.one_of("ccp_risk", self.ccp_risk, ("impurity", "error"))
-        return Pruner(self._sizing().grown, risk)
+        sizing = self._sizing()
+        return Pruner(sizing.grown, sizing.risk, sizing.costs)
 
     def pruning_path(self) -> Results:
         """Each `alpha` at which pruning shrinks the fitted tree.
@@ -172,14 +180,16 @@ class TreeModel(GrowthParameters, Model):
         return self._pruner().path()
 
     @compose(DATA)
-    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Results:
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None
+    ) -> Results:
         """Grow a tree with `ccp_alpha=0` and give its path. This estimator is not changed.
 
         For a model that is already fitted, `pruning_path` grows nothing.
 
         Parameters
         ----------
-        {X, y, sample_weight}
+        {X, y, sample_weight, exposure}
 
         Returns
         -------
@@ -189,7 +199,7 @@ class TreeModel(GrowthParameters, Model):
         """
         unpruned = self.__sklearn_clone__()
         unpruned.ccp_alpha = 0.0  # a subclass need not have it as a parameter
-        TreeModel.fit(unpruned, X, y, sample_weight)
+        TreeModel.fit(unpruned, X, y, sample_weight, exposure=exposure)
         return TreeModel.pruning_path(unpruned)
 
     def prune(
@@ -216,8 +226,8 @@ class TreeModel(GrowthParameters, Model):
             Keep the subtree with the lowest information criterion. Only "mdl" pays for the
             search over splits; the other two overfit.
         validation : tuple or None, default=None
-            Held-out rows, as (X, y) or (X, y, sample_weight). From the leaves up, a node is
-            collapsed unless that raises their error.
+            Held-out rows, as (X, y), with any sample_weight and exposure after them. From the
+            leaves up, a node is collapsed unless that raises their error, or their cost.
 
         Returns
         -------
@@ -246,14 +256,15 @@ class TreeModel(GrowthParameters, Model):
             )
         elif ic is not None:
             criterion = checks.one_of("ic", ic, INFORMATION_CRITERIA)
-            tree = information.prune_by(tree, criterion, vars(self)["_distinct"])
-        elif isinstance(validation, tuple | list) and len(validation) in (2, 3):
+            exposure = vars(self).get("_mean_exposure", 1.0)
+            tree = information.prune_by(tree, criterion, vars(self)["_distinct"], exposure)
+        elif isinstance(validation, tuple | list) and len(validation) in (2, 3, 4):
             data = self.description_.labelled(*validation)
             whole = replace(self.description_, trees=(tree,))
             leaves = predict_leaves(whole, data.columns, self.n_jobs)[:, 0]
-            tree = reduce_error(tree, leaves, data.target, data.weight)
+            tree = reduce_error(tree, HeldOut.of(leaves, data.target, data.weight), whole.costs)
         else:
-            raise ValueError("validation must be (X, y) or (X, y, sample_weight).")
+            raise ValueError("validation must be (X, y), with any sample_weight and exposure.")
         return self._with_tree(tree)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
@@ -265,7 +276,11 @@ class TreeModel(GrowthParameters, Model):
         return {"text/html": notebook_html(self)}
 
     def _with_tree(self: T, tree: Tree) -> T:
-        return self.with_description(replace(self.description_, trees=(tree,)), self.n_jobs)
+        pruned = replace(self.description_, trees=(constrained(tree, self.monotonic_cst_),))
+        twin = self.with_description(pruned, self.n_jobs)
+        if self.monotonic_cst_ is not None and "cv_results_" not in vars(self):
+            vars(twin)["_grown"] = tree
+        return twin
 
 
 def grow_on_all_rows(
@@ -274,6 +289,8 @@ def grow_on_all_rows(
     """The tree, and the fitted attributes that go with it."""
     filled, weighting = problem.imputed(None, pool), problem.weighting()
     state: dict[str, Any] = {"_distinct": numbering.count_distinct(filled.prepared, weighting.rows)}
+    if problem.exposure is not None:
+        state["_mean_exposure"] = problem.mean_exposure
     if filled is not problem:
         state["fill_values_"] = numbering.fill_values(filled.prepared)
     return TreeGrower(filled, pool, consume or filled is not problem).grow(weighting, seed), state
@@ -292,15 +309,16 @@ class DecisionTreeClassifier(ClassParameters, TreeModel, Classifier):
     ----------
     {criterion, splitter}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
-    {class_weight, categorical_features, level_penalty, missing, max_surrogates}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
+    {class_weight, costs, categorical_features, level_penalty, missing, max_surrogates}
     {stop, ccp_alpha, ccp_risk}
     {random_state, n_jobs, verbose}
 
     Attributes
     ----------
     {tree_, nll_}
-    {classes_, class_weight_}
+    {classes_, class_weight_, costs_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 
     Examples
@@ -328,7 +346,7 @@ class DecisionTreeRegressor(TreeModel, Regressor):
     ----------
     {criterion, splitter}
     {max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf}
-    {min_weight_fraction_leaf, min_impurity_decrease, max_features}
+    {min_weight_fraction_leaf, min_impurity_decrease, max_features, monotonic_cst}
     {categorical_features, level_penalty, missing, max_surrogates}
     {stop, ccp_alpha, ccp_risk}
     {random_state, n_jobs, verbose}
@@ -336,6 +354,7 @@ class DecisionTreeRegressor(TreeModel, Regressor):
     Attributes
     ----------
     {tree_, nll_}
+    {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 
     Examples

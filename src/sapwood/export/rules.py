@@ -14,7 +14,7 @@ from ..tree.structure import Tree
 from .conditions import Condition, Splits
 from .selection import one_tree, view
 from .shared_docs import SHOWING
-from .shares import is_weighted, shares_of
+from .shares import shares_of, statistic
 from .wording import Wording, percent, plural
 
 
@@ -166,12 +166,12 @@ def rules_for(
     labels = wording.predictions(tree, nodes)
     if tree.is_regression:
         predictions, probabilities = values[:, 0].tolist(), [()] * len(nodes)
-        sure = ["weighted mean; " * is_weighted(tree)] * len(nodes)
+        sure = ["" if (name := statistic(tree, model)) == "mean" else f"{name}; "] * len(nodes)
     else:
         assert model.classes is not None
-        predictions = model.classes[tree.majority[nodes]].tolist()
+        predictions = model.classes[tree.decisions(model.costs)[nodes]].tolist()
         probabilities = list(map(tuple, values.tolist()))
-        found = shares_of(tree, nodes, wording.class_weights)
+        found = shares_of(tree, nodes, model)
         lead = "" if not found.observed else "observed " if found.weighted else "probability "
         sure = [f"{lead}{text}; " for text in found.texts()]
     outcomes = [

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..description import Description
+from ..tree.criteria import CRITERIA
 from ..tree.structure import Tree
 from .wording import percent
 
@@ -34,9 +36,19 @@ def _gives_rows(tree: Tree, factors: np.ndarray | None) -> bool:
     return True
 
 
-def is_weighted(tree: Tree) -> bool:
-    """Whether the tree's own means and shares differ from those of its rows."""
+def is_weighted(tree: Tree, model: Description) -> bool:
+    """Whether weights make the tree's means and shares differ from those of its rows."""
+    if model.schema.exposure is not None:  # rates are observed ones
+        return False
+    if model.directions is not None:  # pooled leaves have shares that no count of rows gives
+        return not np.allclose(tree.leaf_weights, tree.leaf_rows, 1e-9, 0)
     return not _gives_rows(tree, None)
+
+
+def statistic(tree: Tree, model: Description) -> str:
+    """What a regression tree's values are, such as "mean" or "weighted median"."""
+    name = "rate" if model.schema.exposure is not None else CRITERIA[tree.criterion].statistic
+    return "weighted " * is_weighted(tree, model) + name
 
 
 class Shares(NamedTuple):
@@ -55,18 +67,18 @@ class Shares(NamedTuple):
         return list(map("{}, {}".format, texts, labelled)) if self.observed and labelled else texts
 
 
-def shares_of(tree: Tree, nodes: np.ndarray, factors: np.ndarray | None) -> Shares:
-    """`factors` are the class weights that the tree was grown with."""
+def shares_of(tree: Tree, nodes: np.ndarray, model: Description) -> Shares:
+    factors, predicted = model.class_weights, tree.decisions(model.costs)[nodes]
 
     def spelled(mix: np.ndarray) -> list[str]:
-        own = mix[np.arange(len(nodes)), tree.majority[nodes]]
+        own = mix[np.arange(len(nodes)), predicted]
         own = np.where((own >= 0.01) & (own <= 0.99), np.rint(100 * own) / 100, own)
         distinct, inverse = np.unique(own, return_inverse=True)  # few, once they are rounded
         texts = [percent(share) for share in distinct.tolist()]
         return [texts[index] for index in inverse.tolist()]
 
     values = tree.values_at(nodes)
-    if not is_weighted(tree):
+    if not is_weighted(tree, model):
         return Shares(values, spelled(values), None)
     if factors is None or not _gives_rows(tree, factors):
         return Shares(values, None, spelled(values))

@@ -10,7 +10,8 @@ from ..docstrings import compose
 from .conditions import Splits
 from .selection import View, one_tree, view
 from .shared_docs import SHOWING
-from .shares import is_weighted, shares_of
+from .shares import is_weighted, shares_of, statistic
+from .terms import terms
 from .wording import Wording, plural, rounded
 
 _DEEPEST_INDENT = 50  # without a limit, a chain's text would grow as the square of its depth
@@ -34,7 +35,8 @@ def export_text(
 ) -> str:
     """Write a tree as indented text, with a line for each node.
 
-    After every 50 levels the indent starts again, behind a count such as [+50].
+    After every 50 levels the indent starts again, behind a count such as [+50]. Any exposure,
+    constraints and costs are stated below the tree.
 
     Parameters
     ----------
@@ -96,7 +98,7 @@ def export_text(
             (f"{indent}{last}{right}", f"{indent}{blank}  "),
             (f"{indent}{first}{left}", indent + bar),
         )
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, *(f"{term}." for term in terms(description, wording)), ""])
 
 
 def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -> list[str]:
@@ -104,19 +106,29 @@ def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -
     tree, nodes = shown.tree, shown.nodes
     counts = tree.n_node_samples[nodes].tolist()
     spelled = {count: plural(count, "row") for count in set(counts)}
+    sizes = list(map(spelled.__getitem__, counts))
     labels, is_split = wording.predictions(tree, nodes, decimals), tree.is_split[nodes].tolist()
     if tree.is_regression:
-        mean, at_leaf = ("weighted mean", ", weighted") if is_weighted(tree) else ("mean", "")
+        mean, at_leaf = (
+            statistic(tree, wording.model),
+            ", weighted" * is_weighted(tree, wording.model),
+        )
+        if wording.model.schema.exposure is not None:
+            exposures = tree.weighted_n_node_samples[nodes].tolist()
+            sizes = [
+                f"{size}, exposure {rounded(e, 4)}"
+                for size, e in zip(sizes, exposures, strict=True)
+            ]
         facts = [
             f"  ({n}, {mean} {label})" if split else f" -> {label}  ({n}{at_leaf})"
-            for n, label, split in zip(map(spelled.get, counts), labels, is_split, strict=True)
+            for n, label, split in zip(sizes, labels, is_split, strict=True)
         ]
     else:
         named = [
             f" {label}" if split else "" for label, split in zip(labels, is_split, strict=True)
         ]
-        shares = shares_of(tree, nodes, wording.class_weights).texts(named)
-        columns = zip(map(spelled.get, counts), labels, shares, is_split, strict=True)
+        shares = shares_of(tree, nodes, wording.model).texts(named)
+        columns = zip(sizes, labels, shares, is_split, strict=True)
         facts = [f"  ({n}, {c})" if s else f" -> {p}  ({n}, {c})" for n, p, c, s in columns]
         if weights:
             amounts = tree.values_at(nodes) * tree.weighted_n_node_samples[nodes, None]

@@ -88,7 +88,7 @@ class Wording:
         self.names = [self.label(name) for name in names]
         self.target = self.label(model.schema.target or "")
         self.classes: list[str] = []
-        self.class_weights = model.class_weights
+        self.model = model
         if model.classes is not None:
             labels = names_for("class_names", class_names, list(model.classes))
             self.classes = [self.label(label) for label in labels]
@@ -211,7 +211,7 @@ class Wording:
     def predictions(self, tree: Tree, nodes: np.ndarray, decimals: int | None = None) -> list[str]:
         """Each node's class or mean. Means get enough digits to be told apart."""
         if not tree.is_regression:
-            return [self.classes[code] for code in tree.majority[nodes].tolist()]
+            return [self.classes[code] for code in tree.decisions(self.model.costs)[nodes].tolist()]
         means = tree.value[nodes, 0, 0]
         if decimals is not None:
             return [f"{mean:.{decimals}f}" for mean in means.tolist()]

@@ -12,9 +12,10 @@ from .._core.sampling import draw_bag, spawn_seed
 from .._core.thread_pool import ThreadPool
 from ..data import Columns
 from ..tree.growth import Problem, TreeGrower
+from ..tree.monotonic import constrained
 from ..tree.prediction import as_matrix, count_rows, slice_rows
 from ..tree.structure import Tree
-from ..tree.weights import Weighting, resolve_factors, simplify
+from ..tree.weights import Weighting, product, resolve_factors, simplify
 
 MOST_DRAWS = 8  # that a row may expect; past this, each of its draws counts several times
 # A row that expects more than two draws might never be out of bag by chance, so it is kept out of
@@ -142,14 +143,15 @@ class BagGrower:
         problem = self.problem
         counts, rows = self.bags.draw(index)
         times = counts.astype(float)
-        if weight is None and self.bags.size > len(rows):
+        if weight is None and problem.exposure is None and self.bags.size > len(rows):
             weighting = Weighting(rows, times, 1.0, self.bags.size, integer=True)
         else:
             times = times if weight is None else times * weight
             if self.bags.size and str(problem.class_weight) == "balanced_subsample":
                 times *= resolve_factors("balanced", problem.target, times).take(problem.target)
-            weighting = simplify(times, rows, len(counts))
+            weighting = simplify(product(times, problem.exposure), rows, len(counts))
         tree = grower.grow(weighting, spawn_seed(self.bags.seed, 2 * index + 1))
+        tree = constrained(tree, problem.directions)
         if problem.n_classes:
             return Grown(tree, None, None)
         members = grower.core.rows[: tree.leaf_rows.sum()].copy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import TrainingData
 from ..parallel import ordered_map
+from ..tree.held_out import Measure
 from ..tree.prediction import Predictor
 from .bagging import Bags
 
@@ -16,16 +17,21 @@ _CELLS = 2**19  # with many classes a chunk has fewer rows, so that Ctrl-C is he
 
 class OutOfBag(NamedTuple):
     outputs: np.ndarray  # NaN for a row that was in every bag
-    curve: np.ndarray  # error rate or mean squared error, with 1, 2, 3 ... trees
+    curve: np.ndarray  # the mean loss with 1, 2, 3 ... trees
 
 
 def predict_out_of_bag(
-    predictor: Predictor, n_trees: int, bags: Bags, data: TrainingData, threads: int
+    predictor: Predictor,
+    n_trees: int,
+    bags: Bags,
+    data: TrainingData,
+    measure: Measure,
+    threads: int,
 ) -> OutOfBag:
     def bits(_: object) -> Callable[[int], np.ndarray]:
         return lambda index: np.packbits(bags.draw(index)[0] == 0, bitorder="little")
 
-    n, classify = data.n_rows, data.classes is not None
+    n = data.n_rows
     out = np.array(ordered_map(bits, range(n_trees), threads))
     sums = np.zeros((n, 1 if data.classes is None else len(data.classes)))
     counts, target = np.zeros(n, np.int64), data.target.astype(float, copy=False)
@@ -43,7 +49,8 @@ def predict_out_of_bag(
             out,
             target,
             weight,
-            classify,
+            measure.scoring,
+            measure.costs,
         )
 
     changes = np.sum(ordered_map(chunks, range(0, n, step), threads), axis=0)

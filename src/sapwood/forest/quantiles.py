@@ -11,6 +11,7 @@ from ..data import Columns, TrainingData
 from ..tree.prediction import as_matrix, count_rows
 from ..tree.rules import payloads
 from ..tree.structure import Tree
+from ..tree.weights import product
 from .bagging import Bags, Grown
 
 _LEAVES_AT_A_TIME = 4_000_000
@@ -31,7 +32,7 @@ def join_members(
     """Those of the `earlier` trees, if any, and then those of the newly `grown`."""
     parts: list[Any] = [earlier[:2]] if earlier else []
     rows, draws = zip(*parts, *(one[1:] for one in grown), strict=True)
-    weights = bags.weight_of_a_draw(data.weight)
+    weights = product(bags.weight_of_a_draw(data.sample_weight), data.exposure)
     weights = np.empty(0) if weights is None else weights.copy()
     return Members(np.concatenate(rows), np.concatenate(draws), data.target.copy(), weights)
 

@@ -30,6 +30,7 @@ def permutation_importance(
     n_repeats: int = 5,
     oob: bool = False,
     sample_weight: Any = None,
+    exposure: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Results:
@@ -48,8 +49,8 @@ def permutation_importance(
         Their true values, or the name of that column in `X`.
     scoring : str, callable or None, default=None
         None means "neg_brier_score" for classes and "r2" for a quantity. "neg_log_loss",
-        "accuracy", "neg_mean_squared_error" and "neg_mean_absolute_error" are built in too, and
-        other scorers' names need scikit-learn.
+        "accuracy", "neg_cost", "neg_mean_squared_error" and "neg_mean_absolute_error" are built in
+        too, and other scorers' names need scikit-learn.
 
         A callable is `scorer(estimator, X, y)`, where higher is better, and also gets
         `sample_weight=` if there are weights. It is given a pandas frame if `X` is one with named
@@ -62,6 +63,8 @@ def permutation_importance(
         then scored on the rows that were out of its bag, and the trees' falls are averaged.
     sample_weight : str, array-like or None, default=None
         Each row's weight in the score, or the name of that column in `X`.
+    exposure : str, array-like or None, default=None
+        For a model of rates, each row's exposure. None takes the column that had it in training.
     random_state : int, NumPy generator or None, default=0
         The seed of the shuffles. None draws one from NumPy's global generator.
     n_jobs : int or None, default=None
@@ -92,8 +95,8 @@ def permutation_importance(
         )
     description = model.description_
     repeats, seed = checks.integer("n_repeats", n_repeats, 1), checks.seed(random_state)
-    measure = resolve_scoring(scoring, description.is_classifier)
-    data = description.labelled(X, y, sample_weight)
+    measure = resolve_scoring(scoring, description)
+    data = description.labelled(X, y, sample_weight, exposure)
     work = len(data.target) * repeats * description.predictor.steps
     threads = count_threads(model.n_jobs if n_jobs is None else n_jobs, work)
     if not isinstance(measure, RowLoss):
@@ -205,7 +208,7 @@ class _Trial:
         forest, data = self.model.description_, self.data
         model = self.model.with_description(replace(forest, trees=(forest.trees[index],)), 1)
         weight = None if data.weight is None else data.weight[rows]
-        part = LabelledData(as_matrix(data.columns, rows), data.target[rows], weight)
+        part = LabelledData(as_matrix(data.columns, rows), data.target[rows], weight, None)
         frame = None if self.frame is None else self.frame.iloc[rows]
         return replace(self, model=model, data=part, frame=frame)
 

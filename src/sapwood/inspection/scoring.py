@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks
 from .._core import scores
+from ..description import Description
 
 Scorer = Callable[..., float]  # (estimator, X, y), and sample_weight if there are weights
 
@@ -17,18 +18,19 @@ class RowLoss(NamedTuple):
     name: str  # in cython_core/criteria/row_loss.pxd
     by_class: bool = False
     relative: bool = False  # to the target's variance
+    costs: np.ndarray | None = None  # by which the model decides
 
     def table(self, outputs: np.ndarray) -> np.ndarray:
         """Predicted quantities; or each row's loss under each class, and last an unknown class."""
         if not self.by_class:
             return outputs
-        return self._as_scored(scores.losses_by_class(self.name, outputs), outputs)
+        return self._as_scored(scores.losses_by_class(self.name, outputs, self.costs), outputs)
 
     def of_rows(self, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Each row's loss."""
         if not self.by_class:
             return scores.quantity_losses(self.name, outputs[:, 0], target)
-        losses = scores.class_losses(self.name, outputs, target.astype(np.intp))
+        losses = scores.class_losses(self.name, outputs, target.astype(np.intp), self.costs)
         return self._as_scored(losses, outputs)
 
     def _as_scored(self, losses: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -50,6 +52,7 @@ _FOR_CLASSES = {
     "neg_brier_score": RowLoss("brier", by_class=True),
     "neg_log_loss": RowLoss("log_loss", by_class=True),
     "accuracy": RowLoss("error", by_class=True),
+    "neg_cost": RowLoss("cost", by_class=True),
 }
 _FOR_QUANTITIES = {
     "r2": RowLoss("squared_error", relative=True),
@@ -58,8 +61,9 @@ _FOR_QUANTITIES = {
 }
 
 
-def resolve_scoring(scoring: Any, classify: bool) -> RowLoss | Scorer:
+def resolve_scoring(scoring: Any, model: Description) -> RowLoss | Scorer:
     """A name that is not built in is looked up in scikit-learn."""
+    classify = model.is_classifier
     own, other = (_FOR_CLASSES, _FOR_QUANTITIES) if classify else (_FOR_QUANTITIES, _FOR_CLASSES)
     if callable(scoring):
         return scoring
@@ -69,7 +73,7 @@ def resolve_scoring(scoring: Any, classify: bool) -> RowLoss | Scorer:
     if not isinstance(scoring, str) or scoring in other:
         raise checks.refuse("scoring", scoring, wanted)
     if scoring in own:
-        return own[scoring]
+        return own[scoring]._replace(costs=model.costs)
     try:
         from sklearn.metrics import get_scorer, get_scorer_names
     except ImportError:

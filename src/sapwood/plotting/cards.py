@@ -8,7 +8,7 @@ import numpy as np
 from ..description import Description
 from ..export.conditions import Condition, Splits
 from ..export.selection import View
-from ..export.shares import is_weighted, shares_of
+from ..export.shares import shares_of, statistic
 from ..export.wording import Wording, plural
 
 INK, MUTED, LINE = "#1d252c", "#56616b", "#aab3bb"
@@ -66,10 +66,10 @@ def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]
     splits, values = Splits(tree, surrogates=False), tree.values_at(nodes)
     labels, mean = wording.predictions(tree, nodes), "mean"
     if tree.is_regression:
-        mean = "weighted mean" if is_weighted(tree) else mean
+        mean = statistic(tree, wording.model)
     else:
-        shares = shares_of(tree, nodes, wording.class_weights)
-        mix, sure = shares.mix, shares.texts()
+        shares = shares_of(tree, nodes, wording.model)
+        mix, sure, predicted = shares.mix, shares.texts(), tree.decisions(wording.model.costs)
     low, span = values.min() / 2, values.max() / 2 - values.min() / 2
     cards, waiting = [], [(-1, "", False)]
     for place, node in enumerate(nodes.tolist()):
@@ -79,7 +79,7 @@ def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]
             colour, strength = ramp((values[place, 0] / 2 - low) / span if span else 0.5), 0.75
             details += [f"{mean} {title}"] if opened else [mean] * (mean != "mean")
         else:
-            colour, strength = class_colour(tree.majority[node]), 0.5 * values[place].max()
+            colour, strength = class_colour(predicted[node]), 0.5 * values[place, predicted[node]]
             bar = [(mix[place, k], class_colour(k)) for k in np.flatnonzero(mix[place]).tolist()]
             details = details if opened else [*sure[place].split(", "), *details]
         details += [f"+{folded:,} leaves"] if folded else []

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..description import Curve, Sizing, Training
+from ..description import Curve, Description, FittedModel, Sizing
 from ..export.shares import is_weighted
 from ..export.wording import Wording
 from ..tree.criteria import CRITERIA, SCORINGS
+from ..tree.monotonic import constrained
 from ..tree.pruning import Pruner
 from ..tree.structure import Tree
 
@@ -16,9 +17,10 @@ from ..tree.structure import Tree
 class Subtrees:
     """The sizes that cross-validation compared, or else the pruning sequence, smallest first."""
 
-    def __init__(self, sizing: Sizing) -> None:
+    def __init__(self, model: Description, sizing: Sizing) -> None:
+        self.model = model
         self.results, self.scoring = sizing.cv_results or {}, sizing.scoring
-        self.pruner = Pruner(sizing.grown.scratch(), sizing.risk)
+        self.pruner = Pruner(sizing.grown.scratch(), sizing.risk, sizing.costs)
         self.knapsack = None
         if self.results:
             self.sizes, self.alphas = self.results["n_leaves"], self.results["alpha"]
@@ -30,8 +32,10 @@ class Subtrees:
 
     def tree(self, place: int) -> Tree:
         if self.knapsack is None:
-            return self.pruner.at_alpha(self.alphas[place])
-        return self.pruner.keeping(self.knapsack.splits(self.sizes[place]))
+            tree = self.pruner.at_alpha(self.alphas[place])
+        else:
+            tree = self.pruner.keeping(self.knapsack.splits(self.sizes[place]))
+        return constrained(tree, self.model.directions)
 
     def losses(self, tree: Tree) -> np.ndarray | None:
         """Each node's training loss as a leaf, in cross-validation's measure if it knows that."""
@@ -39,11 +43,18 @@ class Subtrees:
             return None
         if self.scoring == "log_loss":
             return tree.risk("entropy") * math.log(2)
+        if self.scoring == "cost":
+            return tree.risk("error", self.model.costs)
+        if self.scoring == "error" and self.model.costs is not None:
+            return None
         return tree.risk({"brier": "gini", "error": "error"}.get(self.scoring, "impurity"))
 
     def _training_losses(self) -> np.ndarray | None:
         if (losses := self.losses(self.pruner.tree)) is None:
             return None
+        if self.model.directions is not None and self.results:  # each size has its own values
+            trees = map(self.tree, range(len(self.sizes)))
+            return np.array([np.dot(self.losses(tree), ~tree.is_split) for tree in trees])  # type: ignore[arg-type]
         if self.knapsack is None:
             return self.pruner.leaf_sums(losses[None], self.alphas)[0].clip(0)
         leaves = (self.pruner.leaves_below(self.knapsack.splits(n)) for n in self.sizes)
@@ -52,13 +63,16 @@ class Subtrees:
     def curve(self) -> Curve:
         training = self._training_losses()
         held_out, errors = self.results.get("cv_loss"), self.results.get("cv_se")
-        name = "weighted " * is_weighted(self.pruner.tree) + SCORINGS[self.scoring].title
+        name = (
+            "weighted " * is_weighted(self.pruner.tree, self.model) + SCORINGS[self.scoring].title
+        )
         return Curve(self.sizes, "leaves", name, training, held_out, "cross-validation", errors)
 
 
-def curve_of(training: Training) -> Curve | None:
+def curve_of(model: FittedModel) -> Curve | None:
     """None for a forest that was not scored out of bag."""
-    return training.curve if training.sizing is None else Subtrees(training.sizing).curve()
+    sizing = model.training_.sizing
+    return model.training_.curve if sizing is None else Subtrees(model.description_, sizing).curve()
 
 
 def ranked(importances: Any, wording: Wording, most: int) -> tuple[np.ndarray, list[str]]:

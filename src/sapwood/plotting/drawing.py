@@ -120,9 +120,11 @@ def _add_legend(scene: Scene, shown: View, wording: Wording, y: float) -> None:
         entries = entries if len(nodes) > 1 else []
     else:
         codes = range(len(wording.classes))
-        listed = codes if len(codes) <= 12 else np.unique(tree.majority[nodes])
+        listed = (
+            codes if len(codes) <= 12 else np.unique(tree.decisions(wording.model.costs)[nodes])
+        )
         entries = [(class_colour(code), wording.classes[code]) for code in listed]
-        if not shares_of(tree, nodes, wording.class_weights).observed:
+        if not shares_of(tree, nodes, wording.model).observed:
             entries.append(("#ffffff", "bars show weighted shares"))
     if len(nodes) > 1:
         rest = " if no surrogate decides" if len(tree.surrogates) else ""

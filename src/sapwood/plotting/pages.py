@@ -14,7 +14,8 @@ from ..description import Description, FittedModel, Sizing, describe
 from ..docstrings import compose
 from ..export.rules import LeafRule, rules_for
 from ..export.selection import one_tree, view
-from ..export.shares import is_weighted, shares_of
+from ..export.shares import shares_of, statistic
+from ..export.terms import terms
 from ..export.wording import Wording, percent, plural, rounded
 from ..tree.structure import Tree
 from ..writing import replacing
@@ -83,6 +84,7 @@ def report(
         chart, data = "<h2>Error</h2><p>Fit with oob_score=True to see the error curve.</p>", None
         if (curve := training.curve) is not None:
             chart = _chart_html(Chart(curve, len(curve.sizes)), None)
+    facts += terms(description, wording)
     folder, target = Path(__file__).parent, description.schema.target
     page = Template((folder / "report.html").read_text("utf-8")).substitute(
         title=escape(title or (f"Predicting {target}" if target else "Model report")),
@@ -136,7 +138,7 @@ def _steps(
     model: Description, sizing: Sizing, wording: Wording, precise: Wording
 ) -> tuple[str, dict[str, Any]]:
     """The chart, and what each stop of the slider shows. The model's own tree is always a stop."""
-    subtrees, own = Subtrees(sizing), model.trees[0].scratch()
+    subtrees, own = Subtrees(model, sizing), model.trees[0].scratch()
     curve = subtrees.curve()
     chart = Chart(curve, max(curve.sizes[-1], own.n_leaves))
     places = {int(curve.sizes[place]): place for place in curve.spaced(_MAX_STEPS)}
@@ -163,9 +165,9 @@ def _steps(
         )
         rules = rules_for(model, tree, leaves, precise, surrogates=False)
         if tree.is_regression:
-            shares = ["weighted mean" * is_weighted(tree)] * len(leaves)
+            shares = ["" if (name := statistic(tree, model)) == "mean" else name] * len(leaves)
         else:
-            shares = shares_of(tree, leaves, wording.class_weights).texts()
+            shares = shares_of(tree, leaves, model).texts()
         listed = map(_rule_row, rules, wording.predictions(tree, leaves), shares)
         drawn = f"The {MAX_LEAVES - 1} splits that matter most. Dashed boxes split further."
         ruled = f"The {_MAX_RULES} leaves with the most rows. " * (size > _MAX_RULES)

@@ -109,7 +109,7 @@ def plot_cv(model: FittedModel, *, ax: Any = None) -> Any:
     description, training = describe(model), model.training_
     if training.sizing is not None and training.sizing.cv_results is None:
         raise ValueError(f"This tree was not cross-validated; fit a {description.name}CV.")
-    curve = curve_of(training)
+    curve = curve_of(model)
     if curve is None:
         raise ValueError("A forest has an error curve only when it is fitted with oob_score=True.")
     ax = canvas.axes(ax, 6.4, 4)

@@ -44,6 +44,8 @@ def _storable(name: str, value: Any) -> Any:
         )
     if callable(value):
         return "custom"
+    if hasattr(value, "to_dict"):  # a pandas series or frame
+        return value.to_dict(*["index"] * (value.ndim == 2))
     return (
         list(value)
         if hasattr(value, "__iter__") and not isinstance(value, str | Mapping)
@@ -150,6 +152,7 @@ def _rebuild(reader: Reader) -> Model:
     params = {key: decode(entry, reader) for key, entry in header["parameters"].items()}
     if reader.version == 1:
         params = migration.parameters(header["model"], params)
+        header["schema"] = migration.schema(header["schema"])
     model = _MODELS[header["model"]]().set_params(**params)
     classes = decode_classes(header["classes"]) if isinstance(model, Classifier) else None
     schema, trees = Schema.from_dict(header["schema"]), decode(header["trees"], reader)

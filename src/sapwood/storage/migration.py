@@ -28,3 +28,8 @@ def record(kind: str, items: list[Any]) -> dict[str, Any]:
 def parameters(model: str, given: dict[str, Any]) -> dict[str, Any]:
     """Only ensembles charged for levels, and no parameter said so."""
     return given | {"level_penalty": 0} if model.startswith("DecisionTree") else given
+
+
+def schema(entries: dict[str, Any]) -> dict[str, Any]:
+    """With the options of reading that format 1 lacks."""
+    return {"header": True, "bare_na": False} | entries

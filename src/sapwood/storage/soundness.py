@@ -128,8 +128,32 @@ def _check_distinct(state: State, model: Description) -> None:
     _require(_is_array(state["_distinct"], np.int32, len(model.schema.features)), "count of values")
 
 
+def _check_directions(state: State, model: Description) -> None:
+    if (directions := model.directions) is not None:
+        _require(
+            _is_array(directions, np.int8, len(model.schema.features))
+            and not directions[model.schema.n_levels > 0].any()
+            and model.n_outputs <= 2,
+            "list of constraints",
+        )
+
+
+def _check_costs(state: State, model: Description) -> None:
+    if (costs := state.get("costs_")) is not None:
+        _require(
+            model.is_classifier
+            and _is_array(costs, float, model.n_outputs, model.n_outputs)
+            and ((costs >= 0) & (costs < np.inf)).all(),
+            "matrix of costs",
+        )
+
+
+def _check_grown(state: State, model: Description) -> None:
+    if "_grown" in state or "cv_results_" in state:
+        _check_tree(state["_grown"], model)
+
+
 def _check_sizes(state: State, model: Description) -> None:
-    _check_tree(state["_grown"], model)
     sizes = (len(state["cv_results_"]["n_leaves"]),)
     _require(all(a.shape == sizes for a in state["cv_results_"].values()), "table of sizes")
 
@@ -140,7 +164,10 @@ _CHECKS: dict[str, Callable[[State, Description], None]] = {
     "baseline_": _check_rounds,
     "_distinct": _check_distinct,
     "_bags": _check_bags,
-    "_grown": _check_sizes,
+    "monotonic_cst_": _check_directions,
+    "costs_": _check_costs,
+    "_grown": _check_grown,
+    "cv_results_": _check_sizes,
 }
 
 

@@ -36,9 +36,12 @@ class Criterion:
     gain_unit: float = 1.0  # the core's gain, per unit of the impurity that users see
     gain_ratio: bool = False
     uses_logarithms: bool = False  # of sums of weights, which a table can supply
-    # For regression: 0 if the likelihood's scale is free, as the Gaussian's is. Otherwise the scale
-    # that it has, which information criteria raise if the data are more dispersed.
-    dispersion: float = 0.0
+    # A regression's likelihood, for information criteria:
+    nats_a_row: float = 0.5  # what the mean loss is worth, at the scale that fits it
+    least_mean_loss: float = 0.0  # if the scale is fixed. Data that are more dispersed raise it
+    nll_at_mean_loss: Callable[[float], float] | None = None  # a row's, if the scale is free
+    statistic: str = "mean"  # what a regression's leaf predicts
+    takes_exposure: bool = False
     check_target: Callable[[np.ndarray], None] | None = None  # raises if it does not suit
 
 
@@ -47,6 +50,10 @@ def _check_counts(target: np.ndarray) -> None:
         found = f"one is {least:g}" if least else "all are 0"
         wanted = "{} needs targets of 0 or more, and some above 0; {}."
         raise ValueError(message(wanted, setting("criterion", "poisson"), found))
+
+
+def _gaussian_nll(variance: float) -> float:
+    return (math.log(2 * math.pi * variance) + 1) / 2
 
 
 SCORINGS = {
@@ -59,6 +66,7 @@ SCORINGS = {
         "error rate",
         "the error rate. With a rare class it often leaves only the root.",
     ),
+    "cost": Scoring("classification", "cost", "mean cost", "the mean cost of the mistakes."),
     "log_loss": Scoring(
         "classification",
         "log loss",
@@ -111,14 +119,19 @@ CRITERIA = {
         **_ENTROPY,
     ),
     "squared_error": Criterion(
-        "regression", "squared_error", "squared_error", "the variance. A leaf predicts its mean."
+        "regression",
+        "squared_error",
+        "squared_error",
+        "the variance. A leaf predicts its mean.",
+        nll_at_mean_loss=_gaussian_nll,
     ),
     "poisson": Criterion(
         "regression",
         "poisson",
         "poisson",
         "half the Poisson deviance, for counts and rates. No leaf predicts 0.",
-        dispersion=0.5,
+        least_mean_loss=0.5,
+        takes_exposure=True,
         check_target=_check_counts,
     ),
 }
@@ -126,24 +139,23 @@ CRITERIA = {
 NEWTON = Criterion("regression", "newton", "squared_error", "the loss, to second order.")
 
 _NAMES = {
-    (parameter, task): tuple(name for name, record in records.items() if record.task == task)
-    for parameter, records in (("criterion", CRITERIA), ("scoring", SCORINGS))
+    task: tuple(name for name, criterion in CRITERIA.items() if criterion.task == task)
     for task in ("classification", "regression")
 }
 
 
 def criterion_named(name: Any, task: Task) -> Criterion:
-    return CRITERIA[checks.one_of("criterion", name, _NAMES["criterion", task])]
+    return CRITERIA[checks.one_of("criterion", name, _NAMES[task])]
 
 
-def scoring_named(name: Any, criterion: Criterion) -> str:
-    """The name of a loss that suits the criterion; "auto" is its own.
+def scoring_named(name: Any, criterion: Criterion, has_costs: bool = False) -> str:
+    """The name of a loss that suits the criterion; "auto" is its own, or the cost.
 
     Another regression criterion's loss may not be defined for this one's targets and predictions.
     """
     if isinstance(name, str) and name == "auto":
-        return criterion.scoring
-    names = _NAMES["scoring", criterion.task]
+        return "cost" if has_costs else criterion.scoring
+    names = [name for name, scoring in SCORINGS.items() if scoring.task == criterion.task]
     if criterion.task == "regression":
-        names = tuple(dict.fromkeys([criterion.scoring, "squared_error"]))
+        names = list(dict.fromkeys([criterion.scoring, "squared_error"]))
     return checks.one_of("scoring", name, names)

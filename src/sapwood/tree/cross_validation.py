@@ -1,7 +1,7 @@
 """Held-out loss at every size, from one tree for each fold."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,12 +13,18 @@ from ..parallel import count_threads, ordered_map
 from .criteria import CRITERIA, SCORINGS
 from .folds import Fold
 from .growth import Problem, TreeGrower
+from .held_out import HeldOut, Measure, node_losses, subtree_losses
 from .information import prune_by
+from .monotonic import constrained, pooled
 from .numbering import all_columns, count_distinct
 from .plan import GrowthParameters
 from .prediction import make_predictor, route
-from .pruning import Pruner, held_out_losses
+from .pruning import Pruner
 from .structure import Tree
+from .weights import product
+
+# With constraints, a fold scores sizes up to this many times its best, or up to this many leaves.
+_PAST_THE_BEST, _ALWAYS_SCORED = 2, 64
 
 
 @dataclass
@@ -29,6 +35,14 @@ class Sizes:
     alpha: np.ndarray
     train_risk: np.ndarray
     tested_at: np.ndarray | None  # the α at which folds are pruned; None to go by leaf count
+
+    def spaced(self) -> "Sizes":
+        """Of sizes on the pruning path, the small ones and then steps of about a third."""
+        if self.tested_at is None:
+            return self
+        kept = np.unique(np.floor(np.log(self.n_leaves) / 0.3), return_index=True)[1]
+        kept = np.union1d(kept, [*np.flatnonzero(self.n_leaves <= 10), len(self.alpha) - 1])
+        return Sizes(*(array[kept] for array in vars(self).values()))
 
 
 def alpha_for(pruner: Pruner, n_leaves: np.ndarray | int) -> np.ndarray:
@@ -92,7 +106,8 @@ def cross_val_predict(
             if ic is not None:
                 rows = np.flatnonzero(fold.times_in_training(data.n_rows)).astype(np.uint32)
                 distinct = count_distinct(filled.prepared, problem.weighting(rows).rows)
-                tree = prune_by(tree, ic, distinct)
+                tree = prune_by(tree, ic, distinct, problem.mean_exposure)
+            tree = constrained(tree, problem.directions)
             values = np.zeros((len(fold.test), tree.leaf_values.shape[1]))
             return route(make_predictor([tree]), data.columns, values, 1, fold.test)
 
@@ -108,10 +123,9 @@ class FoldScorer:
 
     problem: Problem
     sizes: Sizes
-    scoring: str
+    measure: Measure
     seed: int
-    weight: np.ndarray | None  # of held-out rows
-    unit: float  # see target_unit
+    weight: np.ndarray | None  # of held-out rows, without their exposure
 
     def __call__(self, pool: ThreadPool) -> Callable[[Fold], np.ndarray]:
         grow = fold_grower(self.problem, self.seed, pool)
@@ -121,27 +135,55 @@ class FoldScorer:
         problem, sizes = self.problem, self.sizes
         leaves = np.empty(len(test), np.int64)
         route(make_predictor([tree]), all_columns(problem.prepared), leaves, 1, test)
-        weight = np.ones(len(test)) if self.weight is None else self.weight.take(test)
-        losses = held_out_losses(
-            tree, leaves, problem.target.take(test), weight, self.scoring, self.unit
+        weight, exposure = (
+            v if v is None else v.take(test) for v in (self.weight, problem.exposure)
         )
-        pruner = Pruner(tree, problem.plan.ccp_risk)
-        sums = np.full((4, len(sizes.n_leaves)), weight.sum())
-        if sizes.tested_at is not None:
+        relative = None if exposure is None else exposure / problem.mean_exposure
+        rows = HeldOut.of(leaves, problem.target.take(test), product(weight, relative), relative)
+        pruner = Pruner(tree, problem.plan.ccp_risk, problem.costs)
+        sums = np.full((4, len(sizes.n_leaves)), rows.weight.sum())
+        if problem.directions is not None:
+            sums[:3] = self._score_constrained(pruner, rows, problem.directions)
+        elif sizes.tested_at is not None:
+            losses = node_losses(tree, rows, self.measure)
             sums[:3] = pruner.leaf_sums(losses, sizes.tested_at)
         else:
-            knapsack = pruner.knapsack(len(sizes.n_leaves))
-            for place, n_leaves in enumerate(sizes.n_leaves):
-                leaves = pruner.leaves_below(knapsack.splits(n_leaves))
-                sums[:3, place] = losses[:, leaves].sum(axis=1)
+            losses = node_losses(tree, rows, self.measure)
+            for place, ends in enumerate(self._subtrees(pruner)):
+                sums[:3, place] = losses[:, ends].sum(axis=1)
         return np.maximum(sums, 0)
+
+    def _subtrees(self, pruner: Pruner) -> Iterator[np.ndarray]:
+        """The leaves of a fold's tree at each size."""
+        if self.sizes.tested_at is not None:
+            return map(pruner.leaves_below, map(pruner.splits_at, self.sizes.tested_at))
+        knapsack = pruner.knapsack(len(self.sizes.n_leaves))
+        return map(pruner.leaves_below, map(knapsack.splits, self.sizes.n_leaves))
+
+    def _score_constrained(
+        self, pruner: Pruner, rows: HeldOut, directions: np.ndarray
+    ) -> np.ndarray:
+        """Each size has leaf values of its own. Those far past the fold's best are left as NaN."""
+        tree, n_leaves, best = pruner.tree, self.sizes.n_leaves, 0
+        sums, rows = (
+            np.full((3, len(n_leaves)), np.nan),
+            rows.take(rows.leaves.argsort(kind="stable")),
+        )
+        for place, ends in enumerate(self._subtrees(pruner)):
+            weights = tree.weighted_n_node_samples[ends]
+            values = pooled(tree, ends, tree.values_at(ends), weights, directions)
+            sums[:, place] = subtree_losses(ends, values, rows, self.measure)
+            best = place if sums[0, place] < sums[0, best] else best
+            if n_leaves[place] > max(_PAST_THE_BEST * n_leaves[best], _ALWAYS_SCORED):
+                break
+        return sums
 
 
 def summarise(
     scorer: FoldScorer, sums: list[np.ndarray], rows_held_out: int
 ) -> dict[str, np.ndarray]:
     """`cv_results_`. The standard error is that of a mean over `rows_held_out` different rows."""
-    sizes, unit = scorer.sizes, scorer.unit ** SCORINGS[scorer.scoring].degree
+    sizes, unit = scorer.sizes, scorer.measure.unit ** SCORINGS[scorer.measure.scoring].degree
     loss, square, wrong, weight = sum(sums, np.zeros((4, len(sizes.n_leaves))))
     with np.errstate(invalid="ignore"):
         mean, error = loss / weight, wrong / weight
@@ -153,7 +195,9 @@ def summarise(
         "cv_loss": mean * unit,
         "cv_se": spread * unit,
     }
-    return results | {"cv_error": error} if scorer.problem.n_classes else results
+    results |= {"cv_error": error} if scorer.problem.n_classes else {}
+    scored = np.count_nonzero(~np.isnan(loss))
+    return {name: column[:scored] for name, column in results.items()}
 
 
 def choose(results: dict[str, np.ndarray], rule: str) -> int:

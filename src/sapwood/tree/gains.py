@@ -12,11 +12,11 @@ def split_gains(tree: Tree, risk: np.ndarray) -> np.ndarray:
     return gain
 
 
-def level_charges(tree: Tree, risk: np.ndarray) -> np.ndarray:
-    """The part of each split's fall in a risk that `level_penalty` puts down to noise."""
+def level_charges(tree: Tree, gains: np.ndarray) -> np.ndarray:
+    """The part of each split's gain that `level_penalty` puts down to noise."""
     charges = np.zeros(tree.node_count)
     if tree.charges.any():
-        charges[tree.is_categorical] = tree.charges * split_gains(tree, risk)[tree.is_categorical]
+        charges[tree.is_categorical] = tree.charges * gains[tree.is_categorical]
     return charges
 
 

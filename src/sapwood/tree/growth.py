@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from .._core import kernels, tuning
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
+from ..messages import message, setting
 from . import information, numbering
+from .costs import class_emphasis, cost_matrix, without_emphasis
 from .criteria import SCORINGS
+from .monotonic import directions_for
 from .plan import GrowthParameters, Plan, growth_plan
 from .presort import Prepared, prepare
 from .pruning import Pruner
 from .structure import Tree
-from .weights import Weighting, class_factors, simplify, weigh_classes
+from .weights import Weighting, class_factors, product, simplify, weigh_classes
 
 
 @dataclass
@@ -28,24 +32,50 @@ class Problem:
     n_classes: int  # 0 for regression
     sample_weight: np.ndarray | None
     class_weight: np.ndarray | str | None
+    directions: np.ndarray | None  # of monotone constraints, per feature of the schema
+    exposure: np.ndarray | None  # if set, the target is a rate
+    costs: np.ndarray | None
+    emphasis: np.ndarray | None  # per class, if trees are grown to lower the costs
     ranks: np.ndarray | None = None  # if set, lists are sorted on demand
 
     @classmethod
     def from_data(cls, given: GrowthParameters, data: TrainingData, pool: ThreadPool) -> "Problem":
         plan = growth_plan(given, len(data.schema.used))
+        if data.exposure is not None and not plan.criterion.takes_exposure:
+            text = "{exposure} is for counts, and needs a regression with {}."
+            raise ValueError(message(text, setting("criterion", "poisson")))
         if plan.criterion.check_target:
             plan.criterion.check_target(
                 data.target if data.weight is None else data.target[data.weight > 0]
             )
-        factors = class_factors(getattr(given, "class_weight", None), data.classes)
-        n_classes = 0 if data.classes is None else len(data.classes)
-        return cls(prepare(data, pool), plan, data.target, n_classes, data.weight, factors)
+        costs = cost_matrix(getattr(given, "costs", None), data.classes)
+        return cls(
+            class_weight=class_factors(getattr(given, "class_weight", None), data.classes),
+            directions=directions_for(given.monotonic_cst, data),
+            costs=costs,
+            emphasis=class_emphasis(costs) if costs is not None and given.sized_by_cost else None,
+            prepared=prepare(data, pool),
+            plan=plan,
+            target=data.target,
+            n_classes=0 if data.classes is None else len(data.classes),
+            sample_weight=data.sample_weight,
+            exposure=data.exposure,
+        )
+
+    @cached_property
+    def mean_exposure(self) -> float:
+        if self.exposure is None:
+            return 1.0
+        return float(np.average(self.exposure, weights=self.sample_weight))
 
     def weight(self, rows: np.ndarray | None = None) -> np.ndarray | None:
+        """What each row counts as, by its own weight and its class's."""
         return weigh_classes(self.class_weight, self.target, self.sample_weight, rows)
 
     def weighting(self, rows: np.ndarray | None = None) -> Weighting:
-        return simplify(self.weight(rows), rows, self.prepared.n_rows)
+        """The weights in the criterion."""
+        weight = weigh_classes(self.emphasis, self.target, self.weight(rows))
+        return simplify(product(weight, self.exposure), rows, self.prepared.n_rows)
 
     def imputed(self, rows: np.ndarray | None, pool: ThreadPool) -> "Problem":
         """With missing="impute", the problem with its missing values filled from `rows`."""
@@ -104,6 +134,7 @@ class TreeGrower:
             problem.n_classes,
             pool,
             ranks=problem.ranks,
+            directions=numbering.of_used(problem.directions, problem.prepared),
             consume=consume,
         )
         self.target, self.unit = problem.target, 1.0
@@ -135,6 +166,7 @@ class TreeGrower:
         return self.logs
 
     def grow(self, weighting: Weighting, seed: int) -> Tree:
+        """Its leaves have their rows' own values; `monotonic.constrained` is still to follow."""
         plan, prepared = self.problem.plan, self.problem.prepared
         rows, weight, scale, total, integer = weighting
         n_rows = prepared.n_rows if rows is None else len(rows)
@@ -151,8 +183,10 @@ class TreeGrower:
         if self.unit != 1:
             tree.leaf_values[:] *= self.unit
             tree.leaf_variances[:] *= self.impurity_unit
+        if self.problem.emphasis is not None:
+            tree = without_emphasis(tree, self.problem.emphasis)
         if plan.stop:
-            tree = information.search_forward(tree, plan.stop, distinct)
+            tree = information.search_forward(tree, plan.stop, distinct, self.problem.mean_exposure)
         if plan.ccp_alpha:
-            tree = Pruner(tree, plan.ccp_risk).at_alpha(plan.ccp_alpha)
+            tree = Pruner(tree, plan.ccp_risk, self.problem.costs).at_alpha(plan.ccp_alpha)
         return tree

@@ -16,23 +16,23 @@ Chooser = Callable[[Tree, np.ndarray, np.ndarray], np.ndarray]
 
 
 def training_nll(tree: Tree) -> float:
-    """In nats. A Gaussian's is at the variance of the residuals.
+    """In nats. A Gaussian's or Laplace's is at the scale of the residuals.
 
-    Where the criterion fixes the dispersion, it is the excess over a leaf for every row.
+    Where the criterion fixes the scale, it is the excess over a leaf for every row.
     """
     weight = tree.weighted_n_node_samples[0]
     risk = tree.risk("entropy")
     left = risk[~tree.is_split].sum()
     if not tree.is_regression:
         return float(weight * left * math.log(2))
-    if dispersion := CRITERIA[tree.criterion].dispersion:
-        return float(weight * left / (2 * dispersion))
-    return float(weight / 2 * (math.log(2 * math.pi * _floored(left, risk[0])) + 1))
+    if nll_at_mean_loss := CRITERIA[tree.criterion].nll_at_mean_loss:
+        return float(weight * nll_at_mean_loss(_floored(left, risk[0])))
+    return float(weight * left)
 
 
-def _floored(variance: float, root_variance: float) -> float:
+def _floored(loss: float, root_loss: float) -> float:
     """A perfect fit is only known to within rounding."""
-    return max(variance, 1e-30 * root_variance, 1e-305)
+    return max(loss, 1e-30 * root_loss, 1e-305)
 
 
 def leaf_price(criterion: str, n_rows: int, n_classes: int) -> float:
@@ -40,14 +40,15 @@ def leaf_price(criterion: str, n_rows: int, n_classes: int) -> float:
     return parameters * (1 if criterion == "aic" else math.log(n_rows) / 2)
 
 
-def _prices(tree: Tree, criterion: str, distinct: np.ndarray, nll: np.ndarray) -> np.ndarray:
+def _pricer(tree: Tree, criterion: str, distinct: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from each node's negative log-likelihood to each split's price."""
     rows = tree.n_node_samples
     n_classes = 0 if tree.is_regression else int(tree.n_classes[0])
     prices = np.full(tree.node_count, float(leaf_price(criterion, rows[0], n_classes)))
     # An oblique split has a free weight for each term after the first.
     terms = oblique_heads(tree.terms, tree.nodes[tree.is_oblique])[0]
     prices[tree.is_oblique] += (terms - 1) * leaf_price(criterion, rows[0], 0)
-    search = level_charges(tree, nll)
+    candidates, choice = np.zeros(tree.node_count), 0.0
     if criterion == "mdl":
         values = np.where(tree.is_oblique, rows, distinct[np.maximum(tree.feature, 0)])
         candidates = np.log(np.maximum(np.minimum(rows, values) - 1, 1))
@@ -55,53 +56,63 @@ def _prices(tree: Tree, criterion: str, distinct: np.ndarray, nll: np.ndarray) -
         candidates[tree.is_categorical] = levels * math.log(2) + np.log1p(-(0.5**levels))
         choice = math.log(int((distinct >= 0).sum()) or 1)  # of a feature that is not left out
         candidates[tree.is_oblique] += (terms - 1) * choice
-        # Both pay for the search among subsets, so only the higher is due.
-        search = np.maximum(search, candidates) + choice
-    return prices + search
+
+    def price(nll: np.ndarray) -> np.ndarray:
+        """The level penalty and MDL both pay for the search among subsets: the higher is due."""
+        charges = level_charges(tree, split_gains(tree, nll))
+        return prices + (np.maximum(charges, candidates) + choice)
+
+    return price
 
 
-def _noise_variance(tree: Tree, choose: Chooser, distinct: np.ndarray) -> float:
-    """The residual variance of the tree that MDL chooses at that same variance.
+def _regression_nll(
+    tree: Tree, choose: Chooser, distinct: np.ndarray, exposure: float
+) -> np.ndarray:
+    """At the mean loss of the tree that MDL chooses at that same scale.
 
     Starting from the root's, it falls until the choice stops changing. Holding it fixed is what
-    keeps the Gaussian likelihood from running away towards a leaf for every row.
+    keeps the likelihood from running away towards a leaf for every row.
     """
-    n, risk = tree.n_node_samples[0], tree.risk()
-    least = CRITERIA[tree.criterion].dispersion
-    variance = max(_floored(risk[0] * n / max(n - 1, 1), risk[0]), least)
+    n, risk, criterion = tree.n_node_samples[0], tree.risk() * exposure, CRITERIA[tree.criterion]
+    price = _pricer(tree, "mdl", distinct)
+    scale = max(_floored(risk[0] * n / max(n - 1, 1), risk[0]), criterion.least_mean_loss)
     while True:
-        nll = n * risk / (2 * variance)
-        splits = choose(tree, nll, _prices(tree, "mdl", distinct, nll))
+        nll = n * risk / (scale / criterion.nats_a_row)
+        splits = choose(tree, nll, price(nll))
         leaves = node_arrays.reachable(tree, splits.view(np.uint8)) & ~splits
         following = _floored(risk[leaves].sum() * n / max(n - leaves.sum(), 1), risk[0])
-        following = max(following, least)
-        if not following < variance * (1 - 1e-9):
-            return variance
-        variance = following
+        following = max(following, criterion.least_mean_loss)
+        if not following < scale * (1 - 1e-9):
+            return nll
+        scale = following
 
 
-def _size(tree: Tree, criterion: str, distinct: np.ndarray, choose: Chooser) -> Tree:
-    n = tree.n_node_samples[0]  # which scales the weights to mean 1
+def _size(
+    tree: Tree, criterion: str, distinct: np.ndarray, exposure: float, choose: Chooser
+) -> Tree:
     if tree.is_regression:
-        nll = n * tree.risk() / (2 * _noise_variance(tree, choose, distinct))
-    else:
-        nll = n * tree.risk("entropy") * math.log(2)
-    return tree.cut(choose(tree, nll, _prices(tree, criterion, distinct, nll)))
+        nll = _regression_nll(tree, choose, distinct, exposure)
+    else:  # with the weights scaled to mean 1
+        nll = tree.n_node_samples[0] * tree.risk("entropy") * math.log(2)
+    return tree.cut(choose(tree, nll, _pricer(tree, criterion, distinct)(nll)))
 
 
 def _splits_that_pay(tree: Tree, nll: np.ndarray, prices: np.ndarray) -> np.ndarray:
     return split_gains(tree, nll) > prices
 
 
-def prune_by(tree: Tree, criterion: str, distinct: np.ndarray) -> Tree:
-    """The subtree with the lowest criterion. `distinct` counts each feature's training values."""
-    return _size(tree, criterion, distinct, prune.splits_worth_keeping)
+def prune_by(tree: Tree, criterion: str, distinct: np.ndarray, exposure: float) -> Tree:
+    """The subtree with the lowest criterion.
+
+    `distinct` counts each feature's training values, and `exposure` is a row's mean one, or 1.
+    """
+    return _size(tree, criterion, distinct, exposure, prune.splits_worth_keeping)
 
 
-def search_forward(tree: Tree, criterion: str, distinct: np.ndarray) -> Tree:
+def search_forward(tree: Tree, criterion: str, distinct: np.ndarray, exposure: float) -> Tree:
     """The tree that making one paying split at a time arrives at.
 
     The criterion is a sum over nodes, so the order of the splits does not matter: each branch
     ends at its first split that does not pay.
     """
-    return _size(tree, criterion, distinct, _splits_that_pay)
+    return _size(tree, criterion, distinct, exposure, _splits_that_pay)

@@ -35,6 +35,11 @@ def all_columns(prepared: Prepared) -> Columns:
     return [next(given) if used else blank for used in prepared.used]
 
 
+def of_used(values: np.ndarray | None, prepared: Prepared) -> np.ndarray | None:
+    """Of a value for each feature, those that the core is shown."""
+    return None if values is None else values[prepared.used]
+
+
 def count_distinct(prepared: Prepared, rows: np.ndarray | None) -> np.ndarray:
     """How many values each numeric feature takes in `rows`; -1 for one that is left out."""
     return _spread(prepared.count_distinct(rows), prepared.used, -1)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from .. import checks
 from .criteria import CRITERIA, NEWTON, Criterion, criterion_named
@@ -23,6 +23,7 @@ class ShapeParameters:
     min_impurity_decrease: float = 0.0
     max_leaf_nodes: int | None = None
     max_features: int | float | str | None = None
+    monotonic_cst: Any = None
     categorical_features: Any = "auto"
     level_penalty: float | str = "auto"
     random_state: Any = None
@@ -41,6 +42,7 @@ class GrowthParameters(ShapeParameters):
     stop: str | None = None
     ccp_alpha: float = 0.0
     ccp_risk: str = "impurity"
+    sized_by_cost: ClassVar[bool] = False  # whether `costs` steer growth and pruning too
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,6 +51,7 @@ class ClassParameters(GrowthParameters):
 
     criterion: str = "gini"
     class_weight: Any = None
+    costs: Any = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,13 @@ def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
     )
 
 
+def pruning_risk(given: GrowthParameters) -> str:
+    """`ccp_risk`, as "impurity" or "error"."""
+    risk = checks.one_of("ccp_risk", given.ccp_risk, ("auto", "impurity", "error"))
+    by_cost = given.sized_by_cost and getattr(given, "costs", None) is not None
+    return risk if risk != "auto" else "error" if by_cost else "impurity"
+
+
 def growth_plan(given: GrowthParameters, n_features: int) -> Plan:
     classify = isinstance(given, ClassParameters)
     criterion = criterion_named(given.criterion, "classification" if classify else "regression")
@@ -126,5 +136,5 @@ def growth_plan(given: GrowthParameters, n_features: int) -> Plan:
         max_surrogates=checks.integer("max_surrogates", given.max_surrogates, 0),
         stop=stop,
         ccp_alpha=checks.number("ccp_alpha", given.ccp_alpha, 0),
-        ccp_risk=checks.one_of("ccp_risk", given.ccp_risk, ("impurity", "error")),
+        ccp_risk=pruning_risk(given),
     )

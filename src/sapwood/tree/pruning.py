@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core import node_arrays, prune
-from .arrays import TreeArrays
+from .._core import prune
 from .criteria import CRITERIA
 from .gains import level_charges, split_gains
-from .pieces import Piece, by_piece
+from .held_out import HeldOut, Measure, node_losses
 from .structure import Tree
 
 _TIED = 1e-10  # alphas closer than this, relatively, differ only by rounding
@@ -36,14 +35,14 @@ def _stable_order(values: np.ndarray) -> np.ndarray:
 
 
 class Pruner:
-    """The subtrees of one tree under one risk, "impurity" or "error".
+    """The subtrees of one tree under one risk, "impurity" or "error", the latter by any `costs`.
 
     They are compared by that risk plus what their subset splits were charged for their levels.
     """
 
-    def __init__(self, tree: Tree, risk: str) -> None:
+    def __init__(self, tree: Tree, risk: str, costs: np.ndarray | None = None) -> None:
         self.tree = tree
-        self.risk = tree.risk(risk)
+        self.risk = tree.risk(risk, costs)
 
     @cached_property
     def gain(self) -> np.ndarray:
@@ -51,7 +50,7 @@ class Pruner:
 
     @cached_property
     def charge(self) -> np.ndarray:
-        return level_charges(self.tree, self.risk)
+        return level_charges(self.tree, self.gain)
 
     @cached_property
     def _links(self) -> tuple[np.ndarray, np.ndarray]:
@@ -99,9 +98,12 @@ class Pruner:
         return changes.cumsum(axis=1)[:, pruned]
 
     def leaves_below(self, splits: np.ndarray) -> np.ndarray:
-        """The leaves of the subtree that has those splits."""
-        children = np.concatenate([[0], splits + 1, self.tree.children_right[splits]])
-        return np.setdiff1d(children, splits, assume_unique=True)
+        """The leaves of the subtree that has those splits, rising."""
+        nodes = np.sort(np.concatenate([[0], splits + 1, self.tree.children_right[splits]]))
+        is_split = self.tree.is_split[nodes]
+        is_split[:-1] &= nodes[1:] == nodes[:-1] + 1  # its left child is there
+        is_split[-1] = False
+        return nodes[~is_split]
 
     def knapsack(self, most: int) -> prune.Knapsack:
         return prune.Knapsack(self.tree, self.risk, self.charge, self.tree.depth, most)
@@ -110,34 +112,7 @@ class Pruner:
         return self.keeping(self.knapsack(n_leaves).splits(n_leaves))
 
 
-def held_out_losses(
-    tree: Tree,
-    leaves: np.ndarray,
-    target: np.ndarray,
-    weight: np.ndarray | None,
-    scoring: str,
-    unit: float = 1.0,
-) -> np.ndarray:
-    """Per node, for rows that end in `leaves`: Σ w·loss, Σ w·loss² and Σ w·wrong, as three rows."""
-    given = target.astype(float, copy=False), np.ones(len(leaves)) if weight is None else weight
-
-    def losses(part: TreeArrays, ends: np.ndarray, y: np.ndarray, w: np.ndarray) -> np.ndarray:
-        values = part.sums.value
-        majorities = node_arrays.majorities(values)
-        return prune.held_out_losses(part, values, majorities, ends, y, w, scoring, unit)
-
-    def of_piece(piece: Piece) -> np.ndarray:
-        here = np.flatnonzero((leaves >= piece.nodes[piece.run.start]) & (leaves < piece.end))
-        ends = np.searchsorted(piece.nodes, leaves[here], side="right") - 1
-        return losses(piece.tree, ends, given[0][here], given[1][here])
-
-    sums = by_piece(tree, of_piece) if tree.is_wide else losses(tree, leaves, *given)
-    return np.ascontiguousarray(sums.T)
-
-
-def reduce_error(
-    tree: Tree, leaves: np.ndarray, target: np.ndarray, weight: np.ndarray | None
-) -> Tree:
-    scoring = CRITERIA[tree.criterion].scoring if tree.is_regression else "error"
-    loss = held_out_losses(tree, leaves, target, weight, scoring)[0]
+def reduce_error(tree: Tree, rows: HeldOut, costs: np.ndarray | None) -> Tree:
+    scoring = CRITERIA[tree.criterion].scoring if tree.is_regression else "cost"
+    loss = node_losses(tree, rows, Measure(scoring, costs))[0]
     return tree.cut(prune.splits_worth_keeping(tree, loss, np.zeros(tree.node_count)))

@@ -150,8 +150,14 @@ class Tree(TreeArrays):
 
     @derived
     def majority(self) -> np.ndarray:
-        """The class that each node predicts, as an index into the estimator's `classes_`."""
-        return pieces.from_values(self, node_arrays.majorities)
+        """Each node's most probable class, as an index into the estimator's `classes_`."""
+        return pieces.from_values(self, node_arrays.decisions)
+
+    def decisions(self, costs: np.ndarray | None) -> np.ndarray:
+        """Internal: the class that each node predicts."""
+        if costs is None:
+            return self.majority
+        return pieces.from_values(self, lambda shares: node_arrays.decisions(shares, costs))
 
     @derived
     def impurity(self) -> np.ndarray:
@@ -165,10 +171,17 @@ class Tree(TreeArrays):
             self, lambda shares: node_arrays.class_impurities(shares, criterion)
         )
 
-    def risk(self, kind: str = "impurity") -> np.ndarray:
-        """Internal: each node's "impurity", "error" or "entropy", times its share of the weight."""
-        other = "misclassification" if kind == "error" else kind
-        impurity = self.impurity if kind == "impurity" else self._impurity(other)
+    def risk(self, kind: str = "impurity", costs: np.ndarray | None = None) -> np.ndarray:
+        """Internal: each node's "impurity", "error" or "entropy", times its share of the weight.
+
+        With `costs`, an error counts as what it costs.
+        """
+        if kind == "impurity":
+            impurity = self.impurity
+        elif kind == "error" and costs is not None:
+            impurity = pieces.from_values(self, lambda p: node_arrays.expected_costs(p, costs))
+        else:
+            impurity = self._impurity("misclassification" if kind == "error" else kind)
         return impurity * (self.totals.weight / self.totals.weight[0])
 
     def drop_at_splits(self, amount: np.ndarray) -> np.ndarray:

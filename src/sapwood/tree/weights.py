@@ -42,6 +42,11 @@ def simplify(weight: np.ndarray | None, rows: np.ndarray | None, n_rows: int) ->
     return Weighting(rows, weight / scale, scale, float((used / scale).sum()), False)
 
 
+def product(one: np.ndarray | None, other: np.ndarray | None) -> np.ndarray | None:
+    """Of two weights for each row, where None stands for all 1."""
+    return other if one is None else one if other is None else one * other
+
+
 def class_factors(class_weight: Any, classes: np.ndarray | None) -> np.ndarray | str | None:
     """Check `class_weight`, and turn a mapping into a weight for each class."""
     if class_weight is None or classes is None:
@@ -97,5 +102,4 @@ def weigh_classes(
     """Each row's weight times its class's."""
     if factors is None:
         return weight
-    by_class = resolve_factors(factors, target, counted(weight), rows).take(target)
-    return by_class if weight is None else by_class * weight
+    return product(resolve_factors(factors, target, counted(weight), rows).take(target), weight)

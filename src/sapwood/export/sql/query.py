@@ -1,6 +1,9 @@
 """Any model as one SQL expression."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from ... import checks
 from ...boosting.links import IDENTITY
@@ -112,22 +115,41 @@ class _Writer:
             tree = model.trees[0]
             return self.cases.case(tree, model.decide(tree.leaf_values), labels.__getitem__)
         if len(labels) == 2:
-            threshold = double(TIE if log_odds else 0.5 + TIE / 4)
+            threshold = double(_threshold(model.costs, log_odds))
             score = self._score(model.n_scores - 1)
             return f"CASE WHEN {score} > {threshold}\nTHEN {labels[1]} ELSE {labels[0]} END"
         if not self.dialect.has_lateral_subqueries:
-            # Each score is written twice. A slight handicap gives a tie to the first class.
-            scores = [f"{one} - {double(k * TIE)}" for k, one in enumerate(self._scores())]
-            whens = map("WHEN {} THEN {}".format, scores, labels)
-            greatest = "CASE GREATEST(" + ",\n".join(map(self.cases.counted, scores)) + ")"
+            # Each merit is written twice. A slight handicap gives a tie to the first class.
+            merits = self._merits(self._scores())
+            merits = [f"{one} - {double(k * TIE)}" for k, one in enumerate(merits)]
+            whens = map("WHEN {} THEN {}".format, merits, labels)
+            greatest = "CASE GREATEST(" + ",\n".join(map(self.cases.counted, merits)) + ")"
             return "\n".join([greatest, *whens, "END"])
-        names = self._score_names()
+        merits = self._merits(self._score_names())
         margin = f" + {double(TIE)}" if log_odds else f" * {double(1 + TIE)}"
+        margin = margin if model.costs is None else f" * {double(1 - TIE)}"
         lines = ["CASE"]
         for code in range(len(labels) - 1, 0, -1):
-            wins = " AND ".join(f"{names[code]} > {other}{margin}" for other in names[:code])
+            wins = " AND ".join(f"{merits[code]} > {other}{margin}" for other in merits[:code])
             lines.append(self.cases.counted(f"  WHEN {wins} THEN {labels[code]}"))
         return self._over_scores("\n".join([*lines, f"  ELSE {labels[0]}", "END"]))
+
+    def _merits(self, scores: list[str]) -> list[str]:
+        """What the predicted class has most of: its score, or minus its expected cost."""
+        if (costs := self.model.costs) is None:
+            return scores
+        chances = [f"EXP({score})" for score in scores] if self.model.link.log_odds else scores
+        return [
+            _sum(
+                [
+                    self.cases.counted(f"{double(-c)} * {p}")
+                    for c, p in zip(column, chances, strict=True)
+                    if c
+                ]
+                or ["0"]
+            )
+            for column in (costs / costs.max()).T.tolist()
+        ]
 
     def probability(self, code: int) -> str:
         return self._typed(1.0) if len(self.labels) == 1 else self.output(code)
@@ -170,6 +192,12 @@ class _Writer:
         terms += [self.cases.case(*term, double, self._typed) for term in model.terms(score)]
         total = terms[0] if len(terms) == 1 else _sum(terms)
         return total if model.divisor == 1 else f"({total} / {model.divisor})"
+
+
+def _threshold(costs: np.ndarray | None, log_odds: bool) -> float:
+    """The score above which the second of two classes is predicted."""
+    odds = (1 + TIE) * (1.0 if costs is None else float(costs[0, 1] / costs[1, 0]))
+    return math.log(odds) if log_odds else odds / (1 + odds)
 
 
 def _sum(terms: list[str]) -> str:
