@@ -1,7 +1,10 @@
 # A criterion is a file that fills in a Criterion, and a line in registry.pxd.
 #
 # Four functions are required. The rest open shortcuts, and leaving one out costs only time.
+# A criterion whose gain follows from no sums ranks its rows instead: it has no Gain, and gives
+# `score_levels` and `work_a_row`. Its trees store the values of their inner nodes.
 
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from common.base cimport intp
@@ -46,8 +49,16 @@ ctypedef void (*Form)(const Statistics* stats, double* form) noexcept nogil
 
 ctypedef double (*LeafCost)(const Targets* targets, const Statistics* stats) noexcept nogil
 
+# Scores by which the levels that are best sent right come first. `levels` numbers each slot's
+# from 0, with -1 for a row that is set aside.
+ctypedef void (*ScoreLevels)(
+    const Slots* slots, const Statistics* stats, const int32_t* levels, intp n_levels,
+    ClassVectors* vectors, double* scores,
+) noexcept nogil
+
 cdef enum:  # the formulas that splitters/gain_estimate.pxd knows
-    NOT_ESTIMATED, ESTIMATE_SQUARES, ESTIMATE_ENTROPY, ESTIMATE_POISSON
+    NOT_ESTIMATED, ESTIMATE_SQUARES, ESTIMATE_ENTROPY
+    ESTIMATE_POISSON, ESTIMATE_MEDIANS  # which give only upper bounds
 
 cdef struct Criterion:
     Measure measure
@@ -59,6 +70,8 @@ cdef struct Criterion:
     Finish finish_leaf  # works out what `measure` left because only a leaf needs it
     Form fill_form      # weights for a bound on the gain: see sorted_scan.scan_squares
     LeafCost leaf_cost  # of one more leaf, which every gain leaves out and a split must repay
+    ScoreLevels score_levels
+    intp work_a_row     # bytes of each thread's scratch
     bint by_squares     # with `by_moments`, the gain is the fall in the sum of squares
     bint can_be_pure    # no gain exceeds the impurity, so one that reaches it ends the search
     int estimate
@@ -71,6 +84,10 @@ cdef inline Criterion new_criterion(
     memset(&criterion, 0, sizeof(Criterion))
     criterion.measure, criterion.gain, criterion.scan, criterion.noise = measure, gain, scan, noise
     return criterion
+
+
+cdef inline bint ranks_rows(const Criterion* criterion) noexcept nogil:
+    return criterion.gain == NULL
 
 
 cdef inline double residual_noise(const Statistics* stats, double gain) noexcept nogil:

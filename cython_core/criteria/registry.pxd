@@ -1,5 +1,6 @@
 # Every criterion, by the name that src/sapwood/tree/criteria.py gives it.
 
+from criteria.absolute_error cimport absolute_error
 from criteria.criterion cimport Criterion
 from criteria.entropy cimport entropy
 from criteria.gini cimport gini
@@ -18,6 +19,8 @@ cdef inline Criterion find_criterion(str name) except *:
         return misclassification()
     if name == "squared_error":
         return squared_error()
+    if name == "absolute_error":
+        return absolute_error()
     if name == "poisson":
         return poisson()
     if name == "newton":

@@ -29,6 +29,17 @@ cdef struct Targets:
     double noise               # the squared gradient per unit of hessian
     double l2_regularization
 
+cdef struct Ranked:  # a row, in the order of its node's targets
+    double residual
+    double weighted  # residual
+    int64_t weight   # in a unit of the node's, so that sums are exact
+
+cdef struct Ranking:  # of a node's rows, from 1
+    intp n
+    intp median
+    int64_t balance  # the weight after the median, less that up to it
+    double unit      # of the weights
+
 # The per-slot arrays, from a node's first slot on.
 cdef struct Slots:
     uint32_t* rows
@@ -37,8 +48,10 @@ cdef struct Slots:
     double* weights            # NULL: all 1
     uint8_t* sides
     uint32_t* moves            # see partition.pxd
-    int32_t* quantised         # see gain_estimate.pxd
+    int32_t* quantised         # see estimate_inputs.pxd
     int32_t* quantised_weights
+    int32_t* ranks             # the place in `ranked`; it shares `quantised_weights`
+    Ranked* ranked             # two for each slot; NULL unless the criterion ranks its rows
 
 # Of a node, or of its rows that have some feature. A part of it is summed up by its weight and,
 # with `by_moments`, the sum of its residuals; or else by the weight of each class.
@@ -50,7 +63,7 @@ cdef struct Statistics:
     double value      # what the node predicts as a leaf, unless it has classes
     double impurity   # times weight, in the unit of the gains
     double tolerance  # gains closer than this are tied
-    double[2] extra   # for the criterion's own use
+    double[4] extra   # for the criterion's own use
     double* counts    # the weight of each class present
     intp n_present
     bint by_moments
@@ -63,16 +76,24 @@ cdef struct ClassVectors:
     double* form
     double* terms
     double* counts
+    void* work        # and Criterion.work_a_row bytes for each row
 
 
 cdef inline Slots slots_from(Slots slots, intp start) noexcept nogil:
     if slots.weights != NULL:
         slots.weights += start
+    if slots.ranked != NULL:
+        slots.ranked += 2 * start
     return Slots(
         slots.rows + start, slots.labels + start, slots.residuals + start, slots.weights,
         slots.sides + start, slots.moves + start, slots.quantised + start,
-        slots.quantised_weights + start,
+        slots.quantised_weights + start, slots.ranks + start, slots.ranked,
     )
+
+
+cdef inline Ranking* ranking_of(const Statistics* stats) noexcept nogil:
+    """It lies in `extra`, which rows that are set aside do not change."""
+    return <Ranking*>&stats.extra[0]
 
 
 cdef inline void fetch_weights(const Targets* targets, const Slots* slots, intp n) noexcept nogil:

@@ -7,6 +7,7 @@ from common.arena cimport allocate
 from common.base cimport add_two, intp, next_random
 from common.sorted_list cimport RIGHT, Span
 from criteria.classes cimport pack_rows
+from criteria.criterion cimport ranks_rows
 from criteria.statistics cimport GradientPair, hessian_of, slots_from
 from grower.apply_split cimport queue_threshold
 from grower.growing_tree cimport Content, GrowingNode, Leaf
@@ -15,7 +16,7 @@ from grower.partition cimport (
 )
 from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from simd.simd cimport LANES
-from splitters.gain_estimate cimport uses_class_bits
+from splitters.estimate_inputs cimport uses_class_bits
 from splitters.histogram cimport add_histogram, build_histogram
 from threads.task_queue cimport poll_interrupts, run_tasks
 
@@ -146,7 +147,12 @@ cdef inline int make_children(
     bint together,
 ) except -1 nogil:
     """Carry out the marked split. `node` becomes the left child."""
-    cdef GrowingNode* pair = <GrowingNode*>allocate(&scratch.arena, 2 * sizeof(GrowingNode))
+    cdef bint stored = ranks_rows(&context.criterion)
+    cdef GrowingNode* pair = <GrowingNode*>allocate(
+        &scratch.arena, (2 + stored) * sizeof(GrowingNode)
+    )
+    if stored:
+        pair[2].content.leaf = Leaf(node.stats.value, node.stats.weight, node.stats.impurity)
     cdef OpenNode* right = new_open_node(context, scratch)
     cdef intp n = node.stats.n
     cdef bint condensed = (

@@ -21,6 +21,8 @@ cdef struct TreeArrays:
     Surrogate* surrogates
     int32_t* surrogate_start  # NULL without surrogates
     double* charges
+    double* node_values       # NULL unless inner nodes are stored
+    double* node_impurities
     intp n_nodes, n_leaves, n_subsets, n_levels, n_terms, n_surrogates, n_slots
 
 cdef struct Waiting:  # a right child, while its left sibling's subtree is written
@@ -100,6 +102,12 @@ cdef inline void write_leaf(
     flat.n_slots += growing.leaf_rows
 
 
+cdef inline void write_node(TreeArrays* flat, const GrowingNode* as_leaf) noexcept nogil:
+    cdef const Leaf* leaf = &as_leaf.content.leaf
+    flat.node_values[flat.n_nodes] = leaf.value
+    flat.node_impurities[flat.n_nodes] = leaf.impurity / leaf.weight
+
+
 cdef inline int flatten(
     const Context* context, TreeArrays* flat, const GrowingNode* growing, Waiting* stack
 ) except -1 nogil:
@@ -108,6 +116,8 @@ cdef inline int flatten(
     while True:
         if flat.surrogate_start != NULL:
             flat.surrogate_start[flat.n_nodes] = <int32_t>flat.n_surrogates
+        if flat.node_values != NULL:
+            write_node(flat, growing if growing.leaf_rows else growing.content.branch.children + 2)
         if not growing.leaf_rows:
             write_branch(flat, growing)
             growing = growing.content.branch.children

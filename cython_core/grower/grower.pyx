@@ -13,8 +13,9 @@ from common.arena cimport allocate, new_block, rewind
 from common.base cimport data_of, intp, reserve
 from common.columns cimport view_columns
 from common.sorting cimport find_sorter
+from criteria.criterion cimport ranks_rows
 from criteria.registry cimport find_criterion
-from criteria.statistics cimport GradientPair
+from criteria.statistics cimport GradientPair, Ranked
 from grower.children cimport new_open_node
 from grower.flatten cimport TreeArrays, Waiting, flatten
 from grower.growing_tree cimport GrowingNode
@@ -150,6 +151,9 @@ cdef class Grower:
         context.targets.packed = <int32_t*>self.take(n * sizeof(int32_t))
         context.slots.quantised = <int32_t*>self.take(n * sizeof(int32_t))
         context.slots.quantised_weights = <int32_t*>self.take(n * sizeof(int32_t))
+        context.slots.ranks = context.slots.quantised_weights
+        if ranks_rows(&context.criterion):
+            context.slots.ranked = <Ranked*>self.take(2 * n * sizeof(Ranked))
 
     cdef reserve_scratch(self, ThreadScratch* scratch, int thread, intp n_level_bins):
         cdef Context* context = &self.context
@@ -173,6 +177,7 @@ cdef class Grower:
         scratch.vectors.form = <double*>self.take(classes * sizeof(double))
         scratch.vectors.terms = <double*>self.take(classes * sizeof(double))
         scratch.vectors.counts = <double*>self.take(classes * sizeof(double))
+        scratch.vectors.work = self.take(n * context.criterion.work_a_row)
         cells = max(
             min(n_level_bins * (SUMS + classes), context.settings.dense_cells),
             n_level_bins * SPARSE_STRIDE,
@@ -296,6 +301,8 @@ cdef class Grower:
             "surrogate_start": np.empty(2 * leaves if n_surrogates else 0, np.int32),
             "charges": np.empty(n_subsets),
         }
+        if ranks_rows(&context.criterion):
+            arrays["node_values"], arrays["node_impurities"] = np.empty((2, 2 * leaves - 1))
         cdef TreeArrays flat = TreeArrays(
             <Node*>cnp.PyArray_DATA(arrays["nodes"]),
             <int32_t*>cnp.PyArray_DATA(arrays["leaf_rows"]),
@@ -307,6 +314,8 @@ cdef class Grower:
             <Surrogate*>cnp.PyArray_DATA(arrays["surrogates"]),
             <int32_t*>cnp.PyArray_DATA(arrays["surrogate_start"]),
             <double*>cnp.PyArray_DATA(arrays["charges"]),
+            <double*>data_of(arrays.get("node_values"), cnp.NPY_FLOAT64, 0),
+            <double*>data_of(arrays.get("node_impurities"), cnp.NPY_FLOAT64, 0),
             0, 0, 0, 0, 0, 0, 0,
         )
         if not n_surrogates:

@@ -22,7 +22,7 @@ cdef struct GrowingSurrogate:  # in a list from the best down
 
 cdef struct Branch:
     Test test
-    GrowingNode* children
+    GrowingNode* children  # two; and where inner nodes are stored, then this one as a leaf
     GrowingSurrogate* surrogates
 
 cdef struct Leaf:

@@ -6,17 +6,18 @@ from libc.stdint cimport int32_t, uint32_t
 from common.base cimport bit_length, intp, random_below
 from common.sorted_list cimport Span, sort_ranks
 from common.sorting cimport sort_narrow
+from criteria.criterion cimport ranks_rows
 from grower.apply_split cimport mark_bins, mark_sorted, mark_subset
 from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
 from splitters.categorical cimport best_level_split
+from splitters.estimate_inputs cimport NO_ESTIMATE, GainEstimate, prepare_estimate
 from splitters.gain_estimate cimport (
-    NO_ESTIMATE, GainEstimate, can_estimate, estimate_error, estimate_gains, estimate_with_missing,
-    is_only_a_bound, prepare_estimate,
+    can_estimate, estimate_error, estimate_gains, estimate_with_missing, is_only_a_bound,
 )
 from splitters.histogram cimport best_binned_split
 from splitters.numeric cimport best_sorted_split
 from splitters.oblique cimport try_oblique
-from splitters.split cimport Split
+from splitters.split cimport Split, no_split
 from splitters.surrogate cimport route_by_surrogates
 from threads.task_queue cimport poll_interrupts, run_tasks
 
@@ -140,7 +141,9 @@ cdef inline double gain_to_beat(
         if search.gains[candidate] - error > sure and not is_bounded(search, candidate):
             sure = search.gains[candidate] - error
     cdef double likely = max(0.9 * search.gains[top], sure)  # a bound is usually that tight
-    split[0] = scan_feature(search, scratch, search.candidates[top], likely)
+    split[0] = no_split()
+    if not ranks_rows(&search.context.criterion):  # whose scan takes as long, whatever it must beat
+        split[0] = scan_feature(search, scratch, search.candidates[top], likely)
     if not split.gain >= likely + tolerance:  # ties must be seen too
         split[0] = scan_feature(search, scratch, search.candidates[top], sure - 2 * tolerance)
     return max(split.gain, sure)

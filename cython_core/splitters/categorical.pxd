@@ -6,17 +6,20 @@ from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from common.base cimport intp
+from common.sorted_list cimport FIRST
 from common.sorting cimport sort_keys, sort_narrow
+from criteria.criterion cimport ranks_rows
 from criteria.statistics cimport Statistics, clear_sums
 from grower.state cimport (
     MAX_SUBSET_LEVELS, Context, OpenNode, ThreadScratch, copy_statistics, update_impurity,
 )
 from splitters.level_histogram cimport (
-    ROWS, SUMS, WEIGHT, LevelHistogram, Sums, add_bin, add_sums, bin_of, build_level_histogram,
-    class_deviation, clear_bin, clear_histogram, consider, dot, norm_of, sums_of,
+    ROWS, SQUARES, SUMS, WEIGHT, LevelHistogram, Sums, add_bin, add_sums, bin_for, bin_of,
+    build_level_histogram, class_deviation, clear_bin, clear_histogram, consider, dot, norm_of,
+    sums_of,
 )
 from splitters.level_penalty cimport charged_share
-from splitters.split cimport Split, no_split
+from splitters.split cimport Cuts, Order, Split, no_split
 from splitters.subsets cimport try_subsets
 
 
@@ -60,9 +63,8 @@ cdef inline void order_levels(
     """Sort by falling mean, or by class shares along one direction. Ties go by level."""
     cdef double* direction = scratch.vectors.form
     cdef double smoothing = context.settings.level_smoothing * stats.weight / stats.n
-    cdef double centre = stats.sum / stats.weight, score, largest = 0
+    cdef double centre = stats.sum / stats.weight, score
     cdef double* scores = <double*>scratch.keys
-    cdef uint64_t low = (<uint64_t>1 << 25) - 1
     cdef const double* cells
     cdef intp j, k
     if stats.by_moments:
@@ -77,17 +79,73 @@ cdef inline void order_levels(
     for j in range(histogram.count):
         cells, score = bin_of(histogram, j), dot(sums_of(histogram, j), direction)
         scores[j] = (score - centre * cells[WEIGHT]) / (cells[WEIGHT] + smoothing)
+    sort_levels(context, scratch, histogram)
+
+
+cdef inline void sort_levels(
+    const Context* context, ThreadScratch* scratch, LevelHistogram* histogram
+) noexcept nogil:
+    """By the falling scores that scratch.keys holds as doubles."""
+    cdef const double* scores = <double*>scratch.keys
+    cdef uint64_t low = (<uint64_t>1 << 25) - 1
+    cdef double largest = 0
+    cdef intp j
+    for j in range(histogram.count):
         largest = max(largest, fabs(scores[j]))
     # On a grid of 2**-36 of the largest, means that differ only by rounding are equal.
-    score = (<uint64_t>1 << 36) / largest if largest > 1e-290 else 0
+    cdef double scale = (<uint64_t>1 << 36) / largest if largest > 1e-290 else 0
     for j in range(histogram.count):
         scratch.keys[j] = (
-            <uint64_t>((<uint64_t>1 << 37) + 0.37 - scores[j] * score) << 25
+            <uint64_t>((<uint64_t>1 << 37) + 0.37 - scores[j] * scale) << 25
             | <uint64_t>histogram.bins[j]
         )
     sort_keys(context.sorter, scratch.keys, histogram.count)
     for j in range(histogram.count):
         histogram.bins[j] = <int32_t>(scratch.keys[j] & low)
+
+
+cdef inline Split scan_rows_by_level(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, const Statistics* stats,
+    const int32_t* codes, LevelHistogram* histogram, double min_gain,
+) noexcept nogil:
+    """For a criterion that ranks its rows: let it order the levels, and scan them as a sorted list.
+
+    A bin's SQUARES are no longer needed, and hold first its number and then its place in the list.
+    """
+    cdef int32_t* levels = <int32_t*>scratch.spare
+    cdef uint32_t* entries = <uint32_t*>scratch.keys
+    cdef intp i, j, aside = 0, start = node.stats.n - stats.n
+    cdef double* cells
+    for j in range(histogram.count):
+        bin_of(histogram, j)[SQUARES] = j + 1
+    for i in range(node.stats.n):
+        levels[i] = <int32_t>bin_for(histogram, codes[node.slots.rows[i]], False)[SQUARES] - 1
+    context.criterion.score_levels(
+        &node.slots, stats, levels, histogram.count, &scratch.vectors, <double*>scratch.keys
+    )
+    sort_levels(context, scratch, histogram)
+    for j in range(histogram.count):
+        start += <intp>bin_of(histogram, j)[ROWS]
+        bin_of(histogram, j)[SQUARES] = start
+    for i in range(node.stats.n):
+        if levels[i] < 0:
+            entries[aside], aside = <uint32_t>i, aside + 1
+        else:
+            cells = bin_for(histogram, codes[node.slots.rows[i]], False)
+            cells[SQUARES] -= 1
+            entries[<intp>cells[SQUARES]] = <uint32_t>i
+    for j in range(histogram.count):
+        entries[<intp>bin_of(histogram, j)[SQUARES]] |= FIRST
+    cdef Cuts cuts = Cuts(
+        entries + aside, stats.n, stats.n - 1, &context.settings.limits, Order(0, 0)
+    )
+    cdef Split best = context.criterion.scan(
+        &context.targets, &node.slots, stats, &cuts, &scratch.vectors, min_gain
+    )
+    start, best.position = aside + best.position, 0
+    while bin_of(histogram, best.position)[SQUARES] < start:
+        best.position += 1
+    return best
 
 
 cdef inline Split scan_levels(
@@ -149,8 +207,8 @@ cdef inline double ceiling(
 
 
 cdef inline Split best_subset(
-    const Context* context, ThreadScratch* scratch, const OpenNode* node, LevelHistogram* histogram,
-    double min_gain,
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
+    LevelHistogram* histogram, double min_gain,
 ) noexcept nogil:
     """The best subset whose gain, less the share that its levels cost, reaches `min_gain`."""
     cdef Statistics stats = node.stats
@@ -167,8 +225,12 @@ cdef inline Split best_subset(
     min_gain /= 1 - charged
     if ceiling(context, &stats, histogram) + 1e3 * stats.tolerance < min_gain:
         return no_split()
+    if ranks_rows(&context.criterion):
+        best = scan_rows_by_level(
+            context, scratch, node, &stats, context.features.codes[feature], histogram, min_gain
+        )
     # Ordering finds the best subset of two classes only while no leaf size rules that one out.
-    if (
+    elif (
         context.targets.n_classes > 2 and histogram.count <= MAX_SUBSET_LEVELS
         and (
             stats.n_present > 2 or context.settings.limits.min_samples_leaf > 1
@@ -193,7 +255,7 @@ cdef inline Split best_level_split(
 ) noexcept nogil:
     """A feature's split. If there is one, scratch.held keeps its bins in case it wins."""
     cdef LevelHistogram histogram = build_level_histogram(context, scratch, node, feature)
-    cdef Split split = best_subset(context, scratch, node, &histogram, min_gain)
+    cdef Split split = best_subset(context, scratch, node, feature, &histogram, min_gain)
     clear_histogram(&histogram)
     scratch.effort += histogram.count * node.stats.n_present
     if split.gain > -INFINITY:

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 from common.base cimport intp, rarely
 from common.sorted_list cimport FIRST, SLOT
-from criteria.criterion cimport ESTIMATE_ENTROPY, ESTIMATE_POISSON
+from criteria.criterion cimport ESTIMATE_ENTROPY, ESTIMATE_MEDIANS, ESTIMATE_POISSON
 from simd.simd cimport (
     LANES, Floats, Ints, Mask, as_ints, at_most, count_before, count_bits, equal_bits, first_bits,
     inlined, lane_numbers, larger, larger_where, largest, load, load_first, load_floats, logarithm,
@@ -32,6 +32,7 @@ cdef struct EstimateInputs:
     int32_t[ESTIMATE_CLASSES] counts
     double[ESTIMATE_CLASSES] shares
     float[ESTIMATE_CLASSES] inverses  # of the shares, for entropy with weights
+    float[ESTIMATE_CLASSES] lengths   # of the stretches of median_bound.pxd
 
 cdef struct ScanState:
     intp start     # of the block
@@ -112,6 +113,32 @@ cdef inline inlined score_weighted_classes(
     state.highest = larger_where(cuts, state.highest, score)
 
 
+cdef inline inlined bound_medians(
+    const EstimateInputs* inputs, ScanState* state, int kind, Ints found, Mask cuts
+) noexcept nogil:
+    """See median_bound.pxd. A lead is the weight above the start of a stretch, less the rest."""
+    cdef Ints side = state.position, labels = found, weights = found >> spread(LABEL_BITS), below
+    cdef Floats right, left, length, score = spread_float(-0.0)
+    cdef int32_t lead = inputs.weight
+    cdef unsigned members
+    cdef intp k
+    if kind == BY_WEIGHTED_LABELS:
+        labels = found & spread(ESTIMATE_CLASSES - 1)
+        sum_before(weights, &state.weight, &side)
+    for k in range(inputs.n_classes - 1):
+        if kind == BY_WEIGHTED_LABELS:
+            sum_before(where_equal(weights, labels, spread(k)), &state.sums[k], &below)
+        else:
+            members = equal_bits(labels, spread(k))
+            below = state.sums[k] + count_before(members)
+            state.sums[k] = state.sums[k] + spread(count_bits(members))
+        side, lead = side - (below + below), lead - 2 * inputs.counts[k]
+        length = spread_float(inputs.lengths[k])
+        right, left = to_floats(side) * length, to_floats(spread(lead) - side) * length
+        score = score + larger(larger(right, left), spread_float(0))
+    state.highest = larger_where(cuts, state.highest, score)
+
+
 cdef inline inlined score_block(
     const EstimateInputs* inputs, ScanState* state, int kind, int formula, Ints block,
     const uint32_t* stored, unsigned live,
@@ -126,6 +153,9 @@ cdef inline inlined score_block(
         cuts = at_most(cuts, found, spread(state.last - state.first))
     if kind != BY_CLASS_BIT:
         look_up(inputs.table, inputs.n_slots, block, stored, SLOT, 0, &found)
+    if formula == ESTIMATE_MEDIANS:
+        bound_medians(inputs, state, kind, found, cuts)
+        return
     if kind == BY_WEIGHTED_CLASS or kind == BY_WEIGHTED_LABELS:
         score_weighted_classes(inputs, state, kind, formula, block, found, cuts)
         return
@@ -167,6 +197,7 @@ cdef inline inlined scan_estimates(
     """
     cdef intp[ESTIMATE_CLASSES] counts
     cdef Ints[ESTIMATE_CLASSES] sums
+    cdef bint by_sums = kind == BY_WEIGHTED_LABELS or formula == ESTIMATE_MEDIANS
     cdef ScanState state
     cdef intp k
     state.start, state.first, state.last, state.counts = 0, first, last, counts
@@ -175,7 +206,7 @@ cdef inline inlined scan_estimates(
     for k in range(ESTIMATE_CLASSES if kind == BY_LABELS else 2):
         counts[k] = 0
     state.sums = sums
-    for k in range(inputs.n_classes if kind == BY_WEIGHTED_LABELS else 2):
+    for k in range(inputs.n_classes if by_sums else 2):
         sums[k] = spread(0)
     while state.start + LANES <= last:
         score_block(inputs, &state, kind, formula, load(entries), entries, first_bits(LANES))

@@ -75,7 +75,8 @@ def test_an_unseen_level_is_a_notice(run, loans):
 
 
 def printed(out):
-    return dict(line.strip().rsplit(maxsplit=1) for line in out.split("\n\n")[0].splitlines()[1:])
+    lines = out.split("\n\n")[0].splitlines()[2:]
+    return dict(line.strip().rsplit(maxsplit=2)[:2] for line in lines)
 
 
 def test_evaluate_classes(run, loans):

@@ -63,7 +63,7 @@ def test_ctrl_c_ends_with_one_line_and_no_file(loans):
 
 
 def test_running_out_of_memory_is_one_line(attempt, loans, monkeypatch):
-    monkeypatch.setattr(sapwood.DecisionTreeClassifierCV, "fit", lambda *_: bytearray(2**60))
+    monkeypatch.setattr(sapwood.DecisionTreeClassifierCV, "fit", lambda *_, **__: bytearray(2**60))
     done = attempt(FIT)
     assert done.status == 1
     assert re.fullmatch("sapwood: error: Out of memory.*\n", done.err)

@@ -36,7 +36,7 @@ BOOSTING = {
 }
 CRITERIA = {
     "Classifier": ["gini", "entropy", "misclassification", "gain_ratio"],
-    "Regressor": ["squared_error", "poisson"],
+    "Regressor": ["squared_error", "poisson", "absolute_error"],
 }
 LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson", "tweedie", "gamma"]
 
@@ -200,7 +200,7 @@ def test_sizes_far_past_the_best_are_not_scored():
         cv=3, monotonic_cst=[1, 0, 0]
     )
     sizes = model.cv_results_["n_leaves"]
-    assert 64 < sizes[-1] < model.pruning_path().n_leaves[0]
+    assert 100 < sizes[-1] < model.pruning_path().n_leaves[0]
     assert np.isfinite(model.cv_results_["cv_loss"]).all()
 
 

@@ -109,11 +109,24 @@ class Audit:
             return rows[~np.isnan(self.X[rows, feature])]
         return rows
 
+    def value(self, rows):
+        if self.n_classes:
+            return self._sums(rows).sum(axis=0) / self.weight[rows].sum()
+        return [np.average(self.y[rows], weights=self.weight[rows])]
+
+    def residuals(self, rows):
+        return splits.residuals(self.y[rows], self.weight[rows], self.n_classes)
+
+    def splits_of(self, feature, rows):
+        column = feature, self.X[rows, feature], self._sums(rows)
+        limits = self.model.criterion, self.min_leaf, self.min_weight
+        return splits.candidates(*column, feature in self.categorical, *limits)
+
     def charged(self, node, feature):
         if feature not in self.categorical:
             return 0
         rows = self.rows[node]
-        residuals = splits.residuals(self.y[rows], self.weight[rows], self.n_classes)
+        residuals = self.residuals(rows)
         used = np.isin(rows, self._searched(rows, feature))
         penalty = 2 if self.model.level_penalty == "auto" else self.model.level_penalty
         return splits.charged_share(self.X[rows[used], feature], residuals[used], penalty)
@@ -126,9 +139,7 @@ class Audit:
         for feature in range(self.X.shape[1]):
             used = self._searched(rows, feature)
             if len(used) and (kept := 1 - self.charged(node, feature)) > 0:
-                column = feature, self.X[used, feature], self._sums(used)
-                limits = self.model.criterion, self.min_leaf, self.min_weight
-                allowed = splits.candidates(*column, feature in self.categorical, *limits)
+                allowed = self.splits_of(feature, used)
                 found += [split._replace(gain=split.gain * kept) for split in allowed]
         return found
 
@@ -145,12 +156,8 @@ class Audit:
     def check_statistics(self):
         tree, expected = self.tree, []
         for rows in self.rows:
-            weight = self.weight[rows]
-            if self.n_classes:
-                value = self._sums(rows).sum(axis=0) / weight.sum()
-            else:
-                value = [np.average(self.y[rows], weights=weight)]
-            expected.append([weight.sum(), self._cost(rows) / weight.sum(), *value])
+            weight = self.weight[rows].sum()
+            expected.append([weight, self._cost(rows) / weight, *self.value(rows)])
         assert_array_equal(tree.n_node_samples, [len(rows) for rows in self.rows])
         got = np.column_stack([tree.weighted_n_node_samples, tree.impurity, tree.value[:, 0]])
         assert_allclose(got, expected, rtol=1e-9, atol=1e-11)

@@ -63,7 +63,7 @@ def thresholds(x):
     return np.where(np.isfinite(middle) & (middle < upper), middle, lower)
 
 
-def _numeric_sides(x):
+def numeric_sides(x):
     cuts, missing = thresholds(x), np.isnan(x)
     left = x <= cuts[:, None]
     if missing.any() and not missing.all():
@@ -137,7 +137,7 @@ def candidates(feature, x, sums, categorical, criterion, min_rows, min_weight):
         left = _subset_sides(sums, criterion, limited)
         cuts = np.full(len(left), np.nan)
     else:
-        cuts, left = _numeric_sides(x)
+        cuts, left = numeric_sides(x)
     if not len(cuts):
         return []
     sides = np.stack([left @ sums, ~left @ sums], axis=1)

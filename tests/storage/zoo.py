@@ -37,8 +37,16 @@ CASES = [
     ("GradientBoostingClassifier", BOOSTING | {"max_bins": None, "class_weight": "balanced"}),
     *(
         ("GradientBoostingRegressor", BOOSTING | {"loss": loss})
-        for loss in ("squared_error", "absolute_error", "huber", "quantile", "poisson")
+        for loss in ("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma")
     ),
+    ("DecisionTreeClassifierCV", {"cv": 3, "costs": {"lo": 4}}),
+    (
+        "GradientBoostingClassifier",
+        BOOSTING | {"costs": [[0, 1, 2], [3, 0, 1], [1, 1, 0]]},
+    ),
+    ("DecisionTreeRegressor", {"criterion": "absolute_error", "monotonic_cst": {"x": 1}}),
+    ("DecisionTreeRegressorCV", {"cv": 3, "criterion": "poisson", "monotonic_cst": {"day": -1}}),
+    ("RandomForestRegressor", FOREST | {"criterion": "absolute_error", "monotonic_cst": {0: 1}}),
 ]
 
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core import kernels
+from .._core.thread_pool import ThreadPool
 from ..messages import message, setting
 from .links import IDENTITY, LOG, link_for_classes
 
@@ -43,6 +45,8 @@ class Loss:
     flat = True  # every hessian is 1
     largest_step = np.inf  # a Newton step is trusted this far
     takes_exposure = False
+    power: float | None = None  # if it is a deviance
+    quantile: float | None = None  # if it is the pinball loss, other than the median's
     penalty_unit = 1.0  # a typical row's hessian, where that depends on the target's unit
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
@@ -97,6 +101,7 @@ class Quantile(Loss):
 
     def __init__(self, share: float, factor: float = 1) -> None:
         self.share, self.factor, self.fence = share, factor, np.inf
+        self.quantile = None if share == 0.5 else share
 
     def start(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         start = weighted_quantile(target, weight, self.share)
@@ -188,6 +193,7 @@ class Tweedie(Loss):
     """Half the deviance of a target whose variance is its mean to a `power` from 1 to 2."""
 
     link, flat, largest_step = LOG, False, 3.0
+    power: float
 
     def __init__(self, name: str, power: float) -> None:
         self.name, self.power, self.takes_exposure = name, power, name != "gamma"
@@ -205,6 +211,8 @@ class Tweedie(Loss):
             text = "{} needs a target that is not all zero."
             raise ValueError(message(text, setting("loss", self.name)))
         self.penalty_unit = mean ** (2 - self.power)
+        if self.power > 1:  # zeros say little, so count as many rows as hold one amount above 0
+            self.penalty_unit /= float(np.average(target > 0, weights=weight))
         return self.link.forward(np.array([mean]))
 
     def set_rows(self, target: np.ndarray, weight: np.ndarray | None) -> None:
@@ -221,6 +229,19 @@ def _target_terms(target: np.ndarray, power: float) -> np.ndarray:
     if power == 1:
         return np.zeros(len(target))
     return -np.log(target) - 1 if power == 2 else target ** (2 - power) / (1 - power) / (2 - power)
+
+
+def mean_deviance(
+    target: np.ndarray, predicted: np.ndarray, weight: np.ndarray | None, power: float
+) -> float:
+    """Twice the Tweedie loss of that `power`, for predictions above 0."""
+    loss = Tweedie("tweedie", power)
+    loss.set_rows(target, weight)
+    with ThreadPool() as pool:
+        weight = None if weight is None else weight / weight.mean()
+        gradients = kernels("gradients").Gradients(target, weight, [0.0], pool)
+        gradients.raw[0] = np.log(predicted)
+        return 2 * loss.derive(gradients, target)
 
 
 class LogLoss(Loss):

@@ -5,15 +5,14 @@ from dataclasses import fields
 from typing import Any
 
 import click
-import numpy as np
 
-from ..data.notices import listing
-from ..data.types.levels import LevelIndex
+from ..data import TrainingData
 from ..estimators.base import Model
 from .flags import FAMILIES, TASK_OF, flag
 
 TASKS = ("regression", "classification")
 PATIENCE, MOST_ROUNDS = 10, 1000
+_EVENTS_A_LEAF = 10
 
 _CHOSEN_BY = {
     "sized tree": "--model tree",
@@ -44,6 +43,18 @@ def choose_family(model: str, size: str | None, groups: str | None, params: dict
     return family
 
 
+def for_exposure(family: str, params: dict[str, Any]) -> dict[str, Any]:
+    """The parameters of a fit with --exposure, which is Poisson unless a flag says otherwise."""
+    return {"loss" if family == "boosting" else "criterion": "poisson"} | params
+
+
+def least_leaf_for_counts(data: TrainingData) -> int:
+    """The rows that hold about ten events. Smaller leaves leave a forest of rare counts noisy."""
+    totals = data.target if data.exposure is None else data.target * data.exposure
+    events = float(totals.sum())
+    return max(1, round(_EVENTS_A_LEAF * data.n_rows / max(events, 10 * _EVENTS_A_LEAF)))
+
+
 def task_of_flags(task: str | None, params: dict[str, Any]) -> str | None:
     """The task that --task or a measure of fit settles, if any. Flags that disagree are refused."""
     settled_by = f"--task {task}"
@@ -53,7 +64,7 @@ def task_of_flags(task: str | None, params: dict[str, Any]) -> str | None:
             if task not in (None, implied):
                 raise click.UsageError(f"{typed} is for {implied}, unlike {settled_by}; omit one.")
             task, settled_by = implied, typed
-    return task
+    return "classification" if task is None and "costs" in params else task
 
 
 def make_estimator(family: str, task: str, params: dict[str, Any]) -> Model:
@@ -70,21 +81,3 @@ def make_estimator(family: str, task: str, params: dict[str, Any]) -> Model:
     if family == "boosting" and params.get("n_iter_no_change", PATIENCE) is not None:
         defaults |= {"n_iter_no_change": PATIENCE, "n_estimators": MOST_ROUNDS}
     return kind().set_params(**defaults | params)
-
-
-def class_weights(text: str, classes: np.ndarray) -> dict[Any, float]:
-    """The weights in `yes=5,no=1`, by label."""
-    known = classes.tolist()
-    index, weights = LevelIndex(known), {}
-    for pair in text.split(","):
-        label, _, weight = pair.rpartition("=")
-        try:
-            (code,), factor = index.codes([label.strip()]), float(weight)
-        except ValueError:
-            code = -1
-        if code < 0:
-            raise click.UsageError(
-                f"--class-weight takes CLASS=NUMBER, not {pair!r}; classes: {listing(known)}."
-            )
-        weights[known[code]] = factor
-    return weights

@@ -6,12 +6,10 @@ import click
 import numpy as np
 
 from ..data.notices import counted
-from ..description.prediction import predict_outputs
+from ..description import metrics
 from . import terminal
 from .files import applying_options, data_argument, load_model, model_argument, read_for
-from .scores import confusion, figure, measure, measure_in_blocks
-
-_CLASSES_SHOWN = 12
+from .scores import figure
 
 
 @click.command()
@@ -19,29 +17,35 @@ _CLASSES_SHOWN = 12
 @data_argument
 @click.option("--target", metavar="COLUMN", help="The true values; by default as in training.")
 @click.option("--weights", metavar="COLUMN", help="The column of the rows' weights.")
+@click.option(
+    "--exposure", metavar="COLUMN", help="For a model of rates; by default as in training."
+)
 @applying_options
 def evaluate(
-    model_path: str, data: str, target: str | None, weights: str | None, n_jobs: Any, **_: Any
+    model_path: str,
+    data: str,
+    target: str | None,
+    weights: str | None,
+    exposure: str | None,
+    n_jobs: Any,
+    **_: Any,
 ) -> None:
-    """Score a model on a file that holds the true values."""
+    """Score a model, beside a constant prediction, on a file that holds the true values."""
     model = load_model(model_path, n_jobs)
     target = target or model.schema_.target
     if target is None:
         raise click.UsageError("The model does not know its target's name; give it with --target.")
-    table = read_for(model, data, [target] if weights is None else [target, weights])
-    description = model.description_
-    rows = description.labelled(table, target, weights)
-    if description.n_outputs > _CLASSES_SHOWN:
-        outputs, scores = None, measure_in_blocks(model, rows)
-    else:
-        outputs = predict_outputs(description, rows.columns, n_jobs)
-        scores = measure(description, outputs, rows)
+    description, exposure = model.description_, exposure or model.schema_.exposure or None
+    table = read_for(model, data, [name for name in (target, weights, exposure) if name])
+    rows = description.labelled(table, target, weights, exposure)
+    (scores, constant), outputs = metrics.evaluate(description, rows, n_jobs)
+    figures = [[name, figure(scores[name]), figure(constant[name])] for name in scores]
     lines = [
         f"Scored {counted(len(rows.target), 'row')} of {terminal.one_line(data)}.",
-        *terminal.table([[name, figure(value)] for name, value in scores.items()], left=[0]),
+        *terminal.table([["", "model", "constant"], *figures], left=[0]),
     ]
     if description.is_classifier and outputs is not None:
-        counts = confusion(description, outputs, rows.target)
+        counts = metrics.confusion(description, outputs, rows.target)
         lines += ["", *_confusion_table(model.classes_, counts)]
     terminal.say(*lines)
 

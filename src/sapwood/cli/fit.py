@@ -1,20 +1,28 @@
 """`sapwood fit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import click
 
-from ..data import read_table, suggests_classes, training_data
+from ..data import TrainingData, read_table, suggests_classes, training_data
 from ..data.notices import counted
 from ..data.table import position_of
+from ..description.metrics import evaluate
 from ..estimators.boosting import validation_rows
 from ..storage import save
 from ..tree.plan import INFORMATION_CRITERIA
-from . import flags, scores, summary, terminal
-from .choice import TASKS, choose_family, class_weights, make_estimator, task_of_flags
+from . import flags, pairs, scores, summary, terminal
+from .choice import (
+    TASKS,
+    choose_family,
+    for_exposure,
+    least_leaf_for_counts,
+    make_estimator,
+    task_of_flags,
+)
 from .files import check_output, data_argument, keeping_clean
 
 _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unnoticed
@@ -41,6 +49,11 @@ _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unn
     help="How a tree's size is chosen; cv by default.",
 )
 @click.option("--weights", metavar="COLUMN", help="The column of the rows' weights.")
+@click.option(
+    "--exposure",
+    metavar="COLUMN",
+    help="What each row's count or amount was gathered over. The model then predicts rates.",
+)
 @click.option("--groups", metavar="COLUMN", help="Rows with one value here are held out together.")
 @flags.options(flags.READ_OPTIONS | flags.PARAMETERS)
 def fit(
@@ -51,29 +64,38 @@ def fit(
     task: str | None,
     size: str | None,
     weights: str | None,
+    exposure: str | None,
     groups: str | None,
     **_: Any,
 ) -> None:
     """Fit a model to a CSV, TSV or Parquet file."""
     params = flags.given(flags.PARAMETERS)
     family = choose_family(model, size, groups, params)
+    params = params if exposure is None else for_exposure(family, params)
     task = task_of_flags(task, params)
     options = flags.given(flags.READ_OPTIONS)
-    _check_roles(options.get("drop", ()), target=target, weights=weights, groups=groups)
+    roles = {"target": target, "weights": weights, "exposure": exposure, "groups": groups}
+    _check_roles(options.get("drop", ()), roles)
     if output is not None:
         check_output(output, data=data)
     click.get_current_context().with_resource(keeping_clean(output))
     flags.cap_reading_threads(params.get("n_jobs"))
     table = read_table(data, target=target, **options)
-    for role, name in {"--target": target, "--weights": weights, "--groups": groups}.items():
+    for role, name in roles.items():
         if name is not None:
-            position_of(table, name, role)
+            position_of(table, name, f"--{role}")
 
     chosen = task or TASKS[suggests_classes(table, target)]
     estimator: Any = make_estimator(family, chosen, params)
-    typed = partial(training_data, table, target, weights, groups, classify=chosen != "regression")
-    if "=" in str(params.get("class_weight")) and (classes := typed().classes) is not None:
-        estimator.class_weight = class_weights(params["class_weight"], classes)
+    typed = cache(
+        partial(
+            training_data, table, target, weights, groups, exposure, classify=chosen != "regression"
+        )
+    )
+    table.reused = family != "tree" or len(table) * len(table.names) <= _CHEAP_CELLS
+    _read_pairs(estimator, params, typed)
+    if family == "forest" and estimator.criterion == "poisson" and "min_samples_leaf" not in params:
+        estimator.min_samples_leaf = least_leaf_for_counts(typed())
     hint = " If its values are labels, add --task classification."
     with suppress(BrokenPipeError):  # the model is saved even if nobody reads this
         terminal.say(
@@ -83,9 +105,10 @@ def fit(
             + hint * (task is None and chosen == "regression"),
         )
 
-    table.reused = family != "tree" or len(table) * len(table.names) <= _CHEAP_CELLS
+    if family == "sized tree" and (classes := typed().classes) is not None:
+        estimator.keeps_held_out = len(classes) == 2  # for the AUC
     estimator.verbose = terminal.shows_progress()
-    estimator.fit(table, target, weights, *([] if groups is None else [groups]))
+    estimator.fit(table, target, weights, *([] if groups is None else [groups]), exposure=exposure)
     estimator.verbose = False
     ic = size if size in INFORMATION_CRITERIA else None
     fitted = estimator.prune(ic=ic) if ic else estimator
@@ -97,16 +120,29 @@ def fit(
         lines = summary.of_tree(fitted, size, score)
     elif family == "boosting":
         held = None if fitted.n_iter_no_change is None else validation_rows(fitted, typed())
-        lines = summary.of_boosting(fitted, scores.of_rows(fitted, held) if held else None)
+        score = evaluate(fitted.description_, held, fitted.n_jobs)[0] if held else None
+        lines = summary.of_boosting(fitted, score)
+    elif family == "forest":
+        lines = summary.of_forest(fitted, scores.out_of_bag(fitted, typed()))
     else:
-        lines = summary.of_forest(fitted) if family == "forest" else summary.of_sized_tree(fitted)
+        lines = summary.of_sized_tree(fitted, scores.at_chosen_size(fitted, typed()))
     ending = "Not saved; add -o MODEL to keep it." if output is None else f"Saved to {output}."
     terminal.say(
         *summary.of_columns(fitted, guessed=task is None), "", *lines, "", terminal.one_line(ending)
     )
 
 
-def _check_roles(dropped: Sequence[str], **columns: str | None) -> None:
+def _read_pairs(estimator: Any, params: dict[str, Any], typed: Callable[[], TrainingData]) -> None:
+    """Set the parameters whose flags name classes or columns."""
+    if "=" in str(params.get("class_weight")) and (classes := typed().classes) is not None:
+        estimator.class_weight = pairs.class_weights(params["class_weight"], classes)
+    if "costs" in params and (classes := typed().classes) is not None:
+        estimator.costs = pairs.costs(params["costs"], classes)
+    if "monotonic_cst" in params:
+        estimator.monotonic_cst = pairs.directions(params["monotonic_cst"], typed().schema.names)
+
+
+def _check_roles(dropped: Sequence[str], columns: dict[str, str | None]) -> None:
     """A column has one role."""
     taken = dict.fromkeys(dropped, "drop")
     for role, name in columns.items():

@@ -27,8 +27,14 @@ FAMILIES: dict[str, tuple[type[Model], type[Model]]] = {
     "boosting": (GradientBoostingRegressor, GradientBoostingClassifier),
 }
 _NO_FLAG = ("categorical_features", "executor", "verbose", "warm_start")
-_RENAMED = {"n_jobs": "jobs", "random_state": "seed", "sample_weight": "weights"}
+_RENAMED = {
+    "n_jobs": "jobs",
+    "random_state": "seed",
+    "sample_weight": "weights",
+    "monotonic_cst": "monotonic",
+}
 _REPEATED = ("na_values", "categorical", "drop")
+_PAIRS = ("costs", "monotonic_cst")
 
 PARAMETERS = {
     field.name: field.type
@@ -83,8 +89,10 @@ _HELP = {
     "max_surrogates": "Surrogates kept at each split.",
     "stop": "Stop growing by aic, bic or mdl.",
     "ccp_alpha": "The price of a leaf in cost-complexity pruning.",
-    "ccp_risk": "What pruning weighs: impurity or error.",
+    "ccp_risk": "What pruning weighs: impurity, error or auto.",
     "class_weight": "balanced, or weights such as yes=5,no=1.",
+    "costs": "Mistakes cost 1, or with bad=5 any on a true bad 5, or with bad:fair=2 that one 2.",
+    "monotonic_cst": "debt=1: the prediction never falls as debt rises; -1: it never rises.",
     "cv": "The number of folds.",
     "n_repeats": "How often to repeat the cross-validation.",
     "search": "Compare sizes by alpha or by leaves.",
@@ -103,6 +111,7 @@ _HELP = {
     "validation_fraction": "The share of rows held out for stopping early.",
     "tol": "The least gain that counts, as a share of the gain so far.",
     "alpha": "The quantile of the huber and quantile losses.",
+    "power": "The power of the tweedie loss, from 1 to 2.",
 }
 
 
@@ -124,6 +133,8 @@ def _option(name: str, kind: Any) -> Decorator:
     if kind is bool:
         spellings = [f"{flag(name)}/--no-{flag(name)[2:]}"]
         settings = {"help": _HELP.get(name)}
+    elif name in _PAIRS:
+        settings |= {"type": str, "multiple": True, "metavar": "NAME=NUMBER"}
     elif name in READ_OPTIONS:
         settings |= {"type": int if kind == int | None else str, "multiple": name in _REPEATED}
     return click.option(*spellings, name, **settings)

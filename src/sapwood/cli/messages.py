@@ -5,7 +5,7 @@ import click
 from ..messages import Mention, message_of
 from .flags import PARAMETERS, READ_OPTIONS, flag
 
-_HAVE_FLAGS = {*PARAMETERS, *READ_OPTIONS, "sample_weight", "task", "tree", "dialect"}
+_HAVE_FLAGS = {*PARAMETERS, *READ_OPTIONS, "sample_weight", "exposure", "task", "tree", "dialect"}
 
 
 def _as_flag(mention: Mention) -> str:

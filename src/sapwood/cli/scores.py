@@ -1,85 +1,62 @@
-"""Measures of predictions against the truth."""
+"""The held-out scores of a model that was just fitted, and scores as text."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from .._core.scores import class_losses, quantity_losses
-from ..data import LabelledData, TrainingData
-from ..description import Description
-from ..description.prediction import predict_outputs, reduce_outputs
-from ..estimators.base import Model, score_outputs
+from ..data import TrainingData
+from ..description.metrics import Comparison, Scores, compare
+from ..estimators.forest import Forest
+from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
+from ..tree.criteria import CRITERIA, SCORINGS
 from ..tree.cross_validation import cross_val_predict
 from ..tree.folds import DEFAULT_FOLDS, make_folds
-
-Scores = dict[str, float]
-
-
-def measure(model: Description, outputs: np.ndarray, rows: LabelledData) -> Scores:
-    """The target holds quantities or class codes, with -1 for a class that the model lacks."""
-    target, weight = rows.target, rows.weight
-    if not model.is_classifier:
-        misses = quantity_losses("absolute_error", outputs[:, 0], target)
-        return {
-            "R²": score_outputs(model, outputs, target, weight),
-            "RMSE": float(np.sqrt(np.average(misses**2, weights=weight))),
-            "MAE": float(np.average(misses, weights=weight)),
-        }
-    scores = _mean_scores(_row_scores(model, outputs, target), weight)
-    if outputs.shape[1] == 2:
-        scores |= _area_under_curve(outputs[:, 1], target, weight)
-    return scores
+from ..tree.weights import weigh_classes
 
 
-def of_rows(model: Model, rows: LabelledData) -> Scores:
-    description = model.description_
-    return measure(description, predict_outputs(description, rows.columns, model.n_jobs), rows)
-
-
-def cross_validated(model: TreeModel, data: TrainingData, ic: str | None) -> Scores | None:
+def cross_validated(model: TreeModel, data: TrainingData, ic: str | None) -> Comparison | None:
     """None if there are too few rows for folds."""
     if not (folds := make_folds(DEFAULT_FOLDS, 1, data, model.random_state)):
         return None
-    rows = data.of_rows(np.concatenate([fold.test for fold in folds]))
-    return measure(model.description_, cross_val_predict(model, data, folds, ic), rows)
+    rows = data.labels(np.concatenate([fold.test for fold in folds]))
+    return compare(model.description_, cross_val_predict(model, data, folds, ic), rows)
 
 
-def measure_in_blocks(model: Model, data: LabelledData) -> Scores:
-    """For many classes, whose probabilities for every row would not fit in memory."""
-    description = model.description_
-
-    def score(outputs: np.ndarray, rows: slice) -> np.ndarray:
-        return _row_scores(description, outputs, data.target[rows])
-
-    return _mean_scores(reduce_outputs(description, data.columns, model.n_jobs, score), data.weight)
-
-
-def _row_scores(model: Description, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """For each row, whether it is predicted rightly, and its log loss."""
-    log_loss = class_losses("log_loss", outputs, target.astype(np.intp))
-    return np.column_stack([model.decide(outputs) == target, log_loss])
+def at_chosen_size(model: SizedTreeModel, data: TrainingData) -> Comparison | None:
+    """What cross-validation found, with the class weights that it had."""
+    results, description = model.cv_results_, model.description_
+    if np.isnan(results["cv_loss"][0]):
+        return None
+    if (held_out := model.training_.held_out) is not None:
+        weight = weigh_classes(description.class_weights, data.target, data.sample_weight)
+        rows = replace(data, sample_weight=weight).labels(held_out.rows)
+        return compare(description, held_out.outputs, rows)
+    chosen = int(np.searchsorted(results["n_leaves"], model.n_leaves_))
+    return Comparison(_of_size(model, chosen), _of_size(model, 0))
 
 
-def _mean_scores(by_row: np.ndarray, weight: np.ndarray | None) -> Scores:
-    accuracy, loss = (float(np.average(one, weights=weight)) for one in by_row.T)
-    return {"accuracy": accuracy, "log loss": loss}
+def _of_size(model: SizedTreeModel, row: int) -> Scores:
+    results, sizing = model.cv_results_, model.training_.sizing
+    assert sizing is not None
+    loss, scoring = float(results["cv_loss"][row]), sizing.scoring
+    if scoring == "poisson":
+        return {"deviance": 2 * loss}
+    if scoring == CRITERIA[model.criterion].scoring == "squared_error":  # the risk is a variance
+        variance = results["train_risk"][0]
+        return {"R²": 1 - loss / variance if variance else 1.0, "RMSE": loss**0.5}
+    scores = {"accuracy": 1 - results["cv_error"][row]} if "cv_error" in results else {}
+    own = {} if scoring == "error" else {SCORINGS[scoring].label: loss}
+    return {"mean cost": loss} | scores if scoring == "cost" else scores | own
 
 
-def _area_under_curve(
-    probability: np.ndarray, target: np.ndarray, weight: np.ndarray | None
-) -> Scores:
-    """Nothing, unless both classes occur. Ties count as half."""
-    ranks = np.unique(probability, return_inverse=True)[1]
-    weight = np.ones(len(target)) if weight is None else weight / weight.max()
-    low, high = (np.bincount(ranks, weight * (target == code)) for code in (0, 1))
-    pairs = low.sum() * high.sum()
-    return {"AUC": float((high * (np.cumsum(low) - low / 2)).sum() / pairs)} if pairs else {}
-
-
-def confusion(model: Description, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Rows counted by true class and predicted class. The last row is for unknown classes."""
-    count = outputs.shape[1]
-    cells = target % (count + 1) * count + model.decide(outputs)
-    return np.bincount(cells, minlength=(count + 1) * count).reshape(-1, count)
+def out_of_bag(model: Forest, data: TrainingData) -> Comparison | None:
+    if not model.oob_score or np.isnan(model.oob_score_):
+        return None
+    classifies = model.description_.is_classifier
+    outputs = model.oob_decision_function_ if classifies else model.oob_prediction_[:, None]
+    known = np.flatnonzero(~np.isnan(outputs[:, 0]))
+    return compare(model.description_, outputs[known], data.labels(known))
 
 
 def figure(value: float) -> str:

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from ..data.notices import counted, listing
+from ..description.metrics import Comparison
 from ..estimators.base import Model
 from ..estimators.boosting import Boosting
 from ..estimators.forest import Forest
 from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
-from ..tree.criteria import CRITERIA, SCORINGS, scoring_named
+from ..tree.criteria import SCORINGS
 from . import flags, terminal
-from .scores import Scores, figure, in_words
+from .scores import figure, in_words
 
 _LEAVES_SHOWN = 24
 _LEVELS_SHOWN = 6
 _FEATURES_SHOWN = 10
 _SIZES_SHOWN = 10
-_UNSCORED = "Held out: not measured. "
 
 
 def of_columns(model: Model, guessed: bool) -> list[str]:
@@ -50,12 +50,20 @@ def _leaves(count: int) -> str:
     return f"{count:,} {'leaf' if count == 1 else 'leaves'}"
 
 
-def of_tree(model: TreeModel, size: str | None, scores: Scores | None) -> list[str]:
+def of_tree(model: TreeModel, size: str | None, scores: Comparison | None) -> list[str]:
     how = "Grew a tree of" if size == "none" else f"{str(size).upper()} chose"
-    held_out = _UNSCORED + "Use --size cv, or `sapwood evaluate MODEL DATA` on other rows."
-    if scores:
-        held_out = f"Held out, by cross-validation{_weighted()}: {in_words(scores)}."
-    return [f"{how} {_leaves(model.get_n_leaves())}.", "", *_drawn(model), "", held_out]
+    advice = "Use --size cv, or `sapwood evaluate MODEL DATA` on other rows."
+    held_out = _held_out(f"by cross-validation{_weighted()}", scores, advice)
+    return [f"{how} {_leaves(model.get_n_leaves())}.", "", *_drawn(model), "", *held_out]
+
+
+def _held_out(how: str, scores: Comparison | None, otherwise: str) -> list[str]:
+    if scores is None:
+        return [f"Held out: not measured. {otherwise}"]
+    return [
+        f"Held out, {how}: {in_words(scores.model)}.",
+        f"A constant prediction scores: {in_words(scores.constant)}.",
+    ]
 
 
 def _rows_around(sizes: np.ndarray, chosen: int, best: int) -> list[int]:
@@ -69,26 +77,19 @@ def _rows_around(sizes: np.ndarray, chosen: int, best: int) -> list[int]:
     ).tolist()
 
 
-def of_sized_tree(model: SizedTreeModel) -> list[str]:
-    results = model.cv_results_
+def of_sized_tree(model: SizedTreeModel, scores: Comparison | None) -> list[str]:
+    results, sizing = model.cv_results_, model.training_.sizing
     sizes, loss = results["n_leaves"], results["cv_loss"]
-    if np.isnan(loss[0]):
-        return [*_drawn(model), "", _UNSCORED + "There are too few rows."]
+    held_out = _held_out(
+        f"by cross-validation{_weighted(model)}", scores, "There are too few rows."
+    )
+    if scores is None or sizing is None:
+        return [*_drawn(model), "", *held_out]
     chosen, best = int(np.searchsorted(sizes, model.n_leaves_)), int(loss.argmin())
-    criterion = CRITERIA[model.criterion]
-    scoring = SCORINGS[scoring_named(model.scoring, criterion)]
-    label = "loss" if scoring.label == "error" else scoring.label  # which has its own column
+    label = "loss" if sizing.scoring == "error" else SCORINGS[sizing.scoring].label
     columns = {"alpha": results["alpha"], f"CV {label}": loss, "± SE": results["cv_se"]}
     if model.description_.is_classifier:
         columns["CV error"] = results["cv_error"]
-        right = 1 - results["cv_error"]
-        scores = f"accuracy {figure(right[chosen])}, against {figure(right[0])} for one leaf"
-    elif scoring.degree == 2 and scoring is SCORINGS[criterion.scoring]:  # the risk is a variance
-        variance = results["train_risk"][0]
-        explained = 1 - loss[chosen] / variance if variance else 1.0
-        scores = in_words({"R²": explained, "RMSE": loss[chosen] ** 0.5})
-    else:
-        scores = f"{label} {figure(loss[chosen])}, against {figure(loss[0])} for one leaf"
     marks = {best: "<- lowest", chosen: "<- chosen"}
     rows = [
         [f"{sizes[row]:,}", *(figure(one[row]) for one in columns.values()), marks.get(row, "")]
@@ -101,7 +102,7 @@ def of_sized_tree(model: SizedTreeModel) -> list[str]:
         "",
         *_drawn(model),
         "",
-        f"Held out, by cross-validation{_weighted(model)}: {scores}.",
+        *held_out,
     ]
 
 
@@ -119,40 +120,36 @@ def _importances(model: Model) -> list[str]:
     return terminal.table([["feature", "importance"], *rows], left=[0])
 
 
-def of_forest(model: Forest) -> list[str]:
-    lines = [f"Grew a forest of {counted(model.n_estimators, 'tree')}.", ""]
-    if not model.oob_score:
-        advice = "Use --bootstrap and --oob-score, or `sapwood evaluate MODEL DATA` on other rows."
-        return [*lines, *_importances(model), "", _UNSCORED + advice]
-    if np.isnan(model.oob_score_):
-        return [*lines, *_importances(model), "", _UNSCORED + "No row was out of any bag."]
-    curve = model.oob_curve_
-    counts = sorted({max(1, len(curve) // part) for part in (10, 4, 2, 1)})
-    rows = [[f"{count:,}", figure(curve[count - 1])] for count in counts]
-    scores = {"accuracy": model.oob_score_}
-    if not model.description_.is_classifier:
-        scores = {"R²": model.oob_score_, "RMSE": curve[-1] ** 0.5}
-    return [
-        lines[0] + " The errors are weighted by the row weights." * bool(_weighted()),
-        *terminal.table(
-            [["trees", "OOB error" if model.description_.is_classifier else "OOB MSE"], *rows]
-        ),
-        "",
-        *_importances(model),
-        "",
-        f"Held out, out of bag{_weighted()}: {in_words(scores)}.",
-    ]
+def _terms(model: Model) -> list[str]:
+    """An ensemble's; a tree's text ends with its own."""
+    from ..export.terms import terms
+    from ..export.wording import Wording
+
+    return [f"{term}." for term in terms(model.description_, Wording(model.description_))]
 
 
-def of_boosting(model: Boosting, scores: Scores | None) -> list[str]:
+def of_forest(model: Forest, scores: Comparison | None) -> list[str]:
+    first, curve = f"Grew a forest of {counted(model.n_estimators, 'tree')}.", model.training_.curve
+    advice = "Use --bootstrap and --oob-score, or `sapwood evaluate MODEL DATA` on other rows."
+    advice = "No row was out of any bag." if model.oob_score else advice
+    table = []
+    if scores is not None and curve is not None and curve.held_out is not None:
+        first += " The errors are weighted by the row weights." * bool(_weighted())
+        label = next(one.label for one in SCORINGS.values() if one.title == curve.loss)
+        counts = sorted({max(1, len(curve.sizes) // part) for part in (10, 4, 2, 1)})
+        rows = [[f"{count:,}", figure(curve.held_out[count - 1])] for count in counts]
+        table = terminal.table([["trees", f"OOB {label}"], *rows])
+    held_out = _held_out(f"out of bag{_weighted()}", scores, advice)
+    return [first, *_terms(model), *table, "", *_importances(model), "", *held_out]
+
+
+def of_boosting(model: Boosting, scores: Comparison | None) -> list[str]:
     rounds, patience = model.n_estimators_, model.n_iter_no_change
     first = f"Boosted for {counted(rounds, 'round')}"
     if patience is not None and rounds + patience <= model.n_estimators:
         first += f", and stopped early: {patience:,} more did not help"
     elif patience is not None:
         first += "; a higher --n-estimators may do better"
-    held_out = _UNSCORED + "Use `sapwood evaluate MODEL DATA` on other rows."
-    if scores:
-        share = f"{100 * model.validation_fraction:g}% of the rows"
-        held_out = f"Held out, on {share}{_weighted(model)}: {in_words(scores)}."
-    return [f"{first}.", "", *_importances(model), "", held_out]
+    how = f"on {100 * model.validation_fraction:g}% of the rows{_weighted(model)}"
+    held_out = _held_out(how, scores, "Use `sapwood evaluate MODEL DATA` on other rows.")
+    return [f"{first}.", *_terms(model), "", *_importances(model), "", *held_out]

@@ -41,14 +41,16 @@ class LabelledData:
             return self.sample_weight if self.exposure is None else self.exposure
         return self.sample_weight * self.exposure
 
+    def labels(self, rows: np.ndarray) -> "LabelledData":
+        """A copy of some rows, without their columns."""
+        vectors = self.target, self.sample_weight, self.exposure
+        return LabelledData([], *(one if one is None else one.take(rows) for one in vectors))  # type: ignore[arg-type]
+
     def part(self, rows: np.ndarray) -> "LabelledData":
         """A copy of some rows."""
         every, rows = self.columns, rows.astype(np.intp, copy=False)
         columns = every[rows] if isinstance(every, np.ndarray) else [one[rows] for one in every]
-        weight, exposure = (
-            v if v is None else v[rows] for v in (self.sample_weight, self.exposure)
-        )
-        return LabelledData(columns, self.target[rows], weight, exposure)
+        return replace(self.labels(rows), columns=columns)
 
 
 @dataclass

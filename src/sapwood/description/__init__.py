@@ -2,6 +2,14 @@
 
 from .model import FittedModel, describe
 from .record import Description
-from .training import Curve, Sizing, Training
+from .training import Curve, HeldOutOutputs, Sizing, Training
 
-__all__ = ["Curve", "Description", "FittedModel", "Sizing", "Training", "describe"]
+__all__ = [
+    "Curve",
+    "Description",
+    "FittedModel",
+    "HeldOutOutputs",
+    "Sizing",
+    "Training",
+    "describe",
+]

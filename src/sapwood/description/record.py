@@ -39,6 +39,8 @@ class Description:
     class_weights: np.ndarray | None = None  # those that are in the leaves' weights
     directions: np.ndarray | None = None  # the monotone constraints that the trees keep
     costs: np.ndarray | None = None  # of mistakes, by true class and predicted class
+    power: float | None = None  # of the Tweedie deviance that it lowers, if it does; 1 is Poisson
+    quantile: float | None = None  # that it predicts, if it does, and not the median
 
     @property
     def is_classifier(self) -> bool:
@@ -75,6 +77,15 @@ class Description:
         if self.link.log_odds and self.n_outputs == 1:
             return np.ones_like(scores)
         return self.link.inverse(scores)
+
+    @cached_property
+    def constant(self) -> np.ndarray:
+        """The outputs that the model would give without any split."""
+        if self.baseline is not None:
+            return self.outputs(self.baseline[None])[0]
+        return np.mean(
+            [tree.scratch().values_at(np.zeros(1, int))[0] for tree in self.trees], axis=0
+        )
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         """For each row, the place in `classes` of the most probable, or by `costs` the cheapest.

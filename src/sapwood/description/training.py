@@ -44,9 +44,17 @@ class Sizing(NamedTuple):
     cv_results: Mapping[str, np.ndarray] | None = None
 
 
+class HeldOutOutputs(NamedTuple):
+    """What the folds' models gave for the rows that they were not fitted on."""
+
+    rows: np.ndarray
+    outputs: np.ndarray
+
+
 class Training(NamedTuple):
     """Each is None for a model that has no such thing."""
 
     sizing: Sizing | None = None  # a single tree's
     curve: Curve | None = None  # an ensemble's: by round, or out of bag
     bags: Bags | None = None
+    held_out: HeldOutOutputs | None = None

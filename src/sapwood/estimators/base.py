@@ -8,9 +8,11 @@ import numpy as np
 
 from ..data import Schema, TrainingData, training_data
 from ..description import Description, Training
+from ..description.metrics import r_squared
 from ..description.prediction import predict_codes, predict_leaves, predict_outputs
 from ..docstrings import compose
 from ..tree.costs import cost_matrix
+from ..tree.criteria import CRITERIA
 from ..tree.gains import feature_gains
 from ..tree.monotonic import directions_for
 from ..tree.structure import Tree
@@ -113,6 +115,7 @@ class Model(Estimator):
             class_weights=self.class_weight_ if self._classifies else None,
             costs=self.costs_ if self._classifies else None,
             directions=self.monotonic_cst_,
+            power=CRITERIA[self._trees[0].criterion].power,
         )
 
     @property
@@ -169,24 +172,6 @@ class Model(Estimator):
 
 def shares(amounts: Any) -> np.ndarray:
     return amounts / (amounts.sum() or 1)
-
-
-def score_outputs(
-    model: Description,
-    outputs: np.ndarray,
-    target: np.ndarray,
-    weight: np.ndarray | None,
-    rows: np.ndarray | slice = slice(None),
-) -> float:
-    """Accuracy, or R², over `rows`."""
-    target, weight = target[rows], None if weight is None else weight[rows]
-    if model.is_classifier:
-        return float(np.average(model.decide(outputs)[rows] == target, weights=weight))
-    unit = np.abs(target - target[0]).max() or 1.0
-    missed = np.average(((target - outputs[rows, 0]) / unit) ** 2, weights=weight)
-    shifted = (target - target[0]) / unit
-    spread = np.average((shifted - np.average(shifted, weights=weight)) ** 2, weights=weight)
-    return float(1 - missed / spread if spread else missed == 0)
 
 
 class Classifier(Model):
@@ -312,4 +297,4 @@ class Regressor(Model):
         """
         data = self.description_.labelled(X, y, sample_weight, exposure)
         outputs = predict_outputs(self.description_, data.columns, self.n_jobs)
-        return score_outputs(self.description_, outputs, data.target, data.weight)
+        return r_squared(outputs[:, 0], data.target, data.weight)

@@ -423,8 +423,18 @@ class GradientBoostingRegressor(Boosting, Regressor):
     power: float = 1.5
 
     def _make_loss(self, data: TrainingData) -> losses.Loss:
-        if callable(self.loss):
-            return Custom(self.loss, losses.Loss())
+        return Custom(self.loss, losses.Loss()) if callable(self.loss) else self._named_loss()
+
+    def _describe(self) -> Description:
+        plain = super()._describe()
+        if not isinstance(self.loss, str) or self.loss not in losses.REGRESSION_LOSSES:
+            return plain
+        loss = self._named_loss()
+        return replace(
+            plain, power=loss.power if loss.link is plain.link else None, quantile=loss.quantile
+        )
+
+    def _named_loss(self) -> losses.Loss:
         alpha = checks.number("alpha", self.alpha, 0, 1, "()")
         known = losses.REGRESSION_LOSSES
         return known[checks.one_of("loss", self.loss, known)].make(

@@ -12,6 +12,7 @@ from .. import checks
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
 from ..description import Curve, Description, Training
+from ..description.metrics import r_squared
 from ..description.prediction import predict_leaves
 from ..docstrings import compose, entries
 from ..forest.bagging import BagGrower, Bags, checksum_rows, forest_problem
@@ -26,7 +27,7 @@ from ..tree.growth import Problem
 from ..tree.held_out import Measure
 from ..tree.monotonic import directions_for
 from ..tree.plan import ClassParameters, GrowthParameters
-from .base import Classifier, Model, Regressor, score_outputs
+from .base import Classifier, Model, Regressor
 from .shared_docs import DATA, FITTED, GROWTH, NEW_ROWS, criterion_entry
 from .tree import DecisionTreeClassifier, DecisionTreeRegressor, TreeModel
 
@@ -187,8 +188,11 @@ class Forest(GrowthParameters, Model):
                 stacklevel=3,
             )
         self.oob_curve_, self.oob_score_ = found.curve, float("nan")
-        if weight[known].any():
-            self.oob_score_ = score_outputs(model, found.outputs, data.target, weight, known)
+        outputs, target, weight = found.outputs[known], data.target[known], weight[known]
+        if weight.any() and self._classifies:
+            self.oob_score_ = float(np.average(model.decide(outputs) == target, weights=weight))
+        elif weight.any():
+            self.oob_score_ = r_squared(outputs[:, 0], target, weight)
         if self._classifies:
             self.oob_decision_function_ = found.outputs
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import checks
 from .._core.thread_pool import ThreadPool
-from ..description import Sizing
+from ..description import HeldOutOutputs, Sizing, Training
 from ..docstrings import compose, entries
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
@@ -76,6 +76,7 @@ class SizedTreeModel(TreeModel):
     executor: Any = None
 
     stored_attributes = (*TreeModel.stored_attributes, "cv_results_", "ccp_alpha_")
+    keeps_held_out = False  # Internal: whether `training_` gets the folds' outputs, for more scores
 
     @compose(DATA, FITTED)
     def fit(
@@ -121,13 +122,13 @@ class SizedTreeModel(TreeModel):
             sizes, weight = list_sizes(pruner, search, most), problem.weight()
             sizes = sizes if problem.directions is None else sizes.spaced()
             measure = Measure(scoring, problem.costs, target_unit(pruner))
-            scorer = FoldScorer(problem, sizes, measure, seed, weight)
+            scorer = FoldScorer(problem, sizes, measure, seed, weight, self.keeps_held_out)
             threads = count_threads(self.n_jobs, problem.prepared.order.size * len(folds))
-            sums = ordered_map(scorer, folds, threads, watch, self.executor) if folds else []
+            scored = ordered_map(scorer, folds, threads, watch, self.executor) if folds else []
         held_out = np.zeros(data.n_rows, bool)
         for fold in folds:
             held_out.put(fold.test, True)
-        results = summarise(scorer, sums, int(held_out.sum(where=weight is None or weight > 0)))
+        results = summarise(scorer, scored, int(held_out.sum(where=weight is None or weight > 0)))
         row = choose(results, rule)
         if search == "alpha":
             tree = pruner.at_alpha(sizes.alpha[row])
@@ -136,6 +137,9 @@ class SizedTreeModel(TreeModel):
         self._adopt_fit(data, [constrained(tree, problem.directions)])
         self.cv_results_, self.ccp_alpha_ = results, float(sizes.alpha[row])
         vars(self).update(state, _grown=grown)
+        if self.keeps_held_out and folds:
+            outputs = np.concatenate([scorer.outputs(fold, row) for fold in scored])
+            self.held_out_ = HeldOutOutputs(np.concatenate([fold.test for fold in folds]), outputs)
         return self
 
     @property
@@ -149,6 +153,9 @@ class SizedTreeModel(TreeModel):
             self.scoring, CRITERIA[plain.grown.criterion], plain.costs is not None
         )
         return plain._replace(scoring=scoring, search=self.search, cv_results=results)
+
+    def _training(self) -> Training:
+        return super()._training()._replace(held_out=vars(self).get("held_out_"))
 
     def _with_tree(self: S, tree: Tree) -> S:
         twin = super()._with_tree(tree)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
-from .._core.quantiles import LeafTargets
+from .._core import kernels
 from ..data import Columns, TrainingData
 from ..tree.prediction import as_matrix, count_rows
 from ..tree.rules import payloads
@@ -50,7 +50,9 @@ def predict_quantiles(
     weights = members.weights if len(members.weights) else np.ones(len(ranks))
     starts = np.cumsum(np.concatenate([[0], *(tree.leaf_rows for tree in trees)]), dtype=np.int64)
     firsts = np.cumsum([0, *(tree.n_leaves for tree in trees)])
-    held = LeafTargets(starts, members.rows, members.draws, ranks, weights, targets)
+    held = kernels("quantiles").LeafTargets(
+        starts, members.rows, members.draws, ranks, weights, targets
+    )
     out = np.empty((count_rows(columns), len(wanted)))
     step = max(1, _LEAVES_AT_A_TIME // len(trees))
     for start in range(0, len(out), step):

@@ -41,7 +41,7 @@ class Criterion:
     least_mean_loss: float = 0.0  # if the scale is fixed. Data that are more dispersed raise it
     nll_at_mean_loss: Callable[[float], float] | None = None  # a row's, if the scale is free
     statistic: str = "mean"  # what a regression's leaf predicts
-    takes_exposure: bool = False
+    power: float | None = None  # of the Tweedie deviance, if it is one
     check_target: Callable[[np.ndarray], None] | None = None  # raises if it does not suit
 
 
@@ -54,6 +54,10 @@ def _check_counts(target: np.ndarray) -> None:
 
 def _gaussian_nll(variance: float) -> float:
     return (math.log(2 * math.pi * variance) + 1) / 2
+
+
+def _laplace_nll(mean_error: float) -> float:
+    return math.log(2 * mean_error) + 1
 
 
 SCORINGS = {
@@ -75,6 +79,13 @@ SCORINGS = {
     ),
     "squared_error": Scoring(
         "regression", "MSE", "mean squared error", "the mean squared error.", degree=2
+    ),
+    "absolute_error": Scoring(
+        "regression",
+        "MAE",
+        "mean absolute error",
+        'the mean absolute error, with criterion="absolute_error".',
+        degree=1,
     ),
     "poisson": Scoring(
         "regression",
@@ -125,13 +136,22 @@ CRITERIA = {
         "the variance. A leaf predicts its mean.",
         nll_at_mean_loss=_gaussian_nll,
     ),
+    "absolute_error": Criterion(
+        "regression",
+        "absolute_error",
+        "absolute_error",
+        "the mean distance from the median, which a leaf predicts. It resists outliers.",
+        nats_a_row=1,
+        nll_at_mean_loss=_laplace_nll,
+        statistic="median",
+    ),
     "poisson": Criterion(
         "regression",
         "poisson",
         "poisson",
         "half the Poisson deviance, for counts and rates. No leaf predicts 0.",
         least_mean_loss=0.5,
-        takes_exposure=True,
+        power=1,
         check_target=_check_counts,
     ),
 }

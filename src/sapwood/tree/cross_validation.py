@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from .structure import Tree
 from .weights import product
 
 # With constraints, a fold scores sizes up to this many times its best, or up to this many leaves.
-_PAST_THE_BEST, _ALWAYS_SCORED = 2, 64
+_PAST_THE_BEST, _ALWAYS_SCORED = 3, 100
 
 
 @dataclass
@@ -117,24 +118,52 @@ def cross_val_predict(
     return np.concatenate(ordered_map(start, folds, threads))
 
 
+class ScoredFold(NamedTuple):
+    sums: np.ndarray  # Σ w·loss, Σ w·loss², Σ w·wrong and Σ w, at each size
+    tree: Tree | None  # if it is kept
+    leaves: np.ndarray | None  # and those that the fold's rows end in
+
+
 @dataclass
 class FoldScorer:
-    """For a fold: Σ w·loss, Σ w·loss², Σ w·wrong and Σ w, at each size."""
+    """Grows a fold's tree, and scores each size of it."""
 
     problem: Problem
     sizes: Sizes
     measure: Measure
     seed: int
     weight: np.ndarray | None  # of held-out rows, without their exposure
+    keeps_trees: bool = False
 
-    def __call__(self, pool: ThreadPool) -> Callable[[Fold], np.ndarray]:
-        grow = fold_grower(self.problem, self.seed, pool)
-        return lambda fold: self._score(grow(fold)[0], fold.test)
+    def __call__(self, pool: ThreadPool) -> Callable[[Fold], ScoredFold]:
+        grow, columns = (
+            fold_grower(self.problem, self.seed, pool),
+            all_columns(self.problem.prepared),
+        )
 
-    def _score(self, tree: Tree, test: np.ndarray) -> np.ndarray:
+        def score(fold: Fold) -> ScoredFold:
+            tree, leaves = grow(fold)[0], np.empty(len(fold.test), np.int64)
+            route(make_predictor([tree]), columns, leaves, 1, fold.test)
+            kept = (tree.scratch(), leaves) if self.keeps_trees else (None, None)
+            return ScoredFold(self._score(tree, leaves, fold.test), *kept)
+
+        return score
+
+    def outputs(self, fold: ScoredFold, place: int) -> np.ndarray:
+        """What a fold's tree, which was kept, gives its rows at one of the sizes."""
+        assert fold.tree is not None and fold.leaves is not None
+        pruner = Pruner(fold.tree.scratch(), self.problem.plan.ccp_risk, self.problem.costs)
+        (ends,) = self._subtrees(pruner, slice(place, place + 1))
+        return self._values(pruner.tree, ends)[np.searchsorted(ends, fold.leaves, "right") - 1]
+
+    def _values(self, tree: Tree, ends: np.ndarray) -> np.ndarray:
+        values, directions = tree.values_at(ends), self.problem.directions
+        if directions is None:
+            return values
+        return pooled(tree, ends, values, tree.weighted_n_node_samples[ends], directions)
+
+    def _score(self, tree: Tree, leaves: np.ndarray, test: np.ndarray) -> np.ndarray:
         problem, sizes = self.problem, self.sizes
-        leaves = np.empty(len(test), np.int64)
-        route(make_predictor([tree]), all_columns(problem.prepared), leaves, 1, test)
         weight, exposure = (
             v if v is None else v.take(test) for v in (self.weight, problem.exposure)
         )
@@ -143,7 +172,7 @@ class FoldScorer:
         pruner = Pruner(tree, problem.plan.ccp_risk, problem.costs)
         sums = np.full((4, len(sizes.n_leaves)), rows.weight.sum())
         if problem.directions is not None:
-            sums[:3] = self._score_constrained(pruner, rows, problem.directions)
+            sums[:3] = self._score_constrained(pruner, rows)
         elif sizes.tested_at is not None:
             losses = node_losses(tree, rows, self.measure)
             sums[:3] = pruner.leaf_sums(losses, sizes.tested_at)
@@ -153,16 +182,14 @@ class FoldScorer:
                 sums[:3, place] = losses[:, ends].sum(axis=1)
         return np.maximum(sums, 0)
 
-    def _subtrees(self, pruner: Pruner) -> Iterator[np.ndarray]:
+    def _subtrees(self, pruner: Pruner, places: slice = slice(None)) -> Iterator[np.ndarray]:
         """The leaves of a fold's tree at each size."""
         if self.sizes.tested_at is not None:
-            return map(pruner.leaves_below, map(pruner.splits_at, self.sizes.tested_at))
+            return map(pruner.leaves_below, map(pruner.splits_at, self.sizes.tested_at[places]))
         knapsack = pruner.knapsack(len(self.sizes.n_leaves))
-        return map(pruner.leaves_below, map(knapsack.splits, self.sizes.n_leaves))
+        return map(pruner.leaves_below, map(knapsack.splits, self.sizes.n_leaves[places]))
 
-    def _score_constrained(
-        self, pruner: Pruner, rows: HeldOut, directions: np.ndarray
-    ) -> np.ndarray:
+    def _score_constrained(self, pruner: Pruner, rows: HeldOut) -> np.ndarray:
         """Each size has leaf values of its own. Those far past the fold's best are left as NaN."""
         tree, n_leaves, best = pruner.tree, self.sizes.n_leaves, 0
         sums, rows = (
@@ -170,9 +197,7 @@ class FoldScorer:
             rows.take(rows.leaves.argsort(kind="stable")),
         )
         for place, ends in enumerate(self._subtrees(pruner)):
-            weights = tree.weighted_n_node_samples[ends]
-            values = pooled(tree, ends, tree.values_at(ends), weights, directions)
-            sums[:, place] = subtree_losses(ends, values, rows, self.measure)
+            sums[:, place] = subtree_losses(ends, self._values(tree, ends), rows, self.measure)
             best = place if sums[0, place] < sums[0, best] else best
             if n_leaves[place] > max(_PAST_THE_BEST * n_leaves[best], _ALWAYS_SCORED):
                 break
@@ -180,11 +205,13 @@ class FoldScorer:
 
 
 def summarise(
-    scorer: FoldScorer, sums: list[np.ndarray], rows_held_out: int
+    scorer: FoldScorer, folds: list[ScoredFold], rows_held_out: int
 ) -> dict[str, np.ndarray]:
     """`cv_results_`. The standard error is that of a mean over `rows_held_out` different rows."""
     sizes, unit = scorer.sizes, scorer.measure.unit ** SCORINGS[scorer.measure.scoring].degree
-    loss, square, wrong, weight = sum(sums, np.zeros((4, len(sizes.n_leaves))))
+    loss, square, wrong, weight = sum(
+        (fold.sums for fold in folds), np.zeros((4, len(sizes.n_leaves)))
+    )
     with np.errstate(invalid="ignore"):
         mean, error = loss / weight, wrong / weight
         spread = np.sqrt(np.maximum(square / weight - mean**2, 0) / rows_held_out)

@@ -41,7 +41,7 @@ class Problem:
     @classmethod
     def from_data(cls, given: GrowthParameters, data: TrainingData, pool: ThreadPool) -> "Problem":
         plan = growth_plan(given, len(data.schema.used))
-        if data.exposure is not None and not plan.criterion.takes_exposure:
+        if data.exposure is not None and plan.criterion.power is None:
             text = "{exposure} is for counts, and needs a regression with {}."
             raise ValueError(message(text, setting("criterion", "poisson")))
         if plan.criterion.check_target:
@@ -183,6 +183,9 @@ class TreeGrower:
         if self.unit != 1:
             tree.leaf_values[:] *= self.unit
             tree.leaf_variances[:] *= self.impurity_unit
+        if self.unit != 1 and len(tree.node_values):
+            tree.node_values[:] *= self.unit
+            tree.node_impurities[:] *= self.impurity_unit
         if self.problem.emphasis is not None:
             tree = without_emphasis(tree, self.problem.emphasis)
         if plan.stop:
