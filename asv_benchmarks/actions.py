@@ -59,7 +59,7 @@ class Trial:
         if job.form in store.FILE_FORMS:
             return store.file(job.table, job.rows, job.form), store.TARGET, {}
         rows = store.load(job.table, job.rows, "train")
-        weights = {} if rows.weight is None else {"sample_weight": rows.weight}
+        weights = {} if rows.weight is None or not job.weights_as else {job.weights_as: rows.weight}
         return store.features(rows, job.form), rows.y, weights
 
     def renew(self) -> None:

@@ -129,6 +129,33 @@ def boosting() -> Iterator[Job]:
         yield variant(boost(table), name, Faster(FASTEST, 5), params=exact, peers=peers)
 
 
+def costs_and_constraints() -> Iterator[Job]:
+    robust = replace(
+        tree("tree/friedman/absolute", "friedman"), params={"criterion": "absolute_error"}
+    )
+    yield aiming(robust, Faster(SKLEARN, 10))
+    rising = {"monotonic_cst": dict.fromkeys([0, 1, 3, 4], 1)}
+    plain_tree, plain_cv = (
+        Job("tree/friedman/100k", "friedman", MEDIUM),
+        Job("cv/friedman", "friedman", MEDIUM, "cv"),
+    )
+    yield plain_cv
+    for base in (plain_tree, plain_cv, forest("friedman"), boost("friedman")):
+        yield variant(base, f"monotonic/{base.model}", Within(base.name, 1.3), params=rising)
+    for base in (cv("dense"), forest("dense"), boost("dense")):
+        yield variant(base, f"costs/{base.model}", Within(base.name, 1.3), params={"costs": {1: 5}})
+    for model, params in (
+        ("tree", {"criterion": "poisson"}),
+        ("forest", FOREST | {"criterion": "poisson"}),
+        ("boost", BOOST | {"loss": "poisson"}),
+    ):
+        base = Job(f"{model}/claims", "claims", MEDIUM // 2, model, params, weights_as=None)
+        yield base
+        yield variant(base, f"exposure/{model}", Within(base.name, 1.3), weights_as="exposure")
+    for loss, table in (("tweedie", "counts"), ("gamma", "skewed")):
+        yield variant(boost(table), f"boost/{loss}", params={"loss": loss}, peers=("lightgbm",))
+
+
 def fitted_models() -> Iterator[Job]:
     dense, flights = forest("dense"), forest("flights")
     hundred = replace(dense, rows=10_000, params={"n_estimators": 100})
@@ -212,6 +239,7 @@ GROUPS = (
     sizing,
     forests,
     boosting,
+    costs_and_constraints,
     fitted_models,
     interfaces,
     other_shapes,

@@ -76,6 +76,7 @@ def lightgbm(job: Job, classes: bool) -> Any:
         "LGBM",
         classes,
         **renamed(job, **COMMON, max_bin="max_bins", min_child_samples="min_samples_leaf"),
+        objective=job.params.get("loss"),
         num_leaves=2 ** job.params["max_depth"],
         n_jobs=job.threads,
         random_state=0,

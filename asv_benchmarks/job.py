@@ -17,6 +17,7 @@ class Job:
     action: str = "fit"  # a key of actions.ACTIONS
     form: str = "array"  # "array", "pandas", "polars", "csv" or "parquet"
     threads: int = 1
+    weights_as: str | None = "sample_weight"  # the argument that takes a table's weights, if any
     peers: tuple[str, ...] = ()
     targets: tuple["Target", ...] = ()
 

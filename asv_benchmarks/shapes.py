@@ -80,6 +80,14 @@ def counts(n: int) -> Rows:
     return Rows(X, np.random.default_rng(0).poisson(np.maximum(y, 0.1)).astype(float))
 
 
+def claims(n: int) -> Rows:
+    """Poisson counts over unequal times, which are the rows' weights and serve as the exposure."""
+    X, y = workloads.friedman(n)
+    rng = np.random.default_rng(0)
+    years = rng.uniform(0.1, 1, n)
+    return Rows(X, rng.poisson(np.maximum(y, 0.1) * years).astype(float), years)
+
+
 def skewed(n: int) -> Rows:
     """A target with a long right tail, which gives lopsided trees."""
     X, y = workloads.friedman(n)
@@ -138,6 +146,7 @@ TABLES: dict[str, Callable[[int], Rows]] = {
     "sorted": ascending,
     "skewed": skewed,
     "counts": counts,
+    "claims": claims,
     "float32": single_precision,
     "tailnum": lambda n: from_frame(workloads.flights_frame("tailnum"), "late"),
     "diamonds": lambda n: rdataset("ggplot2", "diamonds", "price"),
