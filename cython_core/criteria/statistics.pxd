@@ -21,6 +21,7 @@ cdef struct Targets:
     intp n_rows, n_columns
     const double* weights      # NULL: all 1
     bint integer_weights       # they are small whole numbers
+    double[2] class_weights    # of two classes, if rows have no other weight; or else 0
     int32_t* packed            # see classes.is_packed
     const double* xlogx        # per whole number up to the total weight, or NULL
     const float* xlogx32

@@ -206,7 +206,9 @@ cdef class Grower:
         for i in range(classes):
             scratch.vectors.local[i] = -1
 
-    def set_targets(self, target, weights, bint integer_weights, xlogx=None, xlogx32=None):
+    def set_targets(
+        self, target, weights, bint integer_weights, class_weights, xlogx=None, xlogx32=None
+    ):
         """Set the labels or targets, and the weights.
 
         Targets are one column, or several end to end. `xlogx32` has 16 zeros before and after.
@@ -227,6 +229,7 @@ cdef class Grower:
         )
         context.slots.weights = NULL if weights is None else self.slot_weights
         context.targets.integer_weights = integer_weights
+        context.targets.class_weights = class_weights
         context.targets.xlogx = <double*>data_of(xlogx, cnp.NPY_FLOAT64, 1)
         if xlogx32 is not None:
             context.targets.xlogx32 = <float*>data_of(xlogx32, cnp.NPY_FLOAT32, 33) + 16

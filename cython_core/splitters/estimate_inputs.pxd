@@ -6,13 +6,15 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t
 
 from common.base cimport bits_of, double_of, intp
 from criteria.classes cimport is_packed
-from criteria.criterion cimport ESTIMATE_ENTROPY, ESTIMATE_MEDIANS, ESTIMATE_POISSON, NOT_ESTIMATED
+from criteria.criterion cimport (
+    ESTIMATE_ENTROPY, ESTIMATE_MEDIANS, ESTIMATE_POISSON, ESTIMATE_SQUARES, NOT_ESTIMATED,
+)
 from criteria.statistics cimport Statistics, Targets, ranking_of
 from grower.state cimport Context, OpenNode
 from simd.simd cimport LANES
 from splitters.estimate_scan cimport (
-    BY_CLASS_BIT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_LABELS, BY_WEIGHTED_SUMS,
-    ESTIMATE_CLASSES, LABEL_BITS, EstimateInputs,
+    BY_CLASS_BIT, BY_CLASS_WEIGHT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_LABELS,
+    BY_WEIGHTED_SUMS, ESTIMATE_CLASSES, LABEL_BITS, EstimateInputs,
 )
 from splitters.median_bound cimport bin_ranks
 
@@ -32,13 +34,17 @@ cdef struct GainEstimate:
     bint has_bounds  # see is_only_a_bound
 
 
+cdef inline bint is_weighted_by_class(const Context* context) noexcept nogil:
+    return context.targets.class_weights[0] > 0 and context.criterion.estimate == ESTIMATE_SQUARES
+
+
 cdef inline bint uses_class_bits(const Context* context, const OpenNode* node) noexcept nogil:
     """Whether this node's entries need their CLASS bit."""
     return (
         LANES > 1
-        and context.slots.weights == NULL
         and node.stats.n_present == 2
         and context.criterion.estimate != NOT_ESTIMATED
+        and (context.slots.weights == NULL or is_weighted_by_class(context))
     )
 
 
@@ -186,6 +192,20 @@ cdef inline void prepare_weighted_classes(
         estimate.drift, estimate.absolute = estimate.drift + 4e-6 * sqrt(weight), 1e-6 * weight
 
 
+cdef inline void prepare_class_weights(
+    const Targets* targets, const Statistics* stats, GainEstimate* estimate
+) noexcept nogil:
+    """The estimate counts rows. The weighted d is then a constant times theirs."""
+    cdef EstimateInputs* inputs = &estimate.inputs
+    cdef double zero = targets.class_weights[0], one = targets.class_weights[1]
+    cdef double factor = zero * one * stats.n / stats.weight
+    estimate.kind, estimate.scale = BY_CLASS_WEIGHT, factor * factor * stats.weight
+    estimate.drift *= factor / sqrt(min(zero, one))
+    inputs.class_weights[0], inputs.class_weights[1] = <float>zero, <float>one
+    inputs.weight, inputs.counts[1] = <int32_t>stats.n, <int32_t>(stats.counts[1] / one + 0.5)
+    inputs.shares[1] = inputs.counts[1] / <double>stats.n
+
+
 cdef inline void prepare_medians(const OpenNode* node, GainEstimate* estimate) noexcept nogil:
     cdef EstimateInputs* inputs = &estimate.inputs
     cdef uint16_t* bins = <uint16_t*>node.slots.quantised
@@ -247,6 +267,8 @@ cdef inline void prepare_estimate(
         prepare_medians(node, estimate)
     elif not context.targets.n_classes:
         estimate.kind = quantise_sums(&context.targets, node, estimate)
+    elif context.slots.weights != NULL and is_weighted_by_class(context):
+        prepare_class_weights(&context.targets, stats, estimate)
     elif context.slots.weights != NULL:
         prepare_weighted_classes(&context.targets, node, estimate)
     else:

@@ -16,6 +16,7 @@ cdef enum:
     # What EstimateInputs.table holds for each slot:
     BY_CLASS_BIT        # nothing, since the entries hold the class
     BY_LABELS           # the class
+    BY_CLASS_WEIGHT     # nothing: as BY_CLASS_BIT, with a weight for each class
     BY_WEIGHTED_CLASS   # the weight, above one bit for the class; as classes.pack
     BY_WEIGHTED_LABELS  # the weight, above LABEL_BITS for the class
     BY_SUMS             # a rounded residual; those add up to zero
@@ -28,6 +29,7 @@ cdef struct EstimateInputs:
     const int32_t* weights
     const float* xlogx  # per whole number, and readable from -16 on
     int32_t n_slots, weight, n_classes
+    float[2] class_weights
     float softening     # Poisson: half the weight at which the mean adds up to a residual of 1
     int32_t[ESTIMATE_CLASSES] counts
     double[ESTIMATE_CLASSES] shares
@@ -57,6 +59,14 @@ cdef inline Floats both_sides(const float* table, intp total, intp base, Ints st
     """table[base + steps] + table[total - base - steps], for steps under LANES."""
     return permute(load_floats(table + base), steps) + permute(
         load_floats(table + total - base - (LANES - 1)), steps ^ spread(LANES - 1)
+    )
+
+
+cdef inline Floats weigh_classes(
+    const EstimateInputs* inputs, Ints zeros, Ints ones
+) noexcept nogil:
+    return to_floats(zeros) * spread_float(inputs.class_weights[0]) + (
+        to_floats(ones) * spread_float(inputs.class_weights[1])
     )
 
 
@@ -151,7 +161,7 @@ cdef inline inlined score_block(
     if stored == NULL or rarely(state.start < state.first):  # only these reach past the range
         found = lane_numbers() + spread(state.start - state.first)
         cuts = at_most(cuts, found, spread(state.last - state.first))
-    if kind != BY_CLASS_BIT:
+    if kind != BY_CLASS_BIT and kind != BY_CLASS_WEIGHT:
         look_up(inputs.table, inputs.n_slots, block, stored, SLOT, 0, &found)
     if formula == ESTIMATE_MEDIANS:
         bound_medians(inputs, state, kind, found, cuts)
@@ -164,6 +174,10 @@ cdef inline inlined score_block(
         add_class(inputs, state, formula, 1, ones, &score)
         if formula == ESTIMATE_ENTROPY:
             add_class(inputs, state, formula, 0, ones ^ first_bits(LANES), &score)
+    elif kind == BY_CLASS_WEIGHT:
+        ones = top_bits(block + block)
+        found = count_before(ones) + spread(state.counts[1])
+        add_class(inputs, state, formula, 1, ones, &score)
     elif kind == BY_LABELS:
         for k in range(inputs.n_classes):
             add_class(inputs, state, formula, k, equal_bits(found, spread(k)) & live, &score)
@@ -178,6 +192,10 @@ cdef inline inlined score_block(
         score = score - both_sides(inputs.xlogx, inputs.weight, state.start, lane_numbers())
     else:
         right, left = to_floats(side), to_floats(spread(inputs.weight) - side)
+        if kind == BY_CLASS_WEIGHT:
+            right = weigh_classes(inputs, side - found, found)
+            found = spread(inputs.counts[1]) - found
+            left = weigh_classes(inputs, spread(inputs.weight) - side - found, found)
         if formula == ESTIMATE_POISSON:  # see poisson.pxd
             shift = d * spread_float(inputs.softening)
             excess = larger(shift, spread_float(0))

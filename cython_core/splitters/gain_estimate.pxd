@@ -14,8 +14,8 @@ from grower.state cimport Context, OpenNode, ThreadScratch
 from simd.simd cimport LANES, inlined
 from splitters.estimate_inputs cimport NO_ESTIMATE, GainEstimate, scale_weighted_classes, set_inputs
 from splitters.estimate_scan cimport (
-    BY_CLASS_BIT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_LABELS, BY_WEIGHTED_SUMS,
-    scan_estimates,
+    BY_CLASS_BIT, BY_CLASS_WEIGHT, BY_LABELS, BY_SUMS, BY_WEIGHTED_CLASS, BY_WEIGHTED_LABELS,
+    BY_WEIGHTED_SUMS, scan_estimates,
 )
 from splitters.numeric cimport Ordered, best_with_missing, ordered_list
 from splitters.split cimport Split, no_split
@@ -104,6 +104,10 @@ cdef inline void estimate_gains(
         estimate_lists(
             estimate, BY_WEIGHTED_LABELS, ESTIMATE_MEDIANS, stats, spans, features, count, gains
         )
+    elif estimate.kind == BY_CLASS_WEIGHT:
+        estimate_lists(
+            estimate, BY_CLASS_WEIGHT, ESTIMATE_SQUARES, stats, spans, features, count, gains
+        )
     elif estimate.kind < BY_SUMS:
         estimate_classes(estimate, ESTIMATE_SQUARES, stats, spans, features, count, gains)
     else:
@@ -116,7 +120,10 @@ cdef inline bint can_estimate(
     """Leaving out missing rows would change the totals that rounded values add up to."""
     return estimate.kind != NO_ESTIMATE and not (
         span.missing and context.settings.use_surrogates
-        and not (context.targets.n_classes and context.targets.integer_weights)
+        and not (
+            context.targets.n_classes and context.targets.integer_weights
+            and estimate.kind != BY_CLASS_WEIGHT
+        )
     )
 
 

@@ -41,3 +41,13 @@ def test_every_build_grows_the_baselines_tree(monkeypatch, criterion, weights):
             monkeypatch.setattr(tuning, "simd", build)
             trees.append(sample.fit(**params).tree_)
             assert_identical(trees[0], trees[-1])
+
+
+@pytest.mark.parametrize("weight", [1e-8, 2e-5, 0.37, 5, 12345.6])
+@pytest.mark.parametrize("missing", ["separate", "surrogate"])
+def test_class_weights_give_the_tree_of_row_weights(fast_paths, weight, missing):
+    sample = draw(0, 3000, 2, ("normal", "normal", "tied", "sparse"), (), 0.1)
+    by_row = sample._replace(weight=np.where(sample.y, weight, 1.0)).fit(missing=missing)
+    for n_jobs in fast_paths():
+        by_class = sample.fit(class_weight={1: weight}, missing=missing, n_jobs=n_jobs)
+        assert_identical(by_class.tree_, by_row.tree_)

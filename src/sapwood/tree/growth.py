@@ -75,7 +75,8 @@ class Problem:
     def weighting(self, rows: np.ndarray | None = None) -> Weighting:
         """The weights in the criterion."""
         weight = weigh_classes(self.emphasis, self.target, self.weight(rows))
-        return simplify(product(weight, self.exposure), rows, self.prepared.n_rows)
+        weighting = simplify(product(weight, self.exposure), rows, self.prepared.n_rows)
+        return weighting._replace(by_class=self.sample_weight is None)
 
     def imputed(self, rows: np.ndarray | None, pool: ThreadPool) -> "Problem":
         """With missing="impute", the problem with its missing values filled from `rows`."""
@@ -165,17 +166,25 @@ class TreeGrower:
             self.logs = table, padded
         return self.logs
 
+    def _class_weights(self, weighting: Weighting) -> list[float]:
+        """Those of two classes, if rows have no others and they are not too far apart; or 0s."""
+        if weighting.weight is None or not weighting.by_class or self.problem.n_classes != 2:
+            return [0.0, 0.0]
+        weights = weighting.weight[[self.target.argmin(), self.target.argmax()]]
+        return weights.tolist() if weights.min() > 1e-5 * weights.max() else [0.0, 0.0]
+
     def grow(self, weighting: Weighting, seed: int) -> Tree:
         """Its leaves have their rows' own values; `monotonic.constrained` is still to follow."""
         plan, prepared = self.problem.plan, self.problem.prepared
-        rows, weight, scale, total, integer = weighting
+        rows, weight, scale, total, integer, _ = weighting
         n_rows = prepared.n_rows if rows is None else len(rows)
         distinct = numbering.count_distinct(prepared, rows if plan.stop == "mdl" else None)
         gain = plan.min_impurity_decrease * total * plan.criterion.gain_unit / self.impurity_unit
         if plan.stop and self.problem.n_classes:  # no split that gains less will be kept
             price = information.leaf_price(plan.stop, n_rows, self.problem.n_classes)
             gain = max(gain, price * total / n_rows)
-        self.core.set_targets(self.target, weight, integer, *self._log_tables(weighting))
+        by_class, logs = self._class_weights(weighting), self._log_tables(weighting)
+        self.core.set_targets(self.target, weight, integer, by_class, *logs)
         arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
         tree = numbering.renumbered(plan.criterion.core, arrays, prepared.used)
         if scale != 1:

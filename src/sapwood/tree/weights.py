@@ -17,6 +17,7 @@ class Weighting(NamedTuple):
     scale: float  # the user's weight is this times ours
     total: float  # of ours
     integer: bool  # ours are whole numbers, with a total that fits 30 bits
+    by_class: bool = False  # the rows of a class all weigh the same
 
 
 def simplify(weight: np.ndarray | None, rows: np.ndarray | None, n_rows: int) -> Weighting:
