@@ -48,7 +48,7 @@ cdef class Gradients:
     cdef double parameter, gradient_unit, hessian_unit
     cdef intp output
     cdef const uint32_t* members
-    cdef const int64_t[::1] ends
+    cdef int64_t[::1] ends
     cdef const double[::1] steps
 
     def __init__(self, target, weight, baseline, pool):
@@ -177,7 +177,11 @@ cdef class Gradients:
 
     def add_steps(self, intp output, members, const int32_t[::1] leaf_rows, steps):
         """Add each leaf's step to its rows. `members` lists them leaf by leaf, each rising."""
-        self.output, self.steps, self.ends = output, steps, np.cumsum(leaf_rows, dtype=np.int64)
+        cdef intp leaf, end = 0
+        self.output, self.steps, self.ends = output, steps, np.empty(len(leaf_rows), np.int64)
+        for leaf in range(leaf_rows.shape[0]):
+            end += leaf_rows[leaf]
+            self.ends[leaf] = end
         self.members = <uint32_t*>data_of(members, cnp.NPY_UINT32, self.ends[len(leaf_rows) - 1])
         with nogil:
             run_tasks(self.queue, add_task, <void*>self, self.queue.threads)

@@ -14,7 +14,7 @@ from grower.growing_tree cimport Content, GrowingNode, Leaf
 from grower.partition cimport (
     Moves, add_class_bits, condense_moves, keep_class_bits, move_rows, split_span,
 )
-from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
+from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch, has_histogram
 from simd.simd cimport LANES
 from splitters.estimate_inputs cimport uses_class_bits
 from splitters.histogram cimport add_histogram, build_histogram
@@ -190,7 +190,7 @@ cdef inline int make_children(
         children.right = NULL
     if children.left == NULL and children.right == NULL:
         pass
-    elif context.bins.columns != NULL:
+    elif has_histogram(context, node) or has_histogram(context, right):
         build_child_histograms(children, node, right, together)
     elif context.features.lists != NULL:
         if (
@@ -232,7 +232,7 @@ cdef inline int load_task(void* argument, intp feature, int thread) except -1 no
 cdef inline void add_up_gradients(const Context* context, OpenNode* root) noexcept nogil:
     cdef GradientPair total = GradientPair(0, 0)
     cdef intp i
-    if context.bins.columns != NULL and context.bins.row_starts == NULL:  # a column has all rows
+    if has_histogram(context, root) and context.bins.row_starts == NULL:  # a column has all rows
         for i in range(context.bins.starts[1]):
             add_two(&total, 0, &root.histogram[i])
     else:
@@ -250,7 +250,7 @@ cdef inline int start_root(
     children[0] = Children(
         context, root.spans, Moves(NULL, False, n, context.features.n_rows - n), root, NULL, NULL
     )
-    if context.bins.columns != NULL:
+    if has_histogram(context, root):
         build_node_histogram(children, root, together)
     if context.targets.pairs != NULL:
         add_up_gradients(context, root)

@@ -21,7 +21,7 @@ from grower.flatten cimport TreeArrays, Waiting, flatten
 from grower.growing_tree cimport GrowingNode
 from grower.schedule cimport Schedule, grow_tree
 from grower.state cimport MAX_SUBSET_LEVELS, PADDING, Context, Match, OpenNode, ThreadScratch
-from prepare.bins cimport BinRange
+from prepare.bins cimport BIN_STRIDE, BinRange
 from splitters.level_histogram cimport SPARSE_STRIDE, SUMS
 from splitters.oblique_fit cimport SAMPLE, VECTORS
 from splitters.split cimport LeafLimits, Split
@@ -103,6 +103,7 @@ cdef class Grower:
         cdef Context* context = &self.context
         context.bins.n_columns, context.bins.count = len(bins.columns), bins.starts.max()
         context.bins.wide = bins.columns.itemsize == 2
+        context.bins.even = context.bins.count == context.bins.n_columns * BIN_STRIDE
         cdef int type = cnp.NPY_UINT16 if context.bins.wide else cnp.NPY_UINT8
         if bins.row_starts is None:
             context.bins.rows = data_of(
@@ -191,6 +192,11 @@ cdef class Grower:
         scratch.sides = <uint8_t*>self.take(n_level_bins + context.bins.count)
         scratch.subsets = <double*>self.take((3 << MAX_SUBSET_LEVELS - 1) * sizeof(double))
         scratch.histogram = <GradientPair*>self.take(context.bins.count * sizeof(GradientPair))
+        cells = min(context.bins.count, 1 << 16) + PADDING
+        scratch.column_pairs = <GradientPair*>self.take(cells * sizeof(GradientPair), True)
+        scratch.column_used = <uint8_t*>self.take(cells, True)
+        scratch.listed_pairs = <GradientPair*>self.take(cells * sizeof(GradientPair))
+        scratch.listed_bins = <int32_t*>self.take(cells * sizeof(int32_t))
         if context.features.ranks != NULL:
             scratch.lists = <uint32_t*>self.take(
                 context.settings.max_features * n * sizeof(uint32_t)

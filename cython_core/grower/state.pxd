@@ -36,6 +36,7 @@ cdef struct Settings:
     double level_penalty    # see level_penalty.pxd
     double level_smoothing  # rows' worth of weight that pulls a level towards the node
     intp dense_cells        # the largest histogram of levels by classes that is not sparse
+    intp histogram_rows     # a smaller node keeps none: see small_histogram.pxd
     intp condensed_rows     # from this size a node's moves outgrow the cache
     intp shared_cells       # nodes of fewer cells are not worth a second thread
 
@@ -116,6 +117,11 @@ cdef struct ThreadScratch:
     double* subsets
     double* sample           # for oblique splits
     GradientPair* histogram
+    # Per bin of one feature: see small_histogram.pxd
+    GradientPair* column_pairs  # zero between uses
+    uint8_t* column_used        # likewise
+    GradientPair* listed_pairs
+    int32_t* listed_bins
     Unread[UNREAD] unread
     intp n_unread
     char[64] padding         # keeps threads off each other's cache lines
@@ -130,6 +136,10 @@ cdef struct Context:
     Sorter sorter
     TaskQueue* queue
     ThreadScratch* scratches
+
+
+cdef inline bint has_histogram(const Context* context, const OpenNode* node) noexcept nogil:
+    return context.bins.columns != NULL and node.stats.n >= context.settings.histogram_rows
 
 
 cdef inline Statistics copy_statistics(const OpenNode* node, ThreadScratch* scratch) noexcept nogil:

@@ -26,6 +26,7 @@ cdef struct Bins:
     const void* rows           # the same, row by row
     const int64_t* row_starts  # if set, those list a histogram's places, but not bin 0's
     bint wide                  # they hold 16 bits a cell, not 8
+    bint even                  # the columns' bins lie BIN_STRIDE apart
     const int32_t* starts      # per column, and one more: where its bins begin in a histogram
     const BinRange* ranges
     const double* edges        # per bin: its lowest and highest value

@@ -8,7 +8,7 @@ from common.sorted_list cimport Span, sort_ranks
 from common.sorting cimport sort_narrow
 from criteria.criterion cimport ranks_rows
 from grower.apply_split cimport mark_bins, mark_sorted, mark_subset
-from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch
+from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch, has_histogram
 from splitters.categorical cimport best_level_split
 from splitters.estimate_inputs cimport NO_ESTIMATE, GainEstimate, prepare_estimate
 from splitters.gain_estimate cimport (
@@ -17,6 +17,7 @@ from splitters.gain_estimate cimport (
 from splitters.histogram cimport best_binned_split
 from splitters.numeric cimport best_sorted_split
 from splitters.oblique cimport try_oblique
+from splitters.small_histogram cimport best_listed_split, fill_feature
 from splitters.split cimport Split, no_split
 from splitters.surrogate cimport route_by_surrogates
 from threads.task_queue cimport poll_interrupts, run_tasks
@@ -74,8 +75,10 @@ cdef inline double exact_split(
     cdef Split* split = &search.splits[candidate]
     if context.features.n_levels[feature]:
         split[0] = best_level_split(context, scratch, node, feature, scratch.min_gain)
-    elif context.bins.columns != NULL:
+    elif has_histogram(context, node):
         split[0] = best_binned_split(context, scratch, node, feature, scratch.min_gain)
+    elif context.bins.columns != NULL:
+        split[0] = best_listed_split(context, scratch, node, feature, scratch.min_gain)
     else:
         if context.features.ranks != NULL:
             build_list(context, scratch, node, feature, candidate)
@@ -293,6 +296,8 @@ cdef inline int find_best_split(
     if context.features.n_levels[feature]:
         mark_subset(context, scratch, node, feature)
     elif context.bins.columns != NULL:
+        if not has_histogram(context, node):
+            fill_feature(context, scratch, node, feature)
         mark_bins(context, scratch, node, feature)
     else:
         mark_sorted(context, node, feature, &node.spans[feature])

@@ -32,7 +32,7 @@ cdef inline void add_dense_rows(
         prefetch(bins + ahead * stride)
         prefetch(pairs + ahead)
         row_bins, pair, cells = bins + rows[i] * stride, pairs[rows[i]], histogram + starts[0]
-        if Bin is uint8_t:  # the columns' bins lie a constant distance apart
+        if Bin is uint8_t and layout.even:
             for _ in range(width >> 2):
                 for j in range(4):
                     add_two(cells + row_bins[j], j * BIN_STRIDE * sizeof(GradientPair), &pair)
@@ -139,20 +139,29 @@ cdef inline intp missing_in_bins(
     return count_of(&context.targets, bins_of(&context.bins, node, feature).weight)
 
 
-cdef inline Split best_binned_split(
+cdef inline Split best_of_bins(
     const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
-    double min_gain,
+    const GradientPair* bins, intp count, intp missing, double min_gain,
 ) noexcept nogil:
-    cdef intp missing = missing_in_bins(context, node, feature)
+    """The first bin holds the `missing` rows, if there are any."""
     cdef Ordered ordered = Ordered(
-        context, scratch, node, bins_of(&context.bins, node, feature),
-        context.bins.ranges[feature].count, missing > 0, missing,
+        context, scratch, node, bins, count, missing > 0, missing,
         context.features.directions[feature],
     )
     if missing:
         return best_with_missing(scan_bins, &ordered, min_gain)
     cdef intp last = node.stats.n - context.settings.limits.min_samples_leaf
     return scan_bins(&ordered, &node.stats, 0, last, min_gain)
+
+
+cdef inline Split best_binned_split(
+    const Context* context, ThreadScratch* scratch, const OpenNode* node, intp feature,
+    double min_gain,
+) noexcept nogil:
+    return best_of_bins(
+        context, scratch, node, feature, bins_of(&context.bins, node, feature),
+        context.bins.ranges[feature].count, missing_in_bins(context, node, feature), min_gain,
+    )
 
 
 cdef inline double bin_threshold(

@@ -13,7 +13,7 @@ from common.sorting cimport sort_narrow
 from criteria.statistics cimport (
     GradientPair, Statistics, Targets, Unit, Weight, count_of, hessian_of, weigh, weight_at,
 )
-from grower.state cimport Context, OpenNode, ThreadScratch
+from grower.state cimport Context, OpenNode, ThreadScratch, has_histogram
 from splitters.split cimport Split, accept, is_allowed
 
 cdef enum:  # the places in a bin
@@ -233,7 +233,7 @@ cdef inline LevelHistogram build_level_histogram(
         if n_bins * histogram.stride > context.settings.dense_cells:
             histogram.stride = SPARSE_STRIDE
             histogram.labels, histogram.weights = scratch.listed_labels, scratch.listed_weights
-    if context.bins.columns != NULL and context.bins.ranges[feature].column >= 0:
+    if has_histogram(context, node) and context.bins.ranges[feature].column >= 0:
         pairs = node.histogram + context.bins.starts[context.bins.ranges[feature].column]
         for bin in range(n_bins):
             add_pair(&context.targets, histogram.table + bin * histogram.stride, pairs[bin])

@@ -8,6 +8,7 @@ from ._version import __version__
 if TYPE_CHECKING:
     from .data import DataWarning, Table, read_table
     from .estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from .estimators.boosting_cv import GradientBoostingClassifierCV, GradientBoostingRegressorCV
     from .estimators.forest import RandomForestClassifier, RandomForestRegressor
     from .estimators.protocol import NotFittedError
     from .estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
@@ -31,7 +32,9 @@ __all__ = [
     "DecisionTreeRegressor",
     "DecisionTreeRegressorCV",
     "GradientBoostingClassifier",
+    "GradientBoostingClassifierCV",
     "GradientBoostingRegressor",
+    "GradientBoostingRegressorCV",
     "NotFittedError",
     "RandomForestClassifier",
     "RandomForestRegressor",
@@ -57,6 +60,7 @@ __all__ = [
 _NAMES_IN = {
     "data": ("DataWarning", "Table", "read_table"),
     "estimators.boosting": ("GradientBoostingClassifier", "GradientBoostingRegressor"),
+    "estimators.boosting_cv": ("GradientBoostingClassifierCV", "GradientBoostingRegressorCV"),
     "estimators.forest": ("RandomForestClassifier", "RandomForestRegressor"),
     "estimators.protocol": ("NotFittedError",),
     "estimators.sized_tree": ("DecisionTreeClassifierCV", "DecisionTreeRegressorCV"),

@@ -20,7 +20,9 @@ def compare(monkeypatch):
 
     def compare(sample, max_bins=255, **params):
         exact = fit(BOOSTING, sample, max_bins=None, **params)
-        for sparse_share in (0, np.inf):
+        for sparse_share, rows_per_bin in ((0, 0), (np.inf, 0), (0, 1e3), (np.inf, 0.3)):
+            monkeypatch.setattr(tuning, "rows_per_bin", rows_per_bin)
+            monkeypatch.setattr(tuning, "even_rows", 10**9 if rows_per_bin else 1)
             monkeypatch.setattr(tuning, "sparse_share", sparse_share)
             binned = fit(BOOSTING, sample, max_bins=max_bins, **params)
             for one, other in zip(binned.description_.trees, exact.description_.trees, strict=True):

@@ -38,9 +38,21 @@ STOPPING = {"n_estimators": 1000, "n_iter_no_change": 10}
             {"oob_score": True, "random_state": 4, "max_features": None},
         ),
         (LOSS + "--model forest --no-bootstrap", "RandomForestRegressor", {"bootstrap": False}),
-        (LATE + "--model boosting", "GradientBoostingClassifier", STOPPING),
+        (LATE + "--model boosting", "GradientBoostingClassifierCV", {}),
         (
-            LOSS + "--model boosting --n-iter-no-change none --loss huber --max-bins none",
+            LOSS + "--model boosting --n-estimators 9",
+            "GradientBoostingRegressorCV",
+            {"n_estimators": 9},
+        ),
+        (LATE + "--model boosting --size none", "GradientBoostingClassifier", STOPPING),
+        (
+            LATE + "--model boosting --validation-fraction 0.2",
+            "GradientBoostingClassifier",
+            STOPPING | {"validation_fraction": 0.2},
+        ),
+        (
+            LOSS
+            + "--model boosting --size none --n-iter-no-change none --loss huber --max-bins none",
             "GradientBoostingRegressor",
             {"loss": "huber", "max_bins": None},
         ),
@@ -121,9 +133,29 @@ def test_a_forest_reports_out_of_bag_scores(run, loans):
 
 
 def test_boosting_stops_early_and_reports_the_rows_it_watched(run, loans):
-    out, model = run(LOSS + "--model boosting").out, sapwood.load("m")
+    out, model = run(LOSS + "--model boosting --size none").out, sapwood.load("m")
     assert f"Boosted for {model.n_estimators_} rounds, and stopped early" in out
     assert f"RMSE {figure(model.validation_score_[-1] ** 0.5)}" in out
+
+
+def test_boosting_prints_what_it_chose_and_its_out_of_fold_score(run, loans):
+    out, model = run(LOSS + "--model boosting").out, sapwood.load("m")
+    assert f"The model has {model.n_estimators_} rounds" in out
+    assert all(figure(loss) in out for loss in model.cv_results_["cv_loss"])
+    assert f"RMSE {figure(((model.oof_prediction_ - loans.loss) ** 2).mean() ** 0.5)}" in out
+
+
+@pytest.mark.parametrize("model", ["tree", "boosting"])
+def test_the_score_says_whether_folds_follow_a_date(run, loans, model):
+    assert "--time" not in run(LOSS + f"--model {model}").out
+    days = np.datetime64("2024-01-01") + np.arange(len(loans)) // 3
+    loans.assign(day=days).to_csv("loans.csv", index=False)
+    assert (
+        "(random folds; to score on later rows, use --time day)"
+        in run(LOSS + f"--model {model}").out
+    )
+    assert "by cross-validation on later rows: R²" in run(LOSS + f"--model {model} --time day").out
+    assert "day" not in sapwood.load("m").feature_names_in_
 
 
 def test_groups_shape_the_folds_and_are_no_feature(run, loans):

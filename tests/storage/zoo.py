@@ -39,6 +39,8 @@ CASES = [
         ("GradientBoostingRegressor", BOOSTING | {"loss": loss})
         for loss in ("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma")
     ),
+    ("GradientBoostingClassifierCV", BOOSTING | {"max_depth": None, "splitter": "oblique"}),
+    ("GradientBoostingRegressorCV", BOOSTING | {"loss": "poisson"}),
     ("DecisionTreeClassifierCV", {"cv": 3, "costs": {"lo": 4}}),
     (
         "GradientBoostingClassifier",

@@ -21,6 +21,8 @@ class Tuning:
     carry_ratio: float = 10  # with more features than this per one drawn, sort on demand
     sparse_share: float = 0.55  # boosting lists the cells above bin 0 if they are fewer
     bins_per_cell: float = 0.5  # exact boosting uses histograms while it scans fewer bins than this
+    rows_per_bin: float = 0.3  # a node with fewer sums only the features that it draws
+    even_rows: int = 30_000  # from here on, a histogram has room for 256 bins in every column
 
     @cached_property
     def simd(self) -> str:

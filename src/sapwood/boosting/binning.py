@@ -1,6 +1,7 @@
 """Columns as bin numbers, for boosting. BinRange in cython_core/prepare/bins.pxd has the layout."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,49 @@ class Bins(NamedTuple):
     ranges: np.ndarray  # per feature: column, first bin, bins, 1 if the first is for missing values
     edges: np.ndarray  # per bin: its lowest and highest value
     floors: np.ndarray  # per feature: the highest value in bin 0
+
+
+class BinnedColumns(NamedTuple):
+    """Bins before they are laid out for some rows."""
+
+    cells: np.ndarray  # (columns, rows)
+    edges: list[np.ndarray]  # per column: each bin's lowest and highest value
+    categorical: np.ndarray  # per column: whether bin 0 counts like any other
+    ranges: np.ndarray  # as in Bins
+    floors: np.ndarray
+
+    def of_rows(self, rows: np.ndarray) -> "BinnedColumns":
+        return self._replace(cells=self.cells.take(rows, axis=1))
+
+    def beside(self, other: "BinnedColumns") -> "BinnedColumns":
+        """With the features of `other`, which must all be binned, after its own."""
+        return BinnedColumns(
+            np.vstack([self.cells, other.cells]),
+            self.edges + other.edges,
+            np.append(self.categorical, other.categorical),
+            np.vstack([self.ranges, other.ranges + np.array([len(self.cells), 0, 0, 0], np.int32)]),
+            np.append(self.floors, other.floors),
+        )
+
+    def laid_out(self) -> Bins:
+        columns, n = self.cells, self.cells.shape[1]
+        sizes = list(map(len, self.edges))
+        counts = (
+            n if keep else np.count_nonzero(c)
+            for keep, c in zip(self.categorical, columns, strict=True)
+        )
+        sparse = (total := sum(counts)) + _ROW_COST * n < tuning.sparse_share * columns.size
+        if not sparse and columns.itemsize == 1 and n >= tuning.even_rows:
+            sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
+        edges = np.zeros((starts[-1], 2))
+        for start, part in zip(starts.tolist(), self.edges, strict=False):
+            edges[start : start + len(part)] = part
+        if sparse:
+            rows, row_starts = list_places(columns, starts, self.categorical.view(np.uint8), total)
+        else:
+            rows, row_starts = np.ascontiguousarray(columns.T), None
+        return Bins(columns, rows, row_starts, starts, self.ranges, edges, self.floors)
 
 
 def exact_bins_pay(prepared: Prepared, plan: Plan) -> bool:
@@ -60,23 +104,6 @@ class _Packer:
             self.shared += [] if rows is None else [column]
         self.taken[column] += count
         return column, self.taken[column] - count
-
-    def finish(self, categorical: np.ndarray) -> tuple[Any, ...]:
-        """The first four fields of Bins. In `categorical` columns, bin 0 counts like any other."""
-        sizes = self.taken or [1]
-        columns = self.cells[: len(sizes)]
-        keep_zero = np.isin(np.arange(len(sizes)), categorical.astype(np.intp))
-        n = columns.shape[1]
-        total = sum(
-            n if keep else np.count_nonzero(c) for keep, c in zip(keep_zero, columns, strict=True)
-        )
-        sparse = total + _ROW_COST * n < tuning.sparse_share * columns.size
-        if not sparse and self.room == _BYTE:
-            sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
-        starts = np.cumsum([0, *sizes], dtype=np.int32)
-        if sparse:
-            return columns, *list_places(columns, starts, keep_zero.view(np.uint8), total), starts
-        return columns, np.ascontiguousarray(columns.T), None, starts
 
 
 def cut(sizes: np.ndarray, max_bins: int) -> np.ndarray:
@@ -115,21 +142,27 @@ def _with_weights(
     return np.where(held > least, len(weight) + held, counts)
 
 
-def bin_columns(prepared: Prepared, max_bins: int, weight: np.ndarray | None = None) -> Bins:
-    """Bins count rows. `weight`, of mean 1, only adds to the values that are heavy."""
-    n, levels = prepared.n_rows, prepared.n_levels
+def bin_columns(
+    prepared: Prepared,
+    max_bins: int,
+    weight: np.ndarray | None = None,
+    features: Sequence[int] | None = None,
+) -> BinnedColumns:
+    """Of some `features`, or all. Bins count rows; `weight`, of mean 1, only marks heavy values."""
+    features = range(len(prepared.n_levels)) if features is None else features
+    n, levels = prepared.n_rows, prepared.n_levels[list(features)]
     binned_levels = levels <= min(max(_BYTE - 1, n // _ROWS_PER_LEVEL), MAX_BINS)
     most = max(
         min(prepared.sizes[:, 2].max(), max_bins), levels.max(where=binned_levels, initial=0)
     )
-    packer = _Packer(n, len(levels), wide=most >= _BYTE)
-    ranges, floors = np.full((len(levels), 4), -1, np.int32), prepared.lowest.copy()
+    packer = _Packer(n, max(len(levels), 1), wide=most >= _BYTE)
+    ranges, floors = np.full((len(levels), 4), -1, np.int32), prepared.lowest[list(features)]
     all_edges = {}
-    for feature in range(len(levels)):
+    for place, feature in enumerate(features):
         if feature in prepared.codes:
-            if binned_levels[feature]:
-                ranges[feature, 0], _ = packer.place(levels[feature], None)
-                packer.cells[ranges[feature, 0]] = prepared.codes[feature] + 1
+            if binned_levels[place]:
+                ranges[place, 0], _ = packer.place(levels[place], None)
+                packer.cells[ranges[place, 0]] = prepared.codes[feature] + 1
             continue
         length, missing, distinct = prepared.sizes[feature].tolist()
         entries, missing_bins = prepared.order[feature, :length], int(missing > 0)
@@ -141,16 +174,17 @@ def bin_columns(prepared: Prepared, max_bins: int, weight: np.ndarray | None = N
         count = len(stops) - 1  # the last is bin 0 of the column
         rare = (entries & ROW).astype(np.intp) if 2 * length < n else None
         column, first = packer.place(missing_bins + count, rare)
-        cells, edges = packer.cells[column], np.full((count + 1, 2), floors[feature])
+        cells, edges = packer.cells[column], np.full((count + 1, 2), floors[place])
         cells[absent] = first
         fill_bins(
             prepared.column(feature), listed, counts, stops, first + missing_bins, cells, edges
         )
-        floors[feature] = edges[count, 1]
-        ranges[feature] = column, first, missing_bins + count, missing_bins
+        floors[place] = edges[count, 1]
+        ranges[place] = column, first, missing_bins + count, missing_bins
         all_edges[column, first + missing_bins] = edges[:count]
-    columns, rows, row_starts, starts = packer.finish(ranges[(levels > 0) & binned_levels, 0])
-    edges = np.zeros((starts[-1], 2))
+    by_column = [np.zeros((size, 2)) for size in packer.taken or [1]]
     for (column, first), part in all_edges.items():
-        edges[starts[column] + first :][: len(part)] = part
-    return Bins(columns, rows, row_starts, starts, ranges, edges, floors)
+        by_column[column][first:][: len(part)] = part
+    categorical = np.zeros(len(by_column), bool)
+    categorical[ranges[(levels > 0) & binned_levels, 0]] = True
+    return BinnedColumns(packer.cells[: len(by_column)], by_column, categorical, ranges, floors)

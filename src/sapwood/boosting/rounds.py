@@ -1,22 +1,25 @@
 """One round of boosting after another, on the grower that every model uses."""
 
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import kernels, prune
+from .._core import kernels, prune, tuning
 from .._core.sampling import draw_subset, spawn_seed
+from .._core.smoothing import smooth_steps
 from .._core.thread_pool import ThreadPool
 from ..data import Columns, LabelledData
 from ..progress import Watch
 from ..tree.growth import core_settings, limits
 from ..tree.monotonic import pooled
 from ..tree.numbering import of_used, renumbered
-from ..tree.plan import Plan
-from ..tree.prediction import make_predictor, route
+from ..tree.plan import Plan, count_features
+from ..tree.prediction import Predictor, make_predictor, route
 from ..tree.presort import Prepared
 from ..tree.structure import Tree
-from .binning import MAX_BINS, bin_columns, exact_bins_pay
+from .binning import Bins
 from .losses import Loss, Quantile
 
 
@@ -35,9 +38,12 @@ class Scores:
         loss.set_rows(self.target, self.weight)
         self.gradients = kernels("gradients").Gradients(self.target, self.weight, self.start, pool)
         self.history: list[float] = []
+        self.levels: list[float] = []  # of validation rows: see `level`
 
-    def add(self, tree: Tree, output: int, threads: int, rows: np.ndarray | None = None) -> None:
-        predictor, raw = make_predictor([tree]), self.gradients.raw[output]
+    def add(
+        self, predictor: Predictor, output: int, threads: int, rows: np.ndarray | None = None
+    ) -> None:
+        raw = self.gradients.raw[output]
         if rows is None:
             route(predictor, self.columns, raw, threads)
         else:
@@ -46,38 +52,56 @@ class Scores:
     def derive(self) -> float:
         return self.loss.derive(self.gradients, self.target)
 
+    def record(self) -> float:
+        """Note the loss of validation rows, and return its `level`."""
+        self.history.append(self.derive())
+        self.levels.append(self.level(self.history[-1]))
+        return self.levels[-1]
+
     def level(self, score: float) -> float:
         """The current `score` less a constant: what early stopping compares between rounds."""
         change = self.loss.change(self.target, self.start[0], self.gradients.raw[0])
         return score if change is None else float(np.average(change, weights=self.weight))
 
 
+class Shape(NamedTuple):
+    """What each round does, checked."""
+
+    plan: Plan
+    max_features: Any  # as the user gives it, since derived columns add to the features
+    rate: float
+    l2: float
+    subsample: float
+    smoothing: float
+
+
 class Booster:
+    """Grows on `bins` or, without those, on the sorted lists."""
+
     def __init__(
         self,
         prepared: Prepared,
+        bins: Bins | None,
         training: Scores,
-        plan: Plan,
-        pool: ThreadPool,
-        *,
-        max_bins: int | None,
-        rate: float,
-        l2: float,
-        subsample: float,
-        seed: int,
+        shape: Shape,
         directions: np.ndarray | None,
+        seed: int,
+        pool: ThreadPool,
     ) -> None:
-        self.training, self.plan, self.threads = training, plan, pool.threads
-        self.rate, self.l2, self.seed = rate, l2 * training.loss.penalty_unit, seed
+        width = len(prepared.n_levels)
+        self.plan = plan = replace(
+            shape.plan, max_features=count_features(shape.max_features, width)
+        )
+        self.training, self.threads, self.seed = training, pool.threads, seed
+        self.rate, self.l2 = shape.rate, shape.l2 * training.loss.penalty_unit
         self.n_rows, self.used, self.directions = prepared.n_rows, prepared.used, directions
-        self.size = max(1, int(subsample * self.n_rows))
-        if max_bins is None and exact_bins_pay(prepared, plan):
-            max_bins = MAX_BINS
-        bins = None if max_bins is None else bin_columns(prepared, max_bins, training.weight)
+        self.size, self.smoothing = max(1, int(shape.subsample * self.n_rows)), shape.smoothing
+        bins_per_drawn = 0 if bins is None else bins.ranges[:, 2].clip(0).sum() / plan.max_features
+        settings = core_settings(plan, int(tuning.rows_per_bin * bins_per_drawn))
         self.core = kernels("grower").Grower(
             prepared,
             plan.criterion.core,
-            core_settings(plan),
+            settings,
             0,
             pool,
             bins=bins,
@@ -90,8 +114,8 @@ class Booster:
         training.loss.adapt(training.gradients, training.target, training.weight)
         return training.derive()
 
-    def run_round(self, index: int) -> list[Tree]:
-        """Grow a tree for each output, and move the training scores by it."""
+    def run_round(self, index: int, validation: Scores | None) -> list[Tree]:
+        """Grow a tree for each output, and move the training and validation scores by it."""
         seed, rows, others = spawn_seed(self.seed, index), None, None
         if self.size < self.n_rows:
             rows, others = draw_subset(seed, self.n_rows, self.size)
@@ -100,8 +124,11 @@ class Booster:
             tree = self._grow(output, rows, spawn_seed(seed, output))
             steps = tree.leaf_values[:, 0]
             self.training.gradients.add_steps(output, self.core.rows, tree.leaf_rows, steps)
+            predictor = None if others is None and validation is None else make_predictor([tree])
             if others is not None:
-                self.training.add(tree, output, self.threads, others)
+                self.training.add(predictor, output, self.threads, others)
+            if validation is not None:
+                validation.add(predictor, output, self.threads)
             trees.append(tree)
         self.training.history.append(self._derive())
         return trees
@@ -127,9 +154,13 @@ class Booster:
             residuals, weight = self.training.target - gradients.raw[0], self.training.weight
             steps[:] = loss.refit(residuals, weight, self._leaf_members(tree))
         else:
-            steps[:] = (steps * gradient_unit / hessian_unit).clip(
-                -loss.largest_step, loss.largest_step
-            )
+            if self.smoothing:
+                smooth_steps(
+                    tree, steps, tree.leaf_weights, self.l2 / hessian_unit, self.smoothing * noise
+                )
+            steps[:] = steps * gradient_unit / hessian_unit
+            if loss.largest_step < np.inf:
+                np.minimum(np.maximum(steps, -loss.largest_step), loss.largest_step, out=steps)
         if self.directions is not None:
             leaves = np.flatnonzero(tree.nodes["skip"] < 0)
             hessians = tree.leaf_weights + self.l2 / hessian_unit
@@ -166,27 +197,22 @@ def run_rounds(
     patience: int | None,
     tol: float,
     watch: Watch | None,
-) -> list[Tree]:
-    """All the trees or, when stopping early, those up to the last round that helped."""
+) -> tuple[list[Tree], int]:
+    """The trees, and how many of them are of rounds up to the last that helped."""
     trees: list[Tree] = []
     best, kept = 0, 0
-    first = least = validation.level(validation.derive()) if validation else 0.0
+    first = least = validation.record() if validation else 0.0
     for index in range(rounds):
-        grown = booster.run_round(index)
-        trees += grown
+        trees += booster.run_round(index, validation)
         if watch:
             watch((index + 1) / rounds)
         if validation is None:
             continue
-        for output, tree in enumerate(grown):
-            validation.add(tree, output, booster.threads)
-        validation.history.append(validation.derive())
+        level = validation.record()
         if patience is None:
             continue
-        # Only differences of the loss count, so a constant added to it changes nothing.
-        level = validation.level(validation.history[-1])
         if least - level > tol * max(first - least, 0) or not index:
             best, least, kept = index, level, len(trees)
         elif index - best >= patience:
             break
-    return trees if patience is None else trees[:kept]
+    return trees, len(trees) if patience is None else kept

@@ -1,5 +1,6 @@
 """The rows that boosting trains on, and those that it is validated on."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..data import LabelledData, TrainingData, labelled_data
 from ..messages import message, setting
-from ..tree.folds import shuffle_by_class
+from ..tree.folds import Fold, shuffle_by_class
 from ..tree.weights import counted, resolve_factors, simplify, weigh_classes
 
 
@@ -36,6 +37,27 @@ def divide_rows(
             raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
         held_out, rows = weighed.part(np.sort(rows[held])), np.sort(rows[~held])
     return weighed if rows is None else weighed.of_rows(rows), held_out
+
+
+def weighed_folds(
+    data: TrainingData, factors: Any, make: Callable[[TrainingData], list[Fold]]
+) -> tuple[TrainingData, list[Fold], np.ndarray]:
+    """The rows that have weight, the folds that `make` gives among them, and their positions."""
+    weighed = replace(data, sample_weight=weigh_classes(factors, data.target, data.sample_weight))
+    if not (folds := make(weighed)):
+        raise ValueError("Cross-validation needs at least 2 rows, but there is 1 sample.")
+    if (rows := _weighing(weighed.weight)) is None:
+        return weighed, folds, np.arange(data.n_rows)
+
+    def among(given: np.ndarray) -> np.ndarray:
+        if not len(kept := given[np.isin(given, rows)]):
+            raise ValueError("A fold in cv has no row with weight to train on, or to score.")
+        return np.searchsorted(rows, kept)
+
+    folds = [
+        Fold(among(f.test), None if f.given_train is None else among(f.given_train)) for f in folds
+    ]
+    return weighed.of_rows(rows), folds, rows
 
 
 def read_eval_set(data: TrainingData, given: Any, factors: Any, owner: str) -> LabelledData:

@@ -17,7 +17,8 @@ _EVENTS_A_LEAF = 10
 _CHOSEN_BY = {
     "sized tree": "--model tree",
     "forest": "--model forest",
-    "boosting": "--model boosting",
+    "sized boosting": "--model boosting",
+    "boosting": "--model boosting --size none",
 }
 
 
@@ -25,27 +26,39 @@ def _takes(kinds: Sequence[type[Model]], name: str) -> bool:
     return any(field.name == name for kind in kinds for field in fields(kind))
 
 
-def choose_family(model: str, size: str | None, groups: str | None, params: dict[str, Any]) -> str:
-    """The key in FAMILIES. A flag that the family does not take is refused."""
-    family = "sized tree" if model == "tree" and size in (None, "cv") else model
-    unfit = [name for name in params if not _takes(FAMILIES[family], name)]
-    unfit += ["size"] * (size is not None and model != "tree")
-    unfit += ["groups"] * (groups is not None and family != "sized tree")
-    if unfit:
-        takers = [other for other, kinds in FAMILIES.items() if _takes(kinds, unfit[0])]
-        homes = [_CHOSEN_BY[other] for other in takers if other != "tree"] or ["--model tree"]
-        chosen = f"--model {model}"
-        if model == "tree" and chosen in homes:
-            chosen, homes = f"--size {size}", ["--size cv"]
+def choose_family(model: str, size: str | None, folding: list[str], params: dict[str, Any]) -> str:
+    """The key in FAMILIES. A flag that the family does not take is refused.
+
+    `folding` names those of --groups and --time that were given.
+    """
+    if model == "boosting" and size is None and "validation_fraction" in params:
+        size = "none"
+    sized = model != "forest" and size in (None, "cv")
+    family = f"sized {model}" if sized else model
+    if size is not None and (
+        model == "forest" or (model == "boosting" and size not in ("cv", "none"))
+    ):
+        named = "--size" if model == "forest" else f"--size {size}"
         raise click.UsageError(
-            f"{flag(unfit[0])} does not apply to {chosen}; it is for {' or '.join(homes)}."
+            f"{named} does not apply to --model {model}; it is for --model tree."
         )
-    return family
+    unfit = [name for name in params if not _takes(FAMILIES[family], name)]
+    if not (unfit := unfit if sized else unfit + folding):
+        return family
+    wanted = "cv" if unfit[0] in folding else unfit[0]
+    takers = [other for other, kinds in FAMILIES.items() if _takes(kinds, wanted)]
+    homes = [_CHOSEN_BY[one] for one in takers if f"sized {one}" not in takers]
+    chosen = f"--model {model}"
+    if chosen in homes:
+        chosen, homes = f"--size {size}", ["--size cv"]
+    raise click.UsageError(
+        f"{flag(unfit[0])} does not apply to {chosen}; it is for {' or '.join(homes)}."
+    )
 
 
 def for_exposure(family: str, params: dict[str, Any]) -> dict[str, Any]:
     """The parameters of a fit with --exposure, which is Poisson unless a flag says otherwise."""
-    return {"loss" if family == "boosting" else "criterion": "poisson"} | params
+    return {"loss" if family.endswith("boosting") else "criterion": "poisson"} | params
 
 
 def least_leaf_for_counts(data: TrainingData) -> int:

@@ -46,7 +46,7 @@ _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unn
 @click.option(
     "--size",
     type=click.Choice(["cv", *INFORMATION_CRITERIA, "none"]),
-    help="How a tree's size is chosen; cv by default.",
+    help="How the size of a tree, or of boosting, is chosen; cv by default.",
 )
 @click.option("--weights", metavar="COLUMN", help="The column of the rows' weights.")
 @click.option(
@@ -55,6 +55,9 @@ _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unn
     help="What each row's count or amount was gathered over. The model then predicts rates.",
 )
 @click.option("--groups", metavar="COLUMN", help="Rows with one value here are held out together.")
+@click.option(
+    "--time", metavar="COLUMN", help="Score each fold on rows later than those it was fitted on."
+)
 @flags.options(flags.READ_OPTIONS | flags.PARAMETERS)
 def fit(
     data: str,
@@ -66,15 +69,17 @@ def fit(
     weights: str | None,
     exposure: str | None,
     groups: str | None,
+    time: str | None,
     **_: Any,
 ) -> None:
     """Fit a model to a CSV, TSV or Parquet file."""
     params = flags.given(flags.PARAMETERS)
-    family = choose_family(model, size, groups, params)
+    folding = flags.given(["groups", "time"])
+    family = choose_family(model, size, list(folding), params)
     params = params if exposure is None else for_exposure(family, params)
     task = task_of_flags(task, params)
     options = flags.given(flags.READ_OPTIONS)
-    roles = {"target": target, "weights": weights, "exposure": exposure, "groups": groups}
+    roles = {"target": target, "weights": weights, "exposure": exposure} | folding
     _check_roles(options.get("drop", ()), roles)
     if output is not None:
         check_output(output, data=data)
@@ -89,7 +94,14 @@ def fit(
     estimator: Any = make_estimator(family, chosen, params)
     typed = cache(
         partial(
-            training_data, table, target, weights, groups, exposure, classify=chosen != "regression"
+            training_data,
+            table,
+            target,
+            weights,
+            groups,
+            exposure,
+            time,
+            classify=chosen != "regression",
         )
     )
     table.reused = family != "tree" or len(table) * len(table.names) <= _CHEAP_CELLS
@@ -108,7 +120,7 @@ def fit(
     if family == "sized tree" and (classes := typed().classes) is not None:
         estimator.keeps_held_out = len(classes) == 2  # for the AUC
     estimator.verbose = terminal.shows_progress()
-    estimator.fit(table, target, weights, *([] if groups is None else [groups]), exposure=exposure)
+    estimator.fit(table, target, weights, exposure=exposure, **folding)
     estimator.verbose = False
     ic = size if size in INFORMATION_CRITERIA else None
     fitted = estimator.prune(ic=ic) if ic else estimator
@@ -122,6 +134,8 @@ def fit(
         held = None if fitted.n_iter_no_change is None else validation_rows(fitted, typed())
         score = evaluate(fitted.description_, held, fitted.n_jobs)[0] if held else None
         lines = summary.of_boosting(fitted, score)
+    elif family == "sized boosting":
+        lines = summary.of_sized_boosting(fitted, scores.out_of_fold(fitted, typed()))
     elif family == "forest":
         lines = summary.of_forest(fitted, scores.out_of_bag(fitted, typed()))
     else:

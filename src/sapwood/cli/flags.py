@@ -11,6 +11,7 @@ from ..boosting.losses import REGRESSION_LOSSES
 from ..data.options import TEXT_OPTIONS
 from ..estimators.base import Model
 from ..estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ..estimators.boosting_cv import GradientBoostingClassifierCV, GradientBoostingRegressorCV
 from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
 from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -24,6 +25,7 @@ FAMILIES: dict[str, tuple[type[Model], type[Model]]] = {
     "tree": (DecisionTreeRegressor, DecisionTreeClassifier),
     "sized tree": (DecisionTreeRegressorCV, DecisionTreeClassifierCV),
     "forest": (RandomForestRegressor, RandomForestClassifier),
+    "sized boosting": (GradientBoostingRegressorCV, GradientBoostingClassifierCV),
     "boosting": (GradientBoostingRegressor, GradientBoostingClassifier),
 }
 _NO_FLAG = ("categorical_features", "executor", "verbose", "warm_start")
@@ -98,7 +100,7 @@ _HELP = {
     "search": "Compare sizes by alpha or by leaves.",
     "max_leaves": "The largest size to compare.",
     "rule": "min, or 1se for the smallest tree within one standard error.",
-    "n_estimators": "Trees in a forest, or the most rounds of boosting.",
+    "n_estimators": "Trees in a forest, or rounds of boosting.",
     "bootstrap": "Draw each tree's rows with replacement.",
     "max_samples": "Rows drawn for each tree, or their share.",
     "oob_score": "Score the forest out of bag; on by default.",
@@ -106,6 +108,7 @@ _HELP = {
     "learning_rate": "The factor on each round's step.",
     "subsample": "The share of rows in each round.",
     "l2_regularization": "The penalty on leaf values.",
+    "path_smoothing": "How far a node's value is drawn towards its parent's.",
     "max_bins": "Bins for each column, or none for exact splits.",
     "n_iter_no_change": "Stop after this many rounds without gain, or none.",
     "validation_fraction": "The share of rows held out for stopping early.",

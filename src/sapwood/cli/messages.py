@@ -5,7 +5,17 @@ import click
 from ..messages import Mention, message_of
 from .flags import PARAMETERS, READ_OPTIONS, flag
 
-_HAVE_FLAGS = {*PARAMETERS, *READ_OPTIONS, "sample_weight", "exposure", "task", "tree", "dialect"}
+_HAVE_FLAGS = {
+    *PARAMETERS,
+    *READ_OPTIONS,
+    "sample_weight",
+    "exposure",
+    "groups",
+    "time",
+    "task",
+    "tree",
+    "dialect",
+}
 
 
 def _as_flag(mention: Mention) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..data import TrainingData
 from ..description.metrics import Comparison, Scores, compare
+from ..estimators.base import Model
 from ..estimators.forest import Forest
 from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
@@ -23,15 +24,22 @@ def cross_validated(model: TreeModel, data: TrainingData, ic: str | None) -> Com
     return compare(model.description_, cross_val_predict(model, data, folds, ic), rows)
 
 
+def out_of_fold(model: Model, data: TrainingData) -> Comparison:
+    """Of the outputs that cross-validation kept, with the class weights that it had."""
+    description, held_out = model.description_, model.training_.held_out
+    assert held_out is not None
+    weight = weigh_classes(description.class_weights, data.target, data.sample_weight)
+    rows = replace(data, sample_weight=weight).labels(held_out.rows)
+    return compare(description, held_out.outputs, rows)
+
+
 def at_chosen_size(model: SizedTreeModel, data: TrainingData) -> Comparison | None:
     """What cross-validation found, with the class weights that it had."""
-    results, description = model.cv_results_, model.description_
+    results = model.cv_results_
     if np.isnan(results["cv_loss"][0]):
         return None
-    if (held_out := model.training_.held_out) is not None:
-        weight = weigh_classes(description.class_weights, data.target, data.sample_weight)
-        rows = replace(data, sample_weight=weight).labels(held_out.rows)
-        return compare(description, held_out.outputs, rows)
+    if model.training_.held_out is not None:
+        return out_of_fold(model, data)
     chosen = int(np.searchsorted(results["n_leaves"], model.n_leaves_))
     return Comparison(_of_size(model, chosen), _of_size(model, 0))
 

@@ -8,6 +8,7 @@ from ..data.notices import counted, listing
 from ..description.metrics import Comparison
 from ..estimators.base import Model
 from ..estimators.boosting import Boosting
+from ..estimators.boosting_cv import BoostingCV
 from ..estimators.forest import Forest
 from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
@@ -53,7 +54,7 @@ def _leaves(count: int) -> str:
 def of_tree(model: TreeModel, size: str | None, scores: Comparison | None) -> list[str]:
     how = "Grew a tree of" if size == "none" else f"{str(size).upper()} chose"
     advice = "Use --size cv, or `sapwood evaluate MODEL DATA` on other rows."
-    held_out = _held_out(f"by cross-validation{_weighted()}", scores, advice)
+    held_out = _held_out(f"by cross-validation{_drawn_how(model)}{_weighted()}", scores, advice)
     return [f"{how} {_leaves(model.get_n_leaves())}.", "", *_drawn(model), "", *held_out]
 
 
@@ -81,7 +82,9 @@ def of_sized_tree(model: SizedTreeModel, scores: Comparison | None) -> list[str]
     results, sizing = model.cv_results_, model.training_.sizing
     sizes, loss = results["n_leaves"], results["cv_loss"]
     held_out = _held_out(
-        f"by cross-validation{_weighted(model)}", scores, "There are too few rows."
+        f"by cross-validation{_drawn_how(model)}{_weighted(model)}",
+        scores,
+        "There are too few rows.",
     )
     if scores is None or sizing is None:
         return [*_drawn(model), "", *held_out]
@@ -104,6 +107,19 @@ def of_sized_tree(model: SizedTreeModel, scores: Comparison | None) -> list[str]
         "",
         *held_out,
     ]
+
+
+def _drawn_how(model: Model) -> str:
+    """Rows drawn at random flatter a model that is to predict later dates."""
+    if flags.given(["time"]):
+        return " on later rows"
+    dates = [one.name for one in model.schema_.features if one.kind in ("date", "datetime")]
+    if not dates:
+        return ""
+    rows, other = (
+        ("folds", "") if hasattr(model, "cv") else ("rows", "a cross-validated model and ")
+    )
+    return f" (random {rows}; to score on later rows, use {other}--time {terminal.name(dates[0])})"
 
 
 def _weighted(model: Any = None) -> str:
@@ -139,7 +155,7 @@ def of_forest(model: Forest, scores: Comparison | None) -> list[str]:
         counts = sorted({max(1, len(curve.sizes) // part) for part in (10, 4, 2, 1)})
         rows = [[f"{count:,}", figure(curve.held_out[count - 1])] for count in counts]
         table = terminal.table([["trees", f"OOB {label}"], *rows])
-    held_out = _held_out(f"out of bag{_weighted()}", scores, advice)
+    held_out = _held_out(f"out of bag{_drawn_how(model)}{_weighted()}", scores, advice)
     return [first, *_terms(model), *table, "", *_importances(model), "", *held_out]
 
 
@@ -150,6 +166,28 @@ def of_boosting(model: Boosting, scores: Comparison | None) -> list[str]:
         first += f", and stopped early: {patience:,} more did not help"
     elif patience is not None:
         first += "; a higher --n-estimators may do better"
-    how = f"on {100 * model.validation_fraction:g}% of the rows{_weighted(model)}"
+    how = (
+        f"on {100 * model.validation_fraction:g}% of the rows{_drawn_how(model)}{_weighted(model)}"
+    )
     held_out = _held_out(how, scores, "Use `sapwood evaluate MODEL DATA` on other rows.")
     return [f"{first}.", *_terms(model), "", *_importances(model), "", *held_out]
+
+
+def of_sized_boosting(model: BoostingCV, scores: Comparison) -> list[str]:
+    results, curve = model.cv_results_, model.training_.curve
+    assert curve is not None
+    columns = {
+        "depth": [str(depth).lower() for depth in results["max_depth"]],
+        "rows a leaf": list(map(str, results["min_samples_leaf"])),
+        "splitter": results["splitter"],
+        "rate": [f"{rate:g}" for rate in results["learning_rate"]],
+        f"CV {curve.loss}": list(map(figure, results["cv_loss"])),
+        "share": [f"{share:.0%}" for share in results["share"]],
+    }
+    first = (
+        f"Cross-validation compared {counted(len(results['share']), 'shape')} of tree. "
+        f"The model has {counted(model.n_estimators_, 'round')}, and this share of each shape:"
+    )
+    table = terminal.table([list(columns), *map(list, zip(*columns.values(), strict=True))])
+    held_out = _held_out(f"by cross-validation{_drawn_how(model)}{_weighted(model)}", scores, "")
+    return [first, *table, *_terms(model), "", *_importances(model), "", *held_out]

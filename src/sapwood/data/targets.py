@@ -1,4 +1,4 @@
-"""The vectors beside the features: targets, weights, exposure and groups."""
+"""The vectors beside the features: targets, weights, exposure, groups and times."""
 
 import sys
 from dataclasses import replace
@@ -15,6 +15,7 @@ from .notices import conversion_warning, counted, listing, notice, quoted
 from .options import NA_MARKS
 from .types.conform import BOOLEANS, are_booleans, conform_quantity, filled_text
 from .types.feature import Feature
+from .types.infer import infer
 from .types.levels import LevelIndex, as_coded, canonical, code_numbers, sort_values
 from .types.numerals import PLAIN, are_codes, is_number, usual_unit, without_na_numbers
 
@@ -117,6 +118,19 @@ def group_codes(column: Column) -> np.ndarray:
     coded = canonical(as_coded(column), column.origin.untyped)
     _refuse_missing(replace(column, cells=coded))
     return coded.codes
+
+
+def times(column: Column) -> np.ndarray:
+    """Numbers in the order of a column's dates, numbers or ordered levels."""
+    feature, values = infer(column)
+    if feature.kind == "category":
+        text = "{time} needs dates or numbers, but {!r} holds labels, such as {}."
+        raise ValueError(message(text, column.name, quoted(feature.levels[0])))
+    if (missing := np.isnan(values)).any():
+        raise column.error(
+            int(missing.argmax()), "the time is missing", "Fill it in or remove the row"
+        )
+    return values
 
 
 def labels(column: Column) -> tuple[np.ndarray, np.ndarray]:

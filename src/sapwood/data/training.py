@@ -61,12 +61,13 @@ class TrainingData(LabelledData):
     n_rows: int
     cache: dict[Any, Any]  # shared by every fit on the same features and rows of one Table
     kept_rows: np.ndarray | None = None  # their positions in X, if any rows were left out
+    times: np.ndarray | None = None  # numbers in the order of the rows' times
 
     def of_rows(self, rows: np.ndarray) -> "TrainingData":
         """A copy of some rows, with the same features and classes."""
-        return replace(
-            self, **vars(self.part(rows)), groups=None, n_rows=len(rows), cache={}, kept_rows=None
-        )
+        groups, times = (one if one is None else one[rows] for one in (self.groups, self.times))
+        rest: dict[str, Any] = {"groups": groups, "times": times, "cache": {}, "kept_rows": None}
+        return replace(self, **vars(self.part(rows)), n_rows=len(rows), **rest)
 
 
 class _Arguments:
@@ -126,12 +127,13 @@ def training_data(
     sample_weight: Any = None,
     groups: Any = None,
     exposure: Any = None,
+    time: Any = None,
     *,
     classify: bool,
     categorical_features: Any = "auto",
 ) -> TrainingData:
-    """Decide what each column is. The arguments from `y` to `exposure` may be column names."""
-    source = as_source(X, _names_among(y, sample_weight, groups, exposure))
+    """Decide what each column is. The arguments from `y` to `time` may be column names."""
+    source = as_source(X, _names_among(y, sample_weight, groups, exposure, time))
     n_columns = len(source.names) if isinstance(source, Table) else source.shape[1]
     check_shape(len(source), n_columns)
     arguments = _Arguments(source, y, sample_weight, classify)
@@ -150,6 +152,7 @@ def training_data(
         classes, (target, exposure) = None, arguments.quantities(exposure)
     if groups is not None:
         groups = targets.group_codes(arguments.vector(groups, "groups"))
+    times = None if time is None else targets.times(arguments.vector(time, "time"))
 
     categorical = _categorical(categorical_features, source, n_columns)
     columns: Columns
@@ -166,7 +169,8 @@ def training_data(
         schema = Schema(features, table.named, arguments.target_name, options)
     schema = schema if exposure is None else replace(schema, exposure=exposure_name)
     labelled = columns, target, arguments.weight, exposure
-    return TrainingData(*labelled, schema, classes, groups, len(target), cache, arguments.rows)
+    n_rows, kept_rows = len(target), arguments.rows
+    return TrainingData(*labelled, schema, classes, groups, n_rows, cache, kept_rows, times)
 
 
 def labelled_data(

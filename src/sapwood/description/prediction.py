@@ -10,12 +10,28 @@ from ..tree.prediction import count_rows, make_predictor, route, slice_rows
 from .record import Description
 
 _OUTPUTS_AT_A_TIME = 2**20  # 8 MB
+_FEWEST_ROWS = 256  # in a block, however wide
+
+
+def _extended(
+    model: Description, columns: Columns, out: np.ndarray
+) -> Iterator[tuple[Columns, np.ndarray]]:
+    """Blocks of rows with any derived columns added, each with its part of `out`."""
+    if model.derived is None:
+        yield columns, out
+        return
+    step = max(_FEWEST_ROWS, _OUTPUTS_AT_A_TIME // model.trees[0].n_features)
+    for start in range(0, len(out), step):
+        rows = slice(start, start + step)
+        yield model.derived.extend(slice_rows(columns, rows)), out[rows]
 
 
 def predict_leaves(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
     """The node that each row ends in, with a column for each tree."""
     out = np.empty((count_rows(columns), len(model.trees)), np.int64)
-    return route(model.predictor, columns, out, n_jobs)
+    for block, part in _extended(model, columns, out):
+        route(model.predictor, block, part, n_jobs)
+    return out
 
 
 def predict_scores(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
@@ -27,17 +43,24 @@ def predict_scores(model: Description, columns: Columns, n_jobs: int | None) -> 
             scores /= model.divisor
         return scores
     scores = model.baseline[None].repeat(n_rows, axis=0)
-    if small_trees.pays(predictor, n_rows) and model.layout:
-        return small_trees.add_leaves(model.layout, columns, scores, n_jobs)
-    return route(predictor, columns, scores, n_jobs)
+    for block, part in _extended(model, columns, scores):
+        if small_trees.pays(predictor, n_rows) and model.layout:
+            small_trees.add_leaves(model.layout, block, part, n_jobs)
+        else:
+            route(predictor, block, part, n_jobs)
+    return scores
 
 
-def staged_scores(model: Description, columns: Columns, n_jobs: int | None) -> Iterator[np.ndarray]:
-    """The raw scores of summed trees, after each round."""
+def staged_scores(
+    model: Description, columns: Columns, rounds: int, n_jobs: int | None
+) -> Iterator[np.ndarray]:
+    """The raw scores of summed trees, after each of their `rounds`."""
     assert model.baseline is not None
-    scores, size = model.baseline[None].repeat(count_rows(columns), axis=0), model.n_scores
+    scores = model.baseline[None].repeat(count_rows(columns), axis=0)
+    columns = columns if model.derived is None else model.derived.extend(columns)
+    size = len(model.trees) // rounds
     for first in range(0, len(model.trees), size):
-        predictor = make_predictor(list(model.trees[first : first + size]), size)
+        predictor = make_predictor(list(model.trees[first : first + size]), model.n_scores)
         yield route(predictor, columns, scores, n_jobs).copy()
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import node_arrays
 from ..boosting import small_trees
+from ..boosting.derived import Derived
 from ..boosting.links import IDENTITY, Link
 from ..data import Columns, LabelledData, Schema, labelled_data
 from ..tree.prediction import Predictor, make_predictor
@@ -21,7 +22,7 @@ TIE = 1e-12  # probabilities this close, relatively, tie; as `majority` in the c
 class Description:
     """A row becomes a prediction in four steps.
 
-    1. `schema` encodes it, and it ends in a leaf of each of the `trees`.
+    1. `schema` encodes it, any `derived` columns are added, and it ends in a leaf of each tree.
     2. The `aggregation` makes raw scores of those leaves. "mean" averages their values, and "vote"
        their majorities. "sum" adds tree t to score t mod `n_scores` of the `baseline`.
     3. The `link` makes outputs of the scores: each class's probability, or one quantity.
@@ -32,6 +33,7 @@ class Description:
     schema: Schema
     classes: np.ndarray | None  # None for a quantity
     trees: tuple[Tree, ...]
+    derived: Derived | None = None  # columns that the trees split on beside the schema's
     is_ensemble: bool = False  # even if it has one tree
     aggregation: Literal["mean", "vote", "sum"] = "mean"
     baseline: np.ndarray | None = None  # with "sum", and only then
@@ -59,10 +61,20 @@ class Description:
         """A raw score is its `baseline`, if any, plus its `terms`, divided by this."""
         return 1 if self.aggregation == "sum" else len(self.trees)
 
+    def tree(self, index: int) -> Tree:
+        """A tree with rules on the schema's own features, as every export shows it."""
+        tree = self.trees[index]
+        return tree if self.derived is None else self.derived.written_out(tree)
+
+    def by_feature(self, amounts: np.ndarray) -> np.ndarray:
+        """From an amount for each column that the trees read, one for each of the schema's."""
+        return amounts if self.derived is None else self.derived.spread(amounts)
+
     def terms(self, score: int) -> list[tuple[Tree, np.ndarray]]:
         """The trees that add to one raw score, each with what each of its leaves adds."""
         if self.aggregation == "sum":
-            return [(tree, tree.leaf_values[:, 0]) for tree in self.trees[score :: self.n_scores]]
+            trees = map(self.tree, range(score, len(self.trees), self.n_scores))
+            return [(tree, tree.leaf_values[:, 0]) for tree in trees]
         if self.aggregation == "vote":
             return [
                 (tree, (node_arrays.decisions(tree.leaf_values) == score) * 1.0)

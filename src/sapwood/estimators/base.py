@@ -55,7 +55,13 @@ class Model(Estimator):
         return self.classes_ if self._classifies else None
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any = None,
+        exposure: Any = None,
+        time: Any = None,
     ) -> TrainingData:
         return training_data(
             X,
@@ -63,6 +69,7 @@ class Model(Estimator):
             sample_weight,
             groups,
             exposure,
+            time,
             classify=self._classifies,
             categorical_features=self.categorical_features,
         )

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 E = TypeVar("E", bound="Estimator")
 
-_ROUTED = ("sample_weight", "groups", "exposure")
+_ROUTED = ("sample_weight", "groups", "exposure", "time")
 UNCHANGED = "$UNCHANGED$"  # scikit-learn's value for a request that stays as it is
 
 
@@ -205,6 +205,7 @@ class Estimator:
         groups: bool | str | None = UNCHANGED,
         eval_set: bool | str | None = UNCHANGED,
         exposure: bool | str | None = UNCHANGED,
+        time: bool | str | None = UNCHANGED,
     ) -> E:
         """Say which metadata scikit-learn's meta-estimators should pass to `fit`.
 
@@ -216,11 +217,13 @@ class Estimator:
             True asks for it and False declines it. A string asks for the metadata of that
             name in its place. With None, the meta-estimator refuses to be given it.
         groups : bool, str or None, default=UNCHANGED
-            Likewise. Only cross-validated trees take it.
+            Likewise. Only cross-validated models take it.
         eval_set : bool, str or None, default=UNCHANGED
-            Likewise. Only boosting takes it.
+            Likewise. Only plain boosting takes it.
         exposure : bool, str or None, default=UNCHANGED
             Likewise.
+        time : bool, str or None, default=UNCHANGED
+            Likewise. Only cross-validated models take it.
 
         Returns
         -------
@@ -228,7 +231,12 @@ class Estimator:
             This estimator.
         """
         return self._request(
-            "fit", sample_weight=sample_weight, groups=groups, eval_set=eval_set, exposure=exposure
+            "fit",
+            sample_weight=sample_weight,
+            groups=groups,
+            eval_set=eval_set,
+            exposure=exposure,
+            time=time,
         )
 
     def set_score_request(

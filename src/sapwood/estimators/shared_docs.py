@@ -18,6 +18,13 @@ exposure : array-like, str or None
     For Poisson and Tweedie models: what each row's total `y` was counted over, such as
     years insured, or the name of that column. `predict` then gives the rate per unit. In
     scoring, None takes the column that had it in training.
+groups : array-like, str or None
+    A label for each row, or the name of a column of `X`. Rows of one group, such as a
+    patient's visits, are held out together. A splitter in `cv` is handed the groups.
+time : array-like, str or None
+    A date or number for each row, or the name of a column of `X`, which is then not a
+    feature. The later half of the rows is cut into `cv` periods, and each is scored by a
+    model of the rows before it. Use it when the model will predict the future.
 """)
 
 NEW_ROWS = entries("""

@@ -87,16 +87,13 @@ class SizedTreeModel(TreeModel):
         groups: Any = None,
         *,
         exposure: Any = None,
+        time: Any = None,
     ) -> S:
         """Grow a tree on all rows and one for each fold, and keep the size that does best.
 
         Parameters
         ----------
-        {X, y, sample_weight}
-        groups : array-like, str or None, default=None
-            A label for each row, or the name of a column of `X`. Rows of one group, such as a
-            patient's visits, are held out together. A splitter in `cv` is handed the groups.
-        {exposure}
+        {X, y, sample_weight, groups, exposure, time}
 
         Returns
         -------
@@ -111,7 +108,7 @@ class SizedTreeModel(TreeModel):
         search = checks.one_of("search", self.search, ("alpha", "leaves"))
         rule = checks.one_of("rule", self.rule, ("min", "1se"))
         most = None if self.max_leaves is None else checks.integer("max_leaves", self.max_leaves, 1)
-        data = self._read(X, y, sample_weight, groups, exposure)
+        data = self._read(X, y, sample_weight, groups, exposure, time)
         folds = make_folds(self.cv, self.n_repeats, data, self.random_state)
         with progress("Cross-validating", self.verbose) as watch:
             with ThreadPool(self._threads(data)) as pool:

@@ -148,7 +148,9 @@ def explain(
     """
     description = describe(model)
     chosen, columns = one_tree(description, tree), description.encode(X)
-    leaves = predict_leaves(replace(description, trees=(chosen,)), columns, model.n_jobs)
+    leaves = predict_leaves(
+        replace(description, trees=(chosen,), derived=None), columns, model.n_jobs
+    )
     nodes, places = np.unique(leaves[:, 0], return_inverse=True)
     wording = Wording(description, feature_names, class_names, max_levels=max_levels)
     rules = rules_for(description, chosen, nodes, wording, surrogates)

@@ -18,7 +18,8 @@ def one_tree(model: Description, index: int | None) -> Tree:
         text = "This {} has {:,} trees, and this output shows one. Choose it with {} to {}."
         ends = setting("tree", 0), setting("tree", len(trees) - 1)
         raise ValueError(message(text, model.name, len(trees), *ends))
-    return trees[checks.integer("tree", 0 if index is None else index, 0, len(trees) - 1)].scratch()
+    index = checks.integer("tree", 0 if index is None else index, 0, len(trees) - 1)
+    return model.tree(index).scratch()
 
 
 class View(NamedTuple):

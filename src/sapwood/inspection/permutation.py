@@ -146,7 +146,9 @@ class _Trial:
         """Per feature and repeat, when row i takes its value from row donors[i, repeat]."""
         model, repeats = self.model.description_, donors.shape[1]
         if self.frame is None:
-            used = np.flatnonzero(model.predictor.features_used).tolist()
+            used = np.flatnonzero(
+                model.by_feature(np.array(model.predictor.features_used))
+            ).tolist()
         else:  # the scorer may read any column itself
             used = model.schema.used
         items = [(feature, repeat) for feature in used for repeat in range(repeats)]

@@ -9,6 +9,7 @@ from .._version import __version__
 from ..data import Schema
 from ..estimators.base import Classifier, Model
 from ..estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ..estimators.boosting_cv import GradientBoostingClassifierCV, GradientBoostingRegressorCV
 from ..estimators.forest import RandomForestClassifier, RandomForestRegressor
 from ..estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from ..estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -30,6 +31,8 @@ _MODELS: dict[str, type[Model]] = {
         RandomForestRegressor,
         GradientBoostingClassifier,
         GradientBoostingRegressor,
+        GradientBoostingClassifierCV,
+        GradientBoostingRegressorCV,
     )
 }
 
@@ -38,7 +41,7 @@ def _storable(name: str, value: Any) -> Any:
     """A file holds no code or live object. No parameter that is replaced here affects predict."""
     if name == "executor" or (name == "random_state" and not checks.is_integer(value)):
         return None
-    if name == "cv" and not checks.is_integer(value):
+    if name == "cv" and not (checks.is_integer(value) or isinstance(value, str)):
         return (
             len(value) if hasattr(value, "__len__") else getattr(value, "n_splits", DEFAULT_FOLDS)
         )
@@ -70,8 +73,8 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
     Notes
     -----
     The file holds column names, levels and class labels. A regression forest's also holds the
-    training targets, a weighted forest's the rows' weights, and a forest's with `oob_score=True` a
-    prediction for each training row.
+    training targets, a weighted forest's the rows' weights, and that of a forest with
+    `oob_score=True` or of cross-validated boosting a prediction for each training row.
 
     Examples
     --------

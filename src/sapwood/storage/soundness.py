@@ -7,13 +7,14 @@ import numpy as np
 
 from .._core.node_arrays import NODE, SURROGATE
 from .._core.validate import is_sound
+from ..boosting.derived import SUM, Derived
 from ..boosting.links import link_for_classes
 from ..data.limits import MAX_ROWS
 from ..description import Description
 from ..forest.bagging import MOST_DRAWS, Bags
 from ..forest.quantiles import Members
 from ..tree.criteria import CRITERIA
-from ..tree.rules import SUBSET
+from ..tree.rules import SUBSET, Term
 from ..tree.structure import Tree
 
 _CRITERIA = {criterion.core for criterion in CRITERIA.values()}
@@ -45,13 +46,16 @@ def _has_sound_charges(tree: Tree) -> bool:
 
 def _check_tree(tree: Any, model: Description) -> None:
     by_class = model.is_classifier and model.aggregation != "sum"
-    leaves = len(tree.leaf_rows)
+    leaves, n_levels = len(tree.leaf_rows), model.schema.n_levels
+    if model.derived is not None:
+        _require(not len(tree.terms) and not len(tree.surrogates), "tree")
+        n_levels = np.append(n_levels, np.zeros_like(model.derived.features))
     _require(
         isinstance(tree, Tree)
         and tree.criterion in _CRITERIA
         and tree.is_regression != by_class
         and type(tree.n_features) is int
-        and tree.n_features == len(model.schema.features)
+        and tree.n_features == len(n_levels)
         and _is_array(tree.nodes, NODE, 2 * leaves - 1)
         and _is_array(tree.leaf_rows, np.int32, leaves)
         and _is_array(tree.leaf_weights, float, leaves)
@@ -66,9 +70,29 @@ def _check_tree(tree: Any, model: Description) -> None:
         and _is_array(tree.node_impurities, float, stored)
         and stored in (0, 0 if by_class else len(tree.nodes))
         and tree.leaf_rows.min() > 0
-        and is_sound(tree, model.schema.n_levels),
+        and is_sound(tree, n_levels),
         "tree",
     )
+
+
+def _check_derived(derived: Any, n_levels: np.ndarray) -> None:
+    what = "list of derived columns"
+    _require(
+        isinstance(derived, Derived)
+        and _is_array(derived.features, np.int32)
+        and _is_array(derived.starts, np.int64, len(derived.features) + 1)
+        and _is_array(derived.numbers, float, derived.starts[-1])
+        and derived.starts[0] == 0
+        and (derived.starts[1:] > derived.starts[:-1]).all()
+        and np.isfinite(derived.numbers).all(),
+        what,
+    )
+    numeric = np.flatnonzero(n_levels == 0)
+    for feature, numbers in map(derived.column, range(len(derived.features))):
+        if feature == SUM:
+            _require(np.isin(numbers.reshape(-1, len(Term._fields))[:, 0], numeric).all(), what)
+        else:
+            _require(feature >= 0 and len(numbers) - 1 == n_levels[feature] > 0, what)
 
 
 def _check_bags(state: State, model: Description) -> None:
@@ -114,11 +138,11 @@ def _check_rounds(state: State, model: Description) -> None:
     n_scores, link = model.n_outputs if model.n_outputs > 2 else 1, model.link
     _require(
         _is_array(model.baseline, float, n_scores)
-        and len(model.trees) % n_scores == 0
+        and _is_array(state["train_score_"], float)
+        and len(model.trees) % (n_scores * len(state["train_score_"])) == 0
         and (
             link is link_for_classes(model.n_outputs) if model.is_classifier else not link.log_odds
         )
-        and _is_array(state["train_score_"], float, len(model.trees) // n_scores)
         and _is_array(state["validation_score_"], float),
         "record of the rounds",
     )
@@ -154,8 +178,9 @@ def _check_grown(state: State, model: Description) -> None:
 
 
 def _check_sizes(state: State, model: Description) -> None:
-    sizes = (len(state["cv_results_"]["n_leaves"]),)
-    _require(all(a.shape == sizes for a in state["cv_results_"].values()), "table of sizes")
+    results = state["cv_results_"]
+    sizes = (len(results["cv_loss" if model.is_ensemble else "n_leaves"]),)
+    _require(all(np.shape(column) == sizes for column in results.values()), "table of sizes")
 
 
 # Each runs for the estimators that store the attribute, whether or not the file has it.
@@ -174,6 +199,8 @@ _CHECKS: dict[str, Callable[[State, Description], None]] = {
 def check_model(model: Description, state: State, stored: Sequence[str]) -> None:
     """`stored` names the attributes that its estimator keeps in a file."""
     _require(model.trees and (model.is_ensemble or len(model.trees) == 1), "list of trees")
+    if model.derived is not None:
+        _check_derived(model.derived, model.schema.n_levels)
     for tree in model.trees:
         _check_tree(tree, model)
     for name, check in _CHECKS.items():

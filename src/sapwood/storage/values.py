@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..boosting.derived import Derived
 from ..forest.bagging import Bags
 from ..forest.quantiles import Members
 from ..tree.structure import Tree
 from . import migration
 from .container import Reader, Writer
 
-_RECORDS: dict[str, Any] = {"bags": Bags, "members": Members, "tree": Tree}
+_RECORDS: dict[str, Any] = {"bags": Bags, "derived": Derived, "members": Members, "tree": Tree}
 _FIELDS = {kind: list(signature(record).parameters) for kind, record in _RECORDS.items()}
 _OPTIONAL = {"node_values", "node_impurities"}  # left out when empty
 
@@ -25,7 +26,7 @@ def encode(value: Any, writer: Writer) -> Any:
         return value
     if isinstance(value, np.ndarray):
         return {"array": writer.add(value)}
-    if isinstance(value, Tree | Bags | Members):
+    if isinstance(value, Tree | Bags | Derived | Members):
         kind = type(value).__name__.lower()
         items = ((name, getattr(value, name)) for name in _FIELDS[kind])
         return {

@@ -1,13 +1,14 @@
 """Which rows each fold of a cross-validation trains on, and which it holds out."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .. import checks
 from ..data import TrainingData
-from ..messages import message, setting
+from ..messages import message, parameter, setting
 
 DEFAULT_FOLDS = 10
 
@@ -55,13 +56,36 @@ def _assign_groups(
     return folds[groups]
 
 
-def _random_folds(data: TrainingData, count: int, repeats: int, seed: int) -> list[Fold]:
-    rows = np.arange(data.n_rows) if data.weight is None else np.flatnonzero(data.weight)
+def _weighing(data: TrainingData) -> np.ndarray:
+    return np.arange(data.n_rows) if data.weight is None else np.flatnonzero(data.weight)
+
+
+def _folds_in_time(data: TrainingData, times: np.ndarray, count: int) -> list[Fold]:
+    """The later half of the rows in `count` periods, each trained on all rows before it.
+
+    Rows of one time stay together, so there may be fewer periods.
+    """
+    rows = _weighing(data)
+    rows = rows[np.argsort(times[rows], kind="stable")].astype(np.uint32)
+    ordered = times[rows]
+    changes = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if not len(changes):
+        raise ValueError(message("{time} has one value, so no row is later than another."))
+    wanted = len(rows) * (1 + np.arange(count) / count) / 2
+    starts = np.unique([changes[np.abs(changes - one).argmin()] for one in wanted])
+    periods = pairwise([*starts.tolist(), len(rows)])
+    return [Fold(np.sort(rows[start:stop]), np.sort(rows[:start])) for start, stop in periods]
+
+
+def _random_folds(
+    data: TrainingData, count: int, repeats: int, seed: int, default: int
+) -> list[Fold]:
+    rows = _weighing(data)
     units = len(rows) if data.groups is None else len(np.unique(data.groups[rows]))
     noun = "rows" if data.groups is None else "groups"
     if units < 2 and data.groups is not None:
         raise ValueError("Cross-validation needs at least 2 groups, but there is only 1.")
-    if units < count != DEFAULT_FOLDS:
+    if units < count != default:
         text = "{} asks for more folds than the {} {}. Lower {cv}."
         raise ValueError(message(text, setting("cv", count), units, noun))
     count, rng, folds = min(count, units), np.random.default_rng(seed), []
@@ -90,11 +114,24 @@ def _indices(given: Any, n_rows: int, kept: np.ndarray | None) -> np.ndarray:
     return rows.astype(np.uint32)
 
 
-def make_folds(cv: Any, n_repeats: Any, data: TrainingData, random_state: Any) -> list[Fold]:
-    """The folds of all repeats. One row alone has none."""
+def make_folds(
+    cv: Any, n_repeats: Any, data: TrainingData, random_state: Any, default: int = DEFAULT_FOLDS
+) -> list[Fold]:
+    """The folds of all repeats. The `default` number shrinks to the rows; one row has no fold."""
     repeats = checks.integer("n_repeats", n_repeats, 1)
+    if data.times is not None:
+        clashes = {
+            "groups": data.groups is not None,
+            "n_repeats": repeats > 1,
+            "cv": not checks.is_integer(cv),
+        }
+        if other := next((name for name in clashes if clashes[name]), None):
+            text = "{time} decides which rows each fold holds, and so would this {}. Omit one."
+            raise ValueError(message(text, parameter(other)))
+        return _folds_in_time(data, data.times, checks.integer("cv", cv, 2))
     if checks.is_integer(cv):
-        return _random_folds(data, checks.integer("cv", cv, 2), repeats, checks.seed(random_state))
+        count = checks.integer("cv", cv, 2)
+        return _random_folds(data, count, repeats, checks.seed(random_state), default)
     if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
         raise checks.refuse("cv", cv, "a number of folds, a splitter, or (train, test) pairs")
     if repeats > 1:

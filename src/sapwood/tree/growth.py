@@ -89,7 +89,7 @@ class Problem:
         return replace(self, prepared=self.prepared.imputed(weight, pool))
 
 
-def core_settings(plan: Plan) -> dict[str, Any]:
+def core_settings(plan: Plan, histogram_rows: int = 0) -> dict[str, Any]:
     """The Settings of cython_core/grower/state.pxd, less what `limits` gives for each tree."""
     return {
         "gain_ratio": plan.criterion.gain_ratio,
@@ -103,6 +103,7 @@ def core_settings(plan: Plan) -> dict[str, Any]:
         "level_penalty": plan.level_penalty,
         "dense_cells": tuning.dense_cells,
         "level_smoothing": plan.level_smoothing,
+        "histogram_rows": histogram_rows,
         "condensed_rows": tuning.condensed_rows,
         "shared_cells": tuning.shared_cells,
         "min_samples_split": 0,

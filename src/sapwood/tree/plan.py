@@ -77,7 +77,7 @@ class Plan:
     level_smoothing: float = 0.0  # see Settings in cython_core/grower/state.pxd
 
 
-def _count_features(value: Any, n_features: int) -> int:
+def count_features(value: Any, n_features: int) -> int:
     if value is None:
         return n_features
     if isinstance(value, str):
@@ -109,7 +109,7 @@ def shape_plan(given: ShapeParameters, n_features: int, **rest: Any) -> Plan:
             "min_impurity_decrease", given.min_impurity_decrease, 0
         ),
         max_leaf_nodes=0 if leaves is None else checks.integer("max_leaf_nodes", leaves, 2),
-        max_features=_count_features(given.max_features, n_features),
+        max_features=count_features(given.max_features, n_features),
         level_penalty=_level_penalty(given.level_penalty),
         **rest,
     )

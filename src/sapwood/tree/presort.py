@@ -21,7 +21,7 @@ class Prepared:
     n_levels: np.ndarray
     combinable: np.ndarray  # per feature: whether an oblique split may use it
     codes: dict[int, np.ndarray]  # per categorical feature
-    order: np.ndarray  # (features, rows): the sorted lists
+    order: np.ndarray  # (features, rows): the sorted lists; None until they are sorted
     sizes: np.ndarray  # (features, 3): each list's length, its missing rows, its distinct values
     lowest: np.ndarray
     used: np.ndarray  # per feature of the schema: whether it is here; see tree/numbering.py
@@ -33,6 +33,12 @@ class Prepared:
     def sort(self, chosen: np.ndarray, pool: ThreadPool) -> None:
         features, sort = chosen.nonzero()[0].astype(np.int32), kernels("presort").sort_columns
         sort(self.columns, features, self.order, self.sizes, self.lowest, self.fill, pool)
+
+    def sorted(self, pool: ThreadPool) -> "Prepared":
+        """This, with its numeric columns sorted."""
+        self.order = np.empty((len(self.n_levels), self.n_rows), np.uint32)
+        self.sort(self.n_levels == 0, pool)
+        return self
 
     def _listed(self, feature: int) -> np.ndarray:
         length, missing, _ = self.sizes[feature]
@@ -89,26 +95,34 @@ class Prepared:
         return twin
 
 
+def unsorted(columns: Columns, n_levels: np.ndarray) -> Prepared:
+    """Enough to grow on, given bins. `n_levels` is 0 for a numeric column."""
+    width = len(n_levels)
+    prepared = Prepared(
+        columns=columns,
+        n_rows=len(columns if isinstance(columns, np.ndarray) else columns[0]),
+        n_levels=n_levels,
+        combinable=np.zeros(width, bool),
+        codes={},
+        order=None,  # type: ignore[arg-type]
+        sizes=np.zeros((width, 3), np.int32),
+        lowest=np.zeros(width),
+        used=np.ones(width, bool),
+    )
+    for feature in n_levels.nonzero()[0].tolist():
+        codes = prepared.column(feature)
+        codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
+        prepared.codes[feature] = np.ascontiguousarray(codes, np.int32)
+    return prepared
+
+
 def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
     """Sort the columns, unless an earlier fit on the same Table has."""
     if "prepared" not in data.cache:
         features, used, columns = data.schema.features, data.schema.used, data.columns
-        n_levels, width = data.schema.n_levels.take(used), len(used)
-        prepared = Prepared(
-            columns=columns if width == len(features) else [columns[index] for index in used],
-            n_rows=data.n_rows,
-            n_levels=n_levels,
-            combinable=np.array([features[index].kind == "number" for index in used]),
-            codes={},
-            order=np.empty((width, data.n_rows), np.uint32),
-            sizes=np.zeros((width, 3), np.int32),
-            lowest=np.zeros(width),
-            used=np.array([not feature.left_out for feature in features]),
-        )
-        for feature in n_levels.nonzero()[0].tolist():
-            codes = prepared.column(feature)
-            codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
-            prepared.codes[feature] = np.ascontiguousarray(codes, np.int32)
-        prepared.sort(n_levels == 0, pool)
-        data.cache["prepared"] = prepared
+        columns = columns if len(used) == len(features) else [columns[index] for index in used]
+        prepared = unsorted(columns, data.schema.n_levels.take(used))
+        prepared.combinable = np.array([features[index].kind == "number" for index in used])
+        prepared.used = np.array([not feature.left_out for feature in features])
+        data.cache["prepared"] = prepared.sorted(pool)
     return data.cache["prepared"]

@@ -82,9 +82,14 @@ class Rule(NamedTuple):
     adjusted: float = 1.0
 
 
+def as_payloads(numbers: np.ndarray | int) -> np.ndarray:
+    """What holds those numbers in place of thresholds."""
+    return (np.asarray(numbers, np.uint64) | _NAN).view(float)
+
+
 def leaf_thresholds(count: int) -> np.ndarray:
     """What leaves 0, 1, 2 ... hold in place of a threshold."""
-    return (np.arange(count, dtype=np.uint64) | _NAN).view(float)
+    return as_payloads(np.arange(count))
 
 
 def payloads(rules: np.ndarray) -> np.ndarray:

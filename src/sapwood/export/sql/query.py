@@ -112,7 +112,7 @@ class _Writer:
         if len(labels) == 1:
             return labels[0]
         if len(model.trees) == 1 and not log_odds:
-            tree = model.trees[0]
+            tree = model.tree(0)
             return self.cases.case(tree, model.decide(tree.leaf_values), labels.__getitem__)
         if len(labels) == 2:
             threshold = double(_threshold(model.costs, log_odds))

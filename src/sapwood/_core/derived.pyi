@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def extend(columns: object, n_features: int, derived: object) -> ndarray: ...
