@@ -1,6 +1,7 @@
 """Boosting that chooses its own settings."""
 
 from concurrent.futures import ProcessPoolExecutor
+from copy import copy
 from multiprocessing import get_context
 
 import numpy as np
@@ -15,6 +16,7 @@ import sapwood
 from sapwood import GradientBoostingClassifierCV as Classifier
 from sapwood import GradientBoostingRegressorCV as Regressor
 from sapwood.boosting import running
+from sapwood.boosting.derived import Column, Derived
 from sapwood.description import prediction
 
 
@@ -66,6 +68,36 @@ def test_blocks_of_rows_change_nothing(model, monkeypatch):
     monkeypatch.setattr(prediction, "_OUTPUTS_AT_A_TIME", 1)
     assert_array_equal(model.predict(NEW), expected[0])
     assert_array_equal(model.apply(NEW), expected[1])
+
+
+def test_a_saved_model_opens_whole(model, tmp_path):
+    sapwood.save(model, tmp_path / "m")
+    loaded = sapwood.load(tmp_path / "m")
+    assert_array_equal(loaded.predict(NEW), model.predict(NEW))
+    assert_array_equal(loaded.oof_prediction_, model.oof_prediction_)
+    assert (loaded.best_params_, loaded.cv_results_) == (model.best_params_, model.cv_results_)
+    assert repr(loaded) == repr(model)
+
+
+@pytest.mark.parametrize(
+    ("feature", "numbers"),
+    [
+        (-1, [7, 1, 0]),
+        (-1, [-1, 1, 0]),
+        (-1, [0, 1]),
+        (-1, [5, 1, 0]),
+        (5, [0]),
+        (0, [0]),
+        (9, [0]),
+    ],
+)
+def test_a_file_with_an_unsound_derived_column_is_refused(model, tmp_path, feature, numbers):
+    twin, derived = copy(model), model.description_.derived
+    others = map(derived.column, range(1, len(derived.features)))
+    twin._derived = Derived.of([Column(feature, np.array(numbers, float)), *others])
+    sapwood.save(twin, tmp_path / "m")
+    with pytest.raises(ValueError, match="Cannot load"):
+        sapwood.load(tmp_path / "m")
 
 
 def test_permutation_importance_sees_through_derived_columns(model):

@@ -148,6 +148,15 @@ def _check_rounds(state: State, model: Description) -> None:
     )
 
 
+def _check_search(state: State, model: Description) -> None:
+    outputs = state["oof_prediction_"]
+    shape = (len(outputs), model.n_outputs) if model.is_classifier else (len(outputs),)
+    _require(
+        _is_array(outputs, float, *shape) and len(outputs) and type(state["best_params_"]) is dict,
+        "record of the search",
+    )
+
+
 def _check_distinct(state: State, model: Description) -> None:
     _require(_is_array(state["_distinct"], np.int32, len(model.schema.features)), "count of values")
 
@@ -187,6 +196,7 @@ def _check_sizes(state: State, model: Description) -> None:
 _CHECKS: dict[str, Callable[[State, Description], None]] = {
     "class_weight_": _check_class_weights,
     "baseline_": _check_rounds,
+    "best_params_": _check_search,
     "_distinct": _check_distinct,
     "_bags": _check_bags,
     "monotonic_cst_": _check_directions,
