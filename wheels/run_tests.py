@@ -54,11 +54,12 @@ def install(name: str) -> Path:
     return folder
 
 
-def path_without_compiler() -> str:
+def path_without_compiler(machine: str) -> str:
     """A folder of links to those of PROGRAMS that are installed."""
-    folder = WORK / "programs"
+    folder = WORK / f"programs-{machine}"
     folder.mkdir(exist_ok=True)
-    for name in PROGRAMS:
+    # Playwright's driver is a program for Arm there, which the emulated Python cannot start.
+    for name in set(PROGRAMS) - ({"chromium"} if machine == "arm" else set()):
         if (program := shutil.which(name)) and not (folder / name).exists():
             (folder / name).symlink_to(program)
     return str(folder)
@@ -89,7 +90,7 @@ def passes(machine: str, options: list[str]) -> bool:
     print(f"== {machine}", flush=True)
     env = {key: value for key, value in os.environ.items() if key not in ("CC", "CI", "PYTHONPATH")}
     command = [*interpreter(machine), "-m", "pytest", "-p", "no:cacheprovider", *options]
-    env["PATH"] = path_without_compiler()
+    env["PATH"] = path_without_compiler(machine)
     # Under wine, Python starts only if its streams are pipes.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=ROOT, env=env | WINE, **pipes) as tests:
