@@ -254,6 +254,11 @@ def test_mistakes_are_named(params, n, words):
         Regressor(**params).fit(X[list("abc")][:n], Y[:n])
 
 
+def test_a_target_too_small_to_square_is_refused():
+    with pytest.raises(ValueError, match="Rescale"):
+        Regressor().fit(X, Y * 1e-200)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [Classifier, Regressor])
 def test_check_estimator(kind):

@@ -64,3 +64,9 @@ def check_levels(name: str, n_levels: int) -> None:
             f"Column {name!r} has {n_levels:,} levels; the limit is {MAX_LEVELS:,}. "
             "Leave it out, or merge its levels."
         )
+
+
+def check_span(span: float) -> None:
+    """Of a regression target whose squared errors are compared."""
+    if 0 < span < 1e-140:
+        raise ValueError("The target spans less than 1e-140, too little to square. Rescale it.")

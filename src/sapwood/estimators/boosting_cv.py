@@ -14,6 +14,7 @@ from ..boosting.derived import Derived
 from ..boosting.folds import FoldBooster
 from ..boosting.running import TaskRunner
 from ..boosting.validation import weighed_folds
+from ..data.limits import check_span
 from ..description import Curve, Description, HeldOutOutputs, Training
 from ..docstrings import compose, entries
 from ..parallel import count_threads
@@ -159,6 +160,7 @@ class BoostingCV(Boosted):
         data, folds, rows = weighed_folds(
             given, factors, lambda weighed: make_folds(cv, 1, weighed, seed, effort.folds)
         )
+        check_span(float(np.ptp(data.target)))
         searcher = search.Search(data, loss, folds, schedule, seed)
         cells = data.n_rows * len(data.schema.used)
         with progress("Boosting", self.verbose) as watch:

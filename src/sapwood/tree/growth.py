@@ -10,6 +10,7 @@ import numpy as np
 from .._core import kernels, tuning
 from .._core.thread_pool import ThreadPool
 from ..data import TrainingData
+from ..data.limits import check_span
 from ..messages import message, setting
 from . import information, numbering
 from .costs import class_emphasis, cost_matrix, without_emphasis
@@ -143,10 +144,7 @@ class TreeGrower:
         self.logs: tuple[np.ndarray, ...] = ()
         if not problem.n_classes:
             low, high = self.target.min(), self.target.max()
-            if 0 < high - low < 1e-140:
-                raise ValueError(
-                    "The target spans less than 1e-140, too little to square. Rescale it."
-                )
+            check_span(high - low)
             largest = max(-low, high)
             if low < high and not 1e-50 < largest < 1e50:  # squares would underflow or overflow
                 self.unit = 2.0 ** math.frexp(largest)[1]
