@@ -6,7 +6,7 @@
 # segment tree takes over. The gain is summed only over rows between the two medians, so that
 # outliers cost no precision.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t
 
 from common.base cimport bit_length, bits_of, double_of, intp, rarely
 from criteria.statistics cimport Ranked
@@ -105,7 +105,7 @@ cdef inline int64_t weight_of(const Side* side, intp rank, bint equal) noexcept 
 cdef inline inlined take_out(Side* side, intp rank, bint equal) noexcept nogil:
     cdef Link link = side.links[rank]
     cdef int64_t after = <int64_t>(side.median - rank) >> 63
-    cdef int64_t signed_bits = bits_of(side.ranked[rank].weighted) ^ (after << 63)
+    cdef int64_t signed_bits = bits_of(side.ranked[rank].weighted) ^ (after & INT64_MIN)
     side.links[link.previous].next, side.links[link.next].previous = link.next, link.previous
     side.balance += (weight_of(side, rank, equal) ^ after) - after
     side.crossed -= double_of(signed_bits & ~(signed_bits >> 63))
@@ -129,7 +129,9 @@ cdef inline inlined step(Side* side, bint equal) noexcept nogil:
     side.balance += 2 * (
         (weight_of(side, at, equal) & down) - (weight_of(side, link.next, equal) & up)
     )
-    side.crossed += double_of(bits_of(side.ranked[passed].weighted) & (up | down) ^ (down << 63))
+    side.crossed += double_of(
+        bits_of(side.ranked[passed].weighted) & (up | down) ^ (down & INT64_MIN)
+    )
 
 
 cdef inline Side walk(Side side) noexcept nogil:
