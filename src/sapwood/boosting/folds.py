@@ -9,10 +9,10 @@ import numpy as np
 
 from .._core.sampling import spawn_seed
 from .._core.thread_pool import ThreadPool
-from ..data import LabelledData, Schema, TrainingData
+from ..data import Columns, LabelledData, Schema, TrainingData
 from ..progress import Watch
 from ..tree.folds import Fold
-from ..tree.gains import feature_gains
+from ..tree.gains import summed_gains
 from ..tree.presort import Prepared, prepare, unsorted
 from ..tree.structure import Tree
 from ..tree.weights import product
@@ -46,6 +46,12 @@ class FoldFit(NamedTuple):
     validation_scores: np.ndarray  # at the start too
     validation_levels: np.ndarray  # see Scores.level
     validation_weight: float
+
+
+def split_on(columns: Columns, derived: list[Column], features: np.ndarray) -> list[np.ndarray]:
+    """Of held-out rows, the columns that a fold's trees read."""
+    matrix = Derived.of(derived).extend(columns)
+    return [matrix[:, feature] for feature in features]
 
 
 @dataclass
@@ -115,9 +121,7 @@ class _FoldRun:
         if task.fold is not None:
             test = shared.data.part(task.fold.test)
             weight = len(test.target) if test.weight is None else test.weight.sum()
-            test = replace(
-                test, columns=self._picked(Derived.of(self.derived).extend(test.columns))
-            )
+            test = replace(test, columns=split_on(test.columns, self.derived, self.features))
             validation = Scores(test, training.loss.for_validation(), self.pool, training.start)
         booster = self._booster(training, task.shape)
         trees = run_rounds(booster, validation, task.rounds, task.patience, task.tol, watch)[0]
@@ -132,8 +136,8 @@ class _FoldRun:
             float(weight),
         )
 
-    def _picked(self, matrix: np.ndarray) -> list[np.ndarray]:
-        return [matrix[:, feature] for feature in self.features]
+    def _picked(self) -> list[np.ndarray]:
+        return [self.columns[:, feature] for feature in self.features]
 
     def _scores(self) -> Scores:
         """Rows that lack a class, or have one target, have no best constant. All rows' serves."""
@@ -142,7 +146,7 @@ class _FoldRun:
             loss.link.log_odds and len(np.unique(rows.target)) < len(np.unique(whole.target))
         )
         start = loss.start(whole.target.astype(float), whole.weight) if lacking else None
-        return Scores(replace(rows, columns=self._picked(self.columns)), loss, self.pool, start)
+        return Scores(replace(rows, columns=self._picked()), loss, self.pool, start)
 
     def _prepared(self, columns: list[np.ndarray], features: np.ndarray) -> Prepared:
         n_levels = np.append(self.shared.schema.n_levels, np.zeros(len(self.derived), np.int32))
@@ -152,7 +156,7 @@ class _FoldRun:
         directions = self.shared.directions
         if directions is not None:
             directions = np.append(directions, np.zeros(len(self.derived), np.int8))[self.features]
-        prepared = self._prepared(self._picked(self.columns), self.features)
+        prepared = self._prepared(self._picked(), self.features)
         bins = self.binned.laid_out()
         return Booster(prepared, bins, training, shape, directions, self.task.seed, self.pool)
 
@@ -190,7 +194,7 @@ class _FoldRun:
             rounds = max(2, _RANKING_TREES // len(gradients))
             trees = run_rounds(self._booster(self._scores(), shape), None, rounds, None, 0, None)[0]
             gains = np.zeros(self.columns.shape[1])
-            gains[self.features] = sum(feature_gains(t) * t.leaf_weights.sum() for t in trees)
+            gains[self.features] = summed_gains(trees)
             free.sort(key=lambda feature: -gains[feature])
         sums = sum_columns(self.columns, free, gradients)
         self._add(sums, list(Derived.of(sums).extend(self.columns[:, :width]).T[width:]))

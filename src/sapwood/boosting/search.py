@@ -16,8 +16,7 @@ from ..data import LabelledData
 from ..tree.folds import Fold
 from ..tree.prediction import make_predictor, route
 from .custom_loss import Custom
-from .derived import Derived
-from .folds import FoldFit, Task
+from .folds import FoldFit, Task, split_on
 from .losses import Loss
 from .rounds import Scores, Shape
 
@@ -186,8 +185,7 @@ class Search:
         raw, size = fit.baseline[None].repeat(len(fold.test), axis=0), len(fit.baseline)
         if not rounds:
             return raw
-        matrix = Derived.of(fit.derived).extend(self.data.part(fold.test).columns)
-        columns = [matrix[:, feature] for feature in fit.features]
+        columns = split_on(self.data.part(fold.test).columns, fit.derived, fit.features)
         return route(make_predictor(fit.trees[: rounds * size], size), columns, raw, 1)
 
     def _score(self, raw: np.ndarray) -> tuple[float, float]:

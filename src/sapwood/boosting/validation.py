@@ -18,11 +18,15 @@ def _weighing(weight: np.ndarray | None) -> np.ndarray | None:
     return None if rows is None else rows.astype(np.intp)
 
 
+def _weighed(data: TrainingData, factors: Any) -> TrainingData:
+    return replace(data, sample_weight=weigh_classes(factors, data.target, data.sample_weight))
+
+
 def divide_rows(
     data: TrainingData, factors: Any, share: float | None, seed: int
 ) -> tuple[TrainingData, LabelledData | None]:
     """The rows to train on, without those of no weight, and a `share` held out, if given."""
-    weighed = replace(data, sample_weight=weigh_classes(factors, data.target, data.sample_weight))
+    weighed = _weighed(data, factors)
     rows, held_out = _weighing(weighed.weight), None
     if share is not None:
         rows = np.arange(data.n_rows) if rows is None else rows
@@ -43,7 +47,7 @@ def weighed_folds(
     data: TrainingData, factors: Any, make: Callable[[TrainingData], list[Fold]]
 ) -> tuple[TrainingData, list[Fold], np.ndarray]:
     """The rows that have weight, the folds that `make` gives among them, and their positions."""
-    weighed = replace(data, sample_weight=weigh_classes(factors, data.target, data.sample_weight))
+    weighed = _weighed(data, factors)
     if not (folds := make(weighed)):
         raise ValueError("Cross-validation needs at least 2 rows, but there is 1 sample.")
     if (rows := _weighing(weighed.weight)) is None:

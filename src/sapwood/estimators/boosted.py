@@ -18,7 +18,7 @@ from ..description.prediction import predict_scores, staged_scores
 from ..docstrings import compose
 from ..messages import message, setting
 from ..tree.costs import cost_matrix
-from ..tree.gains import feature_gains
+from ..tree.gains import summed_gains
 from ..tree.monotonic import directions_for
 from ..tree.plan import ShapeParameters, shape_plan
 from .base import Classifier, Model, Regressor, shares
@@ -96,8 +96,7 @@ class Boosted(ShapeParameters, Model):
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share of the gain of all splits."""
         self._require_fit()
-        trees = (tree.scratch() for tree in self._trees)
-        gains = np.sum([feature_gains(tree) * tree.leaf_weights.sum() for tree in trees], axis=0)
+        gains = summed_gains(tree.scratch() for tree in self._trees)
         return shares(self.description_.by_feature(gains))
 
     def _describe(self) -> Description:

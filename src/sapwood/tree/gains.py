@@ -1,5 +1,7 @@
 """What a fitted tree's splits gain."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .structure import Tree
@@ -29,3 +31,8 @@ def feature_gains(tree: Tree) -> np.ndarray:
         features = [term.feature for term in tree.rule(node).terms]
         totals[features] += gain[node] / len(features)
     return totals
+
+
+def summed_gains(trees: Iterable[Tree]) -> np.ndarray:
+    """What each feature gains in boosted trees, of which each counts by its weight."""
+    return np.sum([feature_gains(tree) * tree.leaf_weights.sum() for tree in trees], axis=0)
