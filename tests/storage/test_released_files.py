@@ -1,6 +1,6 @@
 """Files that a release saved must open, whole, in every later one.
 
-Run this file to add the fixtures of a new format version. It never replaces any.
+Run this file to add the fixtures that the current format lacks. It never replaces any.
 """
 
 import json
@@ -24,7 +24,13 @@ MODELS = {
     "RandomForestRegressor": FOREST,
     "GradientBoostingClassifier": {"n_estimators": 3},
     "GradientBoostingRegressor": {"n_estimators": 4, "loss": "poisson", "n_iter_no_change": 2},
+    "GradientBoostingClassifierCV": {"n_estimators": 3, "max_depth": 3},
+    "GradientBoostingRegressorCV": {
+        "n_estimators": 3,
+        "categorical_features": ["flipper_length_mm"],
+    },
 }
+FIRST_FORMAT = {"GradientBoostingClassifierCV": 2, "GradientBoostingRegressorCV": 2}
 ADDED_IN_FORMAT_2 = {"RandomForestClassifier": {"class_weight": {"Chinstrap": 30}}}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
@@ -37,7 +43,7 @@ def behaviour(model):
         found["path"] = model.pruning_path().ccp_alphas
         found["mdl_leaves"] = model.prune(ic="mdl").get_n_leaves()
     if hasattr(model, "cv_results_"):
-        found |= model.cv_results_
+        found |= {name: one for name, one in model.cv_results_.items() if name != "splitter"}
     if hasattr(model, "oob_curve_"):
         found |= {"oob_curve": model.oob_curve_, "bag": model.estimators_samples_[1][:20]}
     if hasattr(model, "predict_quantiles"):
@@ -47,8 +53,14 @@ def behaviour(model):
     return {name: np.asarray(values).tolist() for name, values in found.items()}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [
+        (name, version)
+        for name in MODELS
+        for version in range(FIRST_FORMAT.get(name, 1), FORMAT_VERSION + 1)
+    ],
+)
 def test_a_released_file_behaves_as_when_it_was_saved(name, version):
     model = sapwood.load(FIXTURES / f"format{version}-{name}.sapwood")
     expected = json.loads((FIXTURES / f"format{version}.json").read_text())[name]
@@ -78,12 +90,12 @@ def test_a_forest_of_format_1_takes_a_warm_start_that_cannot_leak():
 
 
 if __name__ == "__main__":
-    with open(FIXTURES / f"format{FORMAT_VERSION}.json", "x") as record:
-        behaviours = {}
-        for name, params in MODELS.items():
-            target = "species" if "Classifier" in name else "body_mass_g"
-            params = params | ADDED_IN_FORMAT_2.get(name, {})
-            model = getattr(sapwood, name)(random_state=0, **params).fit(PENGUINS, target)
-            sapwood.save(model, FIXTURES / f"format{FORMAT_VERSION}-{name}.sapwood")
-            behaviours[name] = behaviour(model)
-        json.dump(behaviours, record)
+    record = FIXTURES / f"format{FORMAT_VERSION}.json"
+    behaviours = json.loads(record.read_text()) if record.exists() else {}
+    for name in sorted(MODELS.keys() - behaviours):
+        target = "species" if "Classifier" in name else "body_mass_g"
+        params = MODELS[name] | ADDED_IN_FORMAT_2.get(name, {})
+        model = getattr(sapwood, name)(random_state=0, **params).fit(PENGUINS, target)
+        sapwood.save(model, FIXTURES / f"format{FORMAT_VERSION}-{name}.sapwood")
+        behaviours[name] = behaviour(model)
+    record.write_text(json.dumps(behaviours))
