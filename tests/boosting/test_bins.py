@@ -7,7 +7,6 @@ from reference.ensembles import fit, make, outputs
 from reference.tables import draw
 
 from sapwood._core import tuning
-from sapwood.boosting import small_trees
 
 BOOSTING = "GradientBoosting"
 FEW_VALUED = ("tied", "rounded", "indicator", "counts", "close", "extreme", "constant", "sparse")
@@ -93,19 +92,3 @@ def test_bins_of_sixteen_bits_give_the_sorted_splits(compare, n_classes, weights
     kinds = ("normal", "sparse", "indicator", "counts")
     sample = draw(0, 6000, n_classes, kinds, (5, 300), 0.05, weights)
     compare(sample, max_bins=6000, max_depth=5, n_estimators=3)
-
-
-@pytest.mark.parametrize("missing", [0, 0.1])
-def test_a_batch_ranked_against_the_thresholds_predicts_as_walking_does(monkeypatch, missing):
-    sample = draw(0, 2000, 3, ("normal", "tied", "extreme", "close"), (), missing)
-    model = fit(BOOSTING, sample, max_depth=5, n_estimators=20)
-    on_thresholds = np.concatenate(
-        [tree.threshold[tree.is_split] for tree in model.description_.trees]
-    )
-    X = np.vstack([sample.X, np.repeat(on_thresholds[:, None], 4, axis=1), [np.nan] * 4])
-    found = []
-    for pays in (True, False):
-        monkeypatch.setattr(small_trees, "pays", lambda *_, pays=pays: pays)
-        found.append(outputs(model, X))
-    assert vars(model.description_)["layout"]
-    assert_array_equal(*found)

@@ -40,6 +40,14 @@ class BinnedColumns(NamedTuple):
     def of_rows(self, rows: np.ndarray) -> "BinnedColumns":
         return self._replace(cells=self.cells.take(rows, axis=1))
 
+    def of_features(self, features: list[int]) -> "BinnedColumns":
+        ranges = self.ranges[features]
+        kept, ranges[:, 0] = np.unique(ranges[:, 0], return_inverse=True)
+        edges = [self.edges[column] for column in kept]
+        return BinnedColumns(
+            self.cells[kept], edges, self.categorical[kept], ranges, self.floors[features]
+        )
+
     def beside(self, other: "BinnedColumns") -> "BinnedColumns":
         """With the features of `other`, which must all be binned, after its own."""
         return BinnedColumns(

@@ -17,7 +17,8 @@ _FEWEST_VALUES = 5  # of a column that is a term
 _MOST_OUTPUTS = 8  # that get derived columns of their own
 
 
-def _main_outputs(gradients: np.ndarray) -> np.ndarray:
+def main_outputs(gradients: np.ndarray) -> np.ndarray:
+    """Those with the most left to learn."""
     return np.sort(np.argsort(-(gradients**2).sum(axis=1), kind="stable")[:_MOST_OUTPUTS])
 
 
@@ -32,7 +33,7 @@ def level_columns(
     inner = np.random.default_rng(seed).permutation(len(codes)) % _INNER_FOLDS
     cells, counts = inner * size + codes, np.bincount(codes, minlength=size).astype(float)
     found = [(Column(feature, counts), counts[codes])]
-    for output in _main_outputs(derivatives[:, :, 0]):
+    for output in main_outputs(derivatives[:, :, 0]):
         gradient, hessian = (
             np.bincount(cells, one, _INNER_FOLDS * size).reshape(-1, size)
             for one in derivatives[output].T
@@ -75,7 +76,7 @@ def sum_columns(columns: np.ndarray, ranked: list[int], gradients: np.ndarray) -
         for pair in combinations(range(min(len(features), _PAIRED)), 2)
     ]
     ridge = correlation + np.eye(len(features)) * (1e-3 + 1 / scores.shape[1])
-    for output in _main_outputs(gradients):
+    for output in main_outputs(gradients):
         cross = np.einsum("ik,k->i", scores, gradients[output, ::step])
         kept = _largest(np.linalg.solve(ridge, cross))
         directions.append((kept, np.linalg.solve(ridge[np.ix_(kept, kept)], cross[kept])))

@@ -16,6 +16,7 @@ from ..tree.gains import summed_gains
 from ..tree.presort import Prepared, prepare, unsorted
 from ..tree.structure import Tree
 from ..tree.weights import product
+from .additive import IN_FOLDS, ON_ALL_ROWS, additive_columns
 from .binning import BinnedColumns, bin_columns
 from .derived import Column, Derived
 from .deriving import level_columns, sum_columns
@@ -25,12 +26,14 @@ from .rounds import Booster, Scores, Shape, run_rounds
 _FEWEST_ENCODED = 10  # levels, of a category that gets derived columns
 _MOST_SUBSETS = 40  # levels, of one that is also split by subsets
 _RANKING_TREES = 5
+_MOST_WATCHED = 100_000  # held-out rows, that are scored after each round
 
 
 class Task(NamedTuple):
     fold: Fold | None  # None: all rows, and none to validate on
     shape: Shape
     sums: bool  # whether it derives weighted sums of columns
+    additive: bool  # whether rounds on one or two columns come before the `rounds`
     rounds: int
     seed: int
     patience: int | None = None
@@ -42,8 +45,10 @@ class FoldFit(NamedTuple):
     features: np.ndarray  # what they split on: places among the schema's, then the derived columns
     derived: list[Column]
     baseline: np.ndarray
+    additive_rounds: int
     train_scores: np.ndarray  # after each round
-    validation_scores: np.ndarray  # at the start too
+    additive_scores: np.ndarray  # the validation scores, before each additive round
+    validation_scores: np.ndarray  # before each other round, and after the last
     validation_levels: np.ndarray  # see Scores.level
     validation_weight: float
 
@@ -100,7 +105,9 @@ class _FoldRun:
         n_rows = len(shared.data.target)
         times = np.ones(n_rows, int) if task.fold is None else task.fold.times_in_training(n_rows)
         rows = np.flatnonzero(times)
-        self.rows, self.binned = shared.data.part(rows), shared.binned.of_rows(rows)
+        self.rows, self.binned = shared.data, shared.binned
+        if len(rows) < n_rows:
+            self.rows, self.binned = shared.data.part(rows), shared.binned.of_rows(rows)
         if times.max() > 1:
             self.rows = replace(
                 self.rows, sample_weight=product(self.rows.sample_weight, times[rows] * 1.0)
@@ -111,30 +118,47 @@ class _FoldRun:
     def fit(self, watch: Watch | None) -> FoldFit:
         shared, task = self.shared, self.task
         training = self._scores()
-        training.loss.adapt(training.gradients, training.target, training.weight)
-        training.derive()
+        training.refresh()
         derivatives = training.gradients.derivatives
         self._add_levels(derivatives)
         if task.sums:
             self._add_sums(derivatives[:, :, 0])
         training, validation, weight = self._scores(), None, 0.0
         if task.fold is not None:
-            test = shared.data.part(task.fold.test)
-            weight = len(test.target) if test.weight is None else test.weight.sum()
+            rows, weights = task.fold.test, shared.data.weight
+            weight = len(rows) if weights is None else weights[rows].sum()
+            if len(rows) > _MOST_WATCHED:
+                rows = np.sort(np.random.default_rng(task.seed).choice(rows, _MOST_WATCHED, False))
+            test = shared.data.part(rows)
             test = replace(test, columns=split_on(test.columns, self.derived, self.features))
             validation = Scores(test, training.loss.for_validation(), self.pool, training.start)
-        booster = self._booster(training, task.shape)
-        trees = run_rounds(booster, validation, task.rounds, task.patience, task.tol, watch)[0]
+        trees = self._additive_rounds(training, validation) if task.additive else []
+        first, booster = len(training.history), self._booster(training, task.shape)
+        trees += run_rounds(booster, validation, task.rounds, task.patience, task.tol, watch)[0]
+        scores = np.array(validation.history if validation else [])
         return FoldFit(
             trees,
             self.features,
             self.derived,
             training.start,
+            first,
             np.array(training.history),
-            np.array(validation.history if validation else []),
-            np.array(validation.levels if validation else []),
+            scores[:first],
+            scores[first:],
+            np.array(validation.levels[first:] if validation else []),
             float(weight),
         )
+
+    def _additive_rounds(self, training: Scores, validation: Scores | None) -> list[Tree]:
+        rate, passes = IN_FOLDS if validation else ON_ALL_ROWS
+        shape = self.task.shape._replace(rate=rate, subsample=1.0, max_features=None)
+        training.refresh()
+        trees = []
+        for places in additive_columns(self._picked(), training.gradients.derivatives, passes):
+            if validation:
+                validation.record()
+            trees += self._booster(training, shape, places).run_round(0, validation)
+        return trees
 
     def _picked(self) -> list[np.ndarray]:
         return [self.columns[:, feature] for feature in self.features]
@@ -152,12 +176,15 @@ class _FoldRun:
         n_levels = np.append(self.shared.schema.n_levels, np.zeros(len(self.derived), np.int32))
         return unsorted(columns, n_levels[features])
 
-    def _booster(self, training: Scores, shape: Shape) -> Booster:
+    def _booster(self, training: Scores, shape: Shape, places: list[int] | None = None) -> Booster:
+        """One that splits on those `places` among the features, or on all."""
         directions = self.shared.directions
         if directions is not None:
             directions = np.append(directions, np.zeros(len(self.derived), np.int8))[self.features]
-        prepared = self._prepared(self._picked(), self.features)
-        bins = self.binned.laid_out()
+        features = self.features if places is None else self.features[places]
+        prepared = self._prepared([self.columns[:, one] for one in features], features)
+        prepared.used = np.isin(self.features, features)
+        bins = (self.binned if places is None else self.binned.of_features(places)).laid_out()
         return Booster(prepared, bins, training, shape, directions, self.task.seed, self.pool)
 
     def _add(self, derived: list[Column], values: list[np.ndarray]) -> None:

@@ -52,6 +52,11 @@ class Scores:
     def derive(self) -> float:
         return self.loss.derive(self.gradients, self.target)
 
+    def refresh(self) -> float:
+        """`derive` for training rows, to which the loss first adapts."""
+        self.loss.adapt(self.gradients, self.target, self.weight)
+        return self.derive()
+
     def record(self) -> float:
         """Note the loss of validation rows, and return its `level`."""
         self.history.append(self.derive())
@@ -107,12 +112,8 @@ class Booster:
             bins=bins,
             directions=of_used(directions, prepared),
         )
-        self._derive()
-
-    def _derive(self) -> float:
-        training = self.training
-        training.loss.adapt(training.gradients, training.target, training.weight)
-        return training.derive()
+        if not training.history:  # a round leaves the derivatives ready for the next
+            training.refresh()
 
     def run_round(self, index: int, validation: Scores | None) -> list[Tree]:
         """Grow a tree for each output, and move the training and validation scores by it."""
@@ -130,7 +131,7 @@ class Booster:
             if validation is not None:
                 validation.add(predictor, output, self.threads)
             trees.append(tree)
-        self.training.history.append(self._derive())
+        self.training.history.append(self.training.refresh())
         return trees
 
     def _grow(self, output: int, rows: np.ndarray | None, seed: int) -> Tree:

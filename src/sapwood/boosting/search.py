@@ -14,7 +14,7 @@ from .._core.sampling import spawn_seed
 from .._core.thread_pool import ThreadPool
 from ..data import LabelledData
 from ..tree.folds import Fold
-from ..tree.prediction import make_predictor, route
+from .bitmaps import SummedTrees
 from .custom_loss import Custom
 from .folds import FoldFit, Task, split_on
 from .losses import Loss
@@ -25,7 +25,7 @@ _PATIENCE = 6  # rounds, at the folds' own rate
 _FARTHER = 1.4  # more rows and smaller steps let a booster go this much farther than its folds
 _MORE_ROUNDS = 1.2  # and more rows alone, this much
 # The rounds grow more slowly than the way to go, so a long way is gone at a higher rate.
-_ROUNDS_FACTOR, _ROUNDS_POWER = 23, 0.66
+_ROUNDS_POWER = 0.66
 _LEAST_ROUNDS = 0.1  # how far a shape goes whose first round did not help
 _PATH_STEPS = 8  # along which a callable loss's gradient is integrated
 
@@ -40,13 +40,15 @@ class Effort(NamedTuple):
     boosters: int  # that are averaged
     fold_rate: float
     fold_rounds: int  # the most
+    rounds_factor: float  # the rounds on all rows, for a rate times rounds of 1
     shapes: tuple[tuple[int, int, float, str], ...]  # values for SHAPE_NAMES
+    additive: bool = False  # whether the last shape starts with rounds on one or two columns
 
 
 SHAPE_NAMES = "max_depth", "min_samples_leaf", "max_features", "splitter"
-_USUAL = Effort(3, 3, 0.5, 200, ((9, 3, 0.35, "oblique"), (6, 4, 0.45, "best")))
+_USUAL = Effort(3, 3, 0.5, 200, 23, ((9, 3, 0.35, "oblique"), (6, 4, 0.45, "best")))
 # Averaging and drawing few columns lower the variance, of which many rows leave little.
-_LARGE = Effort(2, 1, 0.35, 120, ((8, 20, 0.6, "oblique"), (4, 20, 0.6, "best")))
+_LARGE = Effort(2, 1, 0.5, 70, 14, ((8, 20, 0.6, "oblique"), (8, 20, 0.6, "best")), True)
 LARGE_ROWS = 300_000
 
 
@@ -57,10 +59,11 @@ def effort_for(n_rows: int) -> Effort:
 class Candidate(NamedTuple):
     params: dict[str, Any]  # a shape of the Effort, with the user's settings in their place
     shape: Shape
+    additive: bool
 
     def task(self, fold: Fold | None, rate: float, rounds: int, seed: int, **stop: Any) -> Task:
         sums = self.params["splitter"] == "oblique"
-        return Task(fold, self.shape._replace(rate=rate), sums, rounds, seed, **stop)
+        return Task(fold, self.shape._replace(rate=rate), sums, self.additive, rounds, seed, **stop)
 
 
 class Schedule(NamedTuple):
@@ -96,6 +99,7 @@ class Trial(NamedTuple):
     """How one candidate did in the folds."""
 
     candidate: Candidate
+    additive_curve: np.ndarray  # the held-out loss before each additive round; the rest follow
     rounds: int  # the best number, which may be 0
     curve: np.ndarray  # the held-out loss at the start and after each round
     raw: np.ndarray  # at `rounds`: the scores of each fold's held-out rows, end to end
@@ -106,19 +110,20 @@ class Outcome(NamedTuple):
     losses: list[float]  # of each trial
     members: list[int]  # the trial of each booster that is averaged, the best first
     rates: list[float]  # of each trial, for `rounds`
-    rounds: int
+    rounds: int  # after any additive ones
     fits: list[FoldFit]  # of each member, on all rows
     raw: np.ndarray  # the mean of the members' trials'
 
     def best_params(self) -> dict[str, Any]:
         best = self.members[0]
-        steps = {"n_estimators": self.rounds, "learning_rate": self.rates[best]}
+        steps = {"n_estimators": len(self.fits[0].train_scores), "learning_rate": self.rates[best]}
         return steps | self.trials[best].candidate.params
 
     def results(self) -> dict[str, list[Any]]:
         params, members = [trial.candidate.params for trial in self.trials], self.members
         return {name: [one[name] for one in params] for name in params[0]} | {
             "learning_rate": self.rates,
+            "additive_rounds": [len(trial.additive_curve) for trial in self.trials],
             "cv_loss": self.losses,
             "share": [members.count(place) / len(members) for place in range(len(params))],
         }
@@ -126,8 +131,12 @@ class Outcome(NamedTuple):
     def curve(self) -> np.ndarray:
         """The best trial's, stretched to the final rounds."""
         best = self.trials[self.members[0]]
-        places = np.linspace(0, best.rounds, self.rounds + 1)[1:]
-        return np.interp(places, np.arange(len(best.curve)), best.curve)
+        first, curve = len(best.additive_curve), np.append(best.additive_curve, best.curve)
+        places = np.append(
+            np.linspace(0, first, self.fits[0].additive_rounds + 1)[1:],
+            np.linspace(first, first + best.rounds, self.rounds + 1)[1:],
+        )
+        return np.interp(places, np.arange(len(curve)), curve)
 
 
 def _mean_curve(curves: list[np.ndarray], weights: list[float]) -> np.ndarray:
@@ -179,14 +188,17 @@ class Search:
         rounds = len(levels) - 1 if fixed else int(levels.argmin())
         curve = _mean_curve([fit.validation_scores for fit in fits], weights)
         raw = [self._raw(fit, fold, rounds) for fit, fold in zip(fits, self.folds, strict=True)]
-        return Trial(candidate, rounds, curve, np.concatenate(raw))
+        before = _mean_curve(
+            [np.append(f.additive_scores, f.validation_scores[0]) for f in fits], weights
+        )
+        return Trial(candidate, before[:-1], rounds, curve, np.concatenate(raw))
 
     def _raw(self, fit: FoldFit, fold: Fold, rounds: int) -> np.ndarray:
         raw, size = fit.baseline[None].repeat(len(fold.test), axis=0), len(fit.baseline)
-        if not rounds:
+        if not (rounds := fit.additive_rounds + rounds):
             return raw
         columns = split_on(self.data.part(fold.test).columns, fit.derived, fit.features)
-        return route(make_predictor(fit.trees[: rounds * size], size), columns, raw, 1)
+        return SummedTrees(fit.trees[: rounds * size], size).add(columns, raw, 1)
 
     def _score(self, raw: np.ndarray) -> tuple[float, float]:
         """Of held-out raw scores, the `Scores.level` and the loss."""
@@ -221,6 +233,8 @@ class Search:
             )
             return [schedule.rate] * len(trials), rounds
         far = [_FARTHER * schedule.fold_rate * max(one.rounds, _LEAST_ROUNDS) for one in trials]
-        wanted = _ROUNDS_FACTOR * np.mean([far[one] for one in members]) ** _ROUNDS_POWER
+        wanted = (
+            schedule.effort.rounds_factor * np.mean([far[one] for one in members]) ** _ROUNDS_POWER
+        )
         rounds = schedule.rounds or int(min(np.ceil(wanted), most))
         return [float(f"{min(one / rounds, _MOST_RATE):.2g}") for one in far], rounds

@@ -176,11 +176,13 @@ def of_boosting(model: Boosting, scores: Comparison | None) -> list[str]:
 def of_sized_boosting(model: BoostingCV, scores: Comparison) -> list[str]:
     results, curve = model.cv_results_, model.training_.curve
     assert curve is not None
+    additive = results["additive_rounds"]
     columns = {
         "depth": [str(depth).lower() for depth in results["max_depth"]],
         "rows a leaf": list(map(str, results["min_samples_leaf"])),
         "splitter": results["splitter"],
         "rate": [f"{rate:g}" for rate in results["learning_rate"]],
+        **({"additive rounds": list(map(str, additive))} if any(additive) else {}),
         f"CV {curve.loss}": list(map(figure, results["cv_loss"])),
         "share": [f"{share:.0%}" for share in results["share"]],
     }

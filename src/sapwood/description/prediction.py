@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..boosting import small_trees
 from ..data import Columns
 from ..tree.prediction import count_rows, make_predictor, route, slice_rows
 from .record import Description
 
 _OUTPUTS_AT_A_TIME = 2**20  # 8 MB
-_FEWEST_ROWS = 256  # in a block, however wide
+_BLOCK_ROWS = 512  # a block holds a multiple of these, as bitmaps do
 
 
 def _extended(
@@ -20,7 +19,7 @@ def _extended(
     if model.derived is None:
         yield columns, out
         return
-    step = max(_FEWEST_ROWS, _OUTPUTS_AT_A_TIME // model.trees[0].n_features)
+    step = _BLOCK_ROWS * max(1, _OUTPUTS_AT_A_TIME // _BLOCK_ROWS // model.trees[0].n_features)
     for start in range(0, len(out), step):
         rows = slice(start, start + step)
         yield model.derived.extend(slice_rows(columns, rows)), out[rows]
@@ -36,18 +35,15 @@ def predict_leaves(model: Description, columns: Columns, n_jobs: int | None) -> 
 
 def predict_scores(model: Description, columns: Columns, n_jobs: int | None) -> np.ndarray:
     """Each row's raw scores."""
-    predictor, n_rows = model.predictor, count_rows(columns)
+    n_rows = count_rows(columns)
     if model.baseline is None:
-        scores = route(predictor, columns, np.zeros((n_rows, model.n_scores)), n_jobs)
+        scores = route(model.predictor, columns, np.zeros((n_rows, model.n_scores)), n_jobs)
         if model.is_ensemble:
             scores /= model.divisor
         return scores
     scores = model.baseline[None].repeat(n_rows, axis=0)
     for block, part in _extended(model, columns, scores):
-        if small_trees.pays(predictor, n_rows) and model.layout:
-            small_trees.add_leaves(model.layout, block, part, n_jobs)
-        else:
-            route(predictor, block, part, n_jobs)
+        model.summed.add(block, part, n_jobs)
     return scores
 
 

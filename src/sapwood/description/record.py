@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core import node_arrays
-from ..boosting import small_trees
+from ..boosting.bitmaps import SummedTrees
 from ..boosting.derived import Derived
 from ..boosting.links import IDENTITY, Link
 from ..data import Columns, LabelledData, Schema, labelled_data
@@ -121,16 +121,17 @@ class Description:
     def with_schema(self, schema: Schema) -> "Description":
         """The same model for columns that are written in another way. It shares the predictor."""
         twin = copy.copy(self)
-        vars(twin).update(schema=schema, predictor=self.predictor)
+        vars(twin).update(schema=schema, predictor=self.predictor, summed=self.summed)
         return twin
 
     @cached_property
     def predictor(self) -> Predictor:
         """The trees as the core walks them."""
-        groups = self.n_scores if self.aggregation == "sum" else 1
-        return make_predictor(list(self.trees), groups, self.aggregation == "vote")
+        if self.aggregation == "sum":
+            return self.summed.predictor
+        return make_predictor(list(self.trees), vote=self.aggregation == "vote")
 
     @cached_property
-    def layout(self) -> small_trees.Layout | None:
-        """Summed trees in the form that suits large batches, if they are small enough for it."""
-        return small_trees.lay_out(list(self.trees))
+    def summed(self) -> SummedTrees:
+        """The trees of a "sum", ready to be added up."""
+        return SummedTrees(self.trees, self.n_scores)

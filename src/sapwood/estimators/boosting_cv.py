@@ -57,8 +57,9 @@ random_state : int, NumPy generator or None
 best_params_ : dict
     The rounds, and the rate and shape of the booster that did best in the folds.
 cv_results_ : dict of list
-    For each shape that was tried: its parameters, the "learning_rate" that it needs for
-    `n_estimators_` rounds, its held-out "cv_loss", and its "share" of the model.
+    For each shape that was tried: its parameters, the "learning_rate" that it needs on all
+    rows, the "additive_rounds" on one or two columns that it began with in the folds, its
+    held-out "cv_loss", and its "share" of the model.
 oof_prediction_ : ndarray of shape (n_rows,) or (n_rows, n_classes)
     Each training row's prediction, or class probabilities, from boosters that were not fitted
     on it; NaN if it was never held out. Those had fewer rows and larger steps than the
@@ -118,6 +119,7 @@ class BoostingCV(Boosted):
     def _candidates(self, effort: search.Effort, n_features: int) -> list[search.Candidate]:
         checks.one_of("splitter", self.splitter, ("auto", "best", "oblique"))
         given = {name: getattr(self, name) for name in search.SHAPE_NAMES}
+        free = all(map(_is_auto, (self.n_estimators, self.learning_rate, self.max_features)))
         found: list[search.Candidate] = []
         for values in effort.shapes:
             params = {
@@ -125,8 +127,9 @@ class BoostingCV(Boosted):
                 for name, value in zip(given, values, strict=True)
             }
             shape = self._shape(n_features, 0, **params)
-            if params not in (one.params for one in found):
-                found.append(search.Candidate(params, shape))
+            additive = effort.additive and free and values == effort.shapes[-1]
+            if (params, additive) not in ((one.params, one.additive) for one in found):
+                found.append(search.Candidate(params, shape, additive))
         return found
 
     @compose(DATA, FITTED)
