@@ -14,7 +14,8 @@ from .evaluate import evaluate
 from .fit import fit
 from .messages import describe
 from .predict import predict
-from .show import report, show
+from .report import report
+from .show import show
 
 MISTAKE, FAILED, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
 

@@ -1,11 +1,11 @@
-"""`sapwood show` and `sapwood report`."""
+"""`sapwood show`."""
 
 from typing import Any
 
 import click
 
 from . import flags, terminal
-from .files import check_output, keeping_clean, load_model, model_argument
+from .files import load_model, model_argument
 
 _PART = ("max_depth", "max_leaves", "tree")
 # Each format's function in sapwood.export or sapwood.plotting, and the flags that it takes.
@@ -38,16 +38,3 @@ def show(model_path: str, form: str, **options: Any) -> None:
         terminal.emit(text.rstrip("\n").encode() + b"\n")
     else:
         terminal.say(text)
-
-
-@click.command()
-@model_argument
-@click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write.")
-def report(model_path: str, output: str) -> None:
-    """Write a report on a model, as one HTML file that works offline."""
-    from .. import plotting
-
-    check_output(output, model=model_path)
-    plotting.report(load_model(model_path), output)
-    with keeping_clean(output):
-        terminal.say(terminal.one_line(f"Wrote {output}."))
