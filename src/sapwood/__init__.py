@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
     from .estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from .export import explain, export_rules, export_sql, export_text
+    from .inspection.dependence import partial_dependence
     from .inspection.permutation import permutation_importance
     from .plotting import (
         export_graphviz,
@@ -46,6 +47,7 @@ __all__ = [
     "export_sql",
     "export_text",
     "load",
+    "partial_dependence",
     "permutation_importance",
     "plot_boundary",
     "plot_cv",
@@ -66,6 +68,7 @@ _NAMES_IN = {
     "estimators.sized_tree": ("DecisionTreeClassifierCV", "DecisionTreeRegressorCV"),
     "estimators.tree": ("DecisionTreeClassifier", "DecisionTreeRegressor"),
     "export": ("explain", "export_rules", "export_sql", "export_text"),
+    "inspection.dependence": ("partial_dependence",),
     "inspection.permutation": ("permutation_importance",),
     "plotting": (
         "export_graphviz",

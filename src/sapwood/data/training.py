@@ -204,6 +204,23 @@ def labelled_data(
     return LabelledData(columns, target, arguments.weight, exposure)
 
 
+def weighted_columns(
+    schema: Schema, X: Any, sample_weight: Any, owner: str
+) -> tuple[Columns, np.ndarray | None]:
+    """Rows without a target, and their weights, which may be a column of `X`."""
+    named = isinstance(sample_weight, str)
+    source = schema.source(X, [sample_weight] if named else [])
+    check_shape(len(source), len(schema.features))
+    if named:
+        index = position_of(table := as_table(source), sample_weight, "sample_weight")
+        weight = targets.weights(column_at(table, index))
+        return schema.encode_source(source, owner, [index]), weight
+    if sample_weight is not None:
+        column, _ = targets.as_vector(sample_weight, "sample_weight", len(source))
+        sample_weight = targets.weights(column)
+    return schema.encode_source(source, owner), sample_weight
+
+
 def suggests_classes(table: Table, target: str) -> bool:
     """Whether a column holds text, booleans or a few whole numbers that repeat."""
     index = position_of(table, target, "the target")
