@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 import sapwood
-from sapwood.cli.scores import figure
+from sapwood.description.metrics import figure
 
 
 @pytest.mark.parametrize("model", ["tree", "forest", "boosting"])

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import sapwood
 from sapwood.cli import flags
-from sapwood.cli.scores import figure
+from sapwood.description.metrics import figure
 from sapwood.tree.criteria import CRITERIA, SCORINGS
 from sapwood.tree.folds import make_folds
 from sapwood.tree.growth import TreeGrower

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..data.notices import counted
 from ..description import metrics
+from ..description.metrics import figure
 from . import terminal
 from .files import applying_options, data_argument, load_model, model_argument, read_for
-from .scores import figure
 
 
 @click.command()

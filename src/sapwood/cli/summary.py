@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..data.notices import counted, listing
-from ..description.metrics import Comparison
+from ..description.metrics import Comparison, figure, in_words
 from ..estimators.base import Model
 from ..estimators.boosting import Boosting
 from ..estimators.boosting_cv import BoostingCV
@@ -14,7 +14,6 @@ from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
 from ..tree.criteria import SCORINGS
 from . import flags, terminal
-from .scores import figure, in_words
 
 _LEAVES_SHOWN = 24
 _LEVELS_SHOWN = 6

@@ -7,8 +7,10 @@ import numpy as np
 from .._core.scores import class_losses, quantity_losses
 from ..boosting.losses import mean_deviance
 from ..data import LabelledData
+from ..tree.criteria import CRITERIA, SCORINGS
 from .prediction import predict_outputs, reduce_outputs
 from .record import Description
+from .training import Sizing
 
 Scores = dict[str, float]
 _MANY_CLASSES = 12  # past this, all rows' probabilities are not held at once
@@ -120,3 +122,27 @@ def confusion(model: Description, outputs: np.ndarray, target: np.ndarray) -> np
     count = outputs.shape[1]
     cells = target % (count + 1) * count + model.decide(outputs)
     return np.bincount(cells, minlength=(count + 1) * count).reshape(-1, count)
+
+
+def of_size(sizing: Sizing, row: int) -> Scores:
+    """What cross-validation found for one row of its results. Row 0 is a constant's."""
+    results, scoring = sizing.cv_results, sizing.scoring
+    assert results is not None
+    loss = float(results["cv_loss"][row])
+    if scoring == "poisson":
+        return {"deviance": 2 * loss}
+    if scoring == CRITERIA[sizing.grown.criterion].scoring == "squared_error":
+        variance = results["train_risk"][0]
+        return {"R²": 1 - loss / variance if variance else 1.0, "RMSE": loss**0.5}
+    scores = {"accuracy": 1 - results["cv_error"][row]} if "cv_error" in results else {}
+    own = {} if scoring == "error" else {SCORINGS[scoring].label: loss}
+    return {"mean cost": loss} | scores if scoring == "cost" else scores | own
+
+
+def figure(value: float) -> str:
+    """Four significant digits, and all of those before the point."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}".rstrip(".")
+
+
+def in_words(scores: Scores) -> str:
+    return ", ".join(f"{name} {figure(value)}" for name, value in scores.items())
