@@ -82,7 +82,7 @@ def test_the_default_says_what_it_read_and_chose(run, loans):
     assert float(chosen[2]) == pytest.approx(model.cv_results_["cv_loss"][row], rel=1e-3)
     assert "Read 400 rows and 4 columns from loans.csv.\nTask: classification of late." in done.out
     assert "1 category feature: 'town'." in done.out
-    assert sapwood.export_text(model, digits=15).strip() in done.out
+    assert sapwood.export_text(model, max_leaves=24, max_levels=6).strip() in done.out
     assert f"accuracy {figure(1 - model.cv_results_['cv_error'][row])}" in done.out
     assert done.err == ""
 

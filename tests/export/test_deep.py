@@ -25,7 +25,7 @@ def test_the_length_is_linear(export):
 
 def test_each_line_still_tells_its_depth():
     model = chain(160)
-    lines = sapwood.export_text(model).splitlines()[1:]
+    lines = sapwood.export_text(model).splitlines()[1:-1]
     found = [re.match(r"(?:\[\+(\d+)\] )?([| ]*[|`]-- )", line) for line in lines]
     depths = [int(match[1] or 0) + len(match[2]) // 4 for match in found]
     assert depths == model.tree_.depth[1:].tolist()

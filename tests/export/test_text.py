@@ -1,5 +1,6 @@
 """Text and rules, read back as a person would read them, give what predict gives."""
 
+import operator
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import sapwood
 from sapwood import explain, export_rules, export_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
+SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 OPTIONS = [
     {"missing": missing, "splitter": splitter, "max_leaf_nodes": 40}
     for missing in ("separate", "surrogate", "impute")
@@ -47,14 +49,17 @@ def answers(test, X):
         return {"missing": missing, "not missing": ~missing, "anything": missing | True}[
             found[2]
         ], missing
-    low, subject, sign, limit = re.fullmatch(r"(?:(.+) < )?(.+) (<=|>) (.+)", test).groups()
+    pattern = r"(?:(.+) (<=?) )?(.+) ([<>]=?) (.+)"
+    low, low_sign, subject, sign, limit = re.fullmatch(pattern, test).groups()
     values = values_of(subject, X)
     read = float if values.dtype == float else str
-    passes = values <= read(limit) if sign == "<=" else values > read(limit)
-    return passes & (low is None or values > read(low)), values.isna()
+    passes = SIGNS[sign](values, read(limit))
+    return passes & (low is None or SIGNS[low_sign](read(low), values)), values.isna()
 
 
 def holds(condition, X):
+    if condition.endswith(" or missing)"):
+        condition = condition[1:-1]
     test, *fallbacks = condition.removesuffix("]").replace("] [", " [").split(" [if missing: ")
     passes, missing = answers(test.removesuffix(" or missing"), X)
     rescued = missing & bool(fallbacks or test.endswith(" or missing"))
@@ -72,7 +77,7 @@ def holds(condition, X):
 @pytest.mark.parametrize("seed", range(2))
 def test_each_row_meets_one_rule_which_gives_its_prediction(table, edge_rows, seed, options):
     model = sapwood.DecisionTreeRegressor(**options).fit(*table(seed))
-    X, rules = edge_rows(model, seed), export_rules(model)
+    X, rules = edge_rows(model, seed), export_rules(model, digits=17)
     leaves, predictions = model.apply(X), model.predict(X)
     met = {text: holds(text, X) for text in {text for rule in rules for text in rule.conditions}}
     assert len(rules) == model.get_n_leaves()
@@ -80,8 +85,10 @@ def test_each_row_meets_one_rule_which_gives_its_prediction(table, edge_rows, se
         rows = np.all([met[text] for text in rule.conditions], axis=0)
         assert np.array_equal(rows, leaves == rule.node), rule
         assert (predictions[rows] == rule.prediction).all()
-    by_node = {rule.node: rule.conditions for rule in rules}
-    assert [rule.conditions for rule in explain(model, X)] == [by_node[leaf] for leaf in leaves]
+    explained = explain(model, X)
+    assert [rule.node for rule in explained] == leaves.tolist()
+    met |= {t: holds(t, X) for t in {t for rule in explained for t in rule.conditions} - set(met)}
+    assert all(met[text][row] for row, rule in enumerate(explained) for text in rule.conditions)
 
 
 @pytest.mark.parametrize("options", [o for o in OPTIONS if o["missing"] != "surrogate"], ids=str)
@@ -89,7 +96,7 @@ def test_following_the_text_leads_to_the_right_leaf(table, edge_rows, options):
     model = sapwood.DecisionTreeRegressor(**options).fit(*table(3))
     X, path = edge_rows(model, 3), [True]
     leaves = model.apply(X)
-    for node, line in enumerate(export_text(model).splitlines()[1:], 1):
+    for node, line in enumerate(export_text(model, digits=17).splitlines()[1:], 1):
         indent, test, leaf = re.fullmatch(r"(.*?-- )(.*?)( -> \S+)?  \(\d+ row.*", line).groups()
         depth = len(indent) // 4
         path[depth:] = [path[depth - 1] & holds(test, X)]
@@ -106,9 +113,11 @@ def test_a_small_tree_in_full(steps):
     assert export_text(steps, feature_names=["mg"], class_names=["H", "L", "M"]) == (
         "all rows  (6 rows, 50% H)\n"
         "|-- mg <= 0.006  (3 rows, 67% L)\n"
-        "|   |-- mg <= 0.004 or missing -> L  (2 rows, 100%)\n"
+        "|   |-- mg <= 0.004 -> L  (2 rows, 100%)\n"
         "|   `-- mg > 0.004 -> M  (1 row, 100%)\n"
-        "`-- mg > 0.006 or missing -> H  (3 rows, 100%)\n"
+        "`-- mg > 0.006 -> H  (3 rows, 100%)\n"
+        "In a column that had no gaps in training, a missing value takes the branch with more "
+        "rows, or the second on a tie.\n"
     )
 
 
@@ -119,6 +128,66 @@ def test_bounds_on_a_column_are_merged(steps):
         rules
     )
     assert pd.DataFrame(rules).rows.tolist() == [2, 1, 3]
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+def test_gaps_are_mentioned_only_where_training_had_some(table, edge_rows, options):
+    X, y = table(0, missing=0)
+    model = sapwood.DecisionTreeRegressor(**options).fit(X.assign(x=table(0)[0].x), y)
+    tests = {text for rule in export_rules(model) for text in rule.conditions}
+    tests |= set(export_text(model).splitlines())
+    assert all(re.search(r"\bx\b", text) for text in tests if "or missing" in text)
+    new = edge_rows(model, 0)
+    explained, rules = explain(model, new), export_rules(model, show_missing=True, digits=17)
+    met = {t: holds(t, new) for t in {t for rule in explained + rules for t in rule.conditions}}
+    assert all(met[text][row] for row, rule in enumerate(explained) for text in rule.conditions)
+    assert (sum(np.all([met[t] for t in rule.conditions], axis=0) for rule in rules) == 1).all()
+    assert not rules.note
+
+
+@pytest.mark.parametrize(
+    ("options", "weight", "note", "predicted"),
+    [
+        ({}, None, "takes the branch with more rows.", 0),
+        ({}, [1, 1, 1, 9], "takes the branch with more weight.", 1),
+        ({"missing": "impute"}, None, "counts as the column's median or commonest level.", 0),
+    ],
+)
+def test_where_other_gaps_go_is_said_once(options, weight, note, predicted, tmp_path):
+    model = sapwood.DecisionTreeRegressor(**options).fit([[1], [2], [3], [4]], [0, 0, 0, 1], weight)
+    sapwood.save(model, tmp_path / "model")
+    for text in (export_text(model), str(export_rules(sapwood.load(tmp_path / "model")))):
+        assert text.count("missing") == 1 and text.endswith(f"a missing value {note}\n")
+    assert model.predict([[np.nan]]) == predicted
+
+
+def test_or_is_bracketed_beside_and():
+    X = [[0, 0], [0, 1], [np.nan, 0], [np.nan, 1], [1, 0], [1, 1]]
+    model = sapwood.DecisionTreeRegressor().fit(X, [0, 1, 0, 1, 9, 9])
+    assert "  if (x0 <= 0.5 or missing)\n and x1 > 0.5\n" in str(export_rules(model))
+    assert export_rules(model, max_depth=1)[0].conditions == ("x0 <= 0.5 or missing",)
+
+
+def test_thresholds_are_short_and_send_every_short_number_as_the_model_does():
+    model = sapwood.DecisionTreeRegressor().fit([[11], [11.01]], [0, 1])
+    assert [rule.conditions for rule in export_rules(model)] == [
+        ("x0 < 11.005",),
+        ("x0 >= 11.005",),
+    ]
+    assert "x0 <= 11.004999999999999" in export_text(model, digits=17)
+    X = pd.DataFrame({"x": np.arange(-600, 2400) / 100})
+    model = sapwood.DecisionTreeRegressor().fit(X[::20], np.arange(150))
+    assert not re.search(r"999|0000", export_text(model))
+    leaves = model.apply(X)
+    for rule in export_rules(model):
+        assert np.array_equal(holds(*rule.conditions, X), leaves == rule.node), rule
+
+
+def test_with_two_classes_every_node_shows_the_seconds_share():
+    X, y = [[0]] * 4 + [[1]] * 5, ["no"] * 3 + ["yes"] * 5 + ["no"]
+    model = sapwood.DecisionTreeClassifier().fit(X, y)
+    assert re.findall(r"\d+% \w+\)", export_text(model)) == ["56% yes)", "25% yes)", "80% yes)"]
+    assert export_rules(model)[0].outcome.startswith("no  (probability 25% yes; 4 rows")
 
 
 def test_surrogates_are_listed_with_their_agreement(table):
@@ -167,7 +236,7 @@ def test_names_levels_and_classes_stay_as_written(nasty):
     for text in (export_text(model), str(export_rules(model))):
         assert all(label in text for label in y) and X.columns[3] + " <= 0.5" in text
     renamed = export_text(model, class_names=[f"two\nlines\x1b{k}" for k in model.classes_])
-    assert "two\\nlines\\x1b" in renamed and renamed.count("\n") == model.tree_.node_count
+    assert "two\\nlines\\x1b" in renamed and renamed.count("\n") == model.tree_.node_count + 1
 
 
 def test_a_tree_of_one_leaf():

@@ -29,9 +29,9 @@ def facts(model, **options):
 def test_text_with_class_weights(tmp_path):
     sapwood.save(fit(class_weight={"bad": 5}), tmp_path / "m")
     assert facts(sapwood.load(tmp_path / "m")) == [
-        "100 rows, 28% bad, weighted 66%",
-        "60 rows, 93%, weighted 74%",
-        "40 rows, 60%, weighted 88%",
+        "100 rows, 72% good, weighted 34%",
+        "60 rows, 93% good, weighted 74%",
+        "40 rows, 40% good, weighted 12%",
     ]
 
 
@@ -49,10 +49,10 @@ def test_every_leafs_share_is_that_of_its_rows(table, kind, weights):
 
 
 def test_row_weights_are_labelled():
-    assert facts(fit(FIVE))[:2] == ["100 rows, weighted 66% bad", "60 rows, weighted 74%"]
+    assert facts(fit(FIVE))[:2] == ["100 rows, weighted 34% good", "60 rows, weighted 74% good"]
     assert facts(fit(FIVE, class_weight={"good": 5}))[0] == "100 rows, weighted 72% good"
     rule = sapwood.export_rules(fit(FIVE))[0]
-    assert rule.outcome == "good  (weighted 74%; 60 rows, 60% of all)"
+    assert rule.outcome == "good  (weighted 74% good; 60 rows, 60% of all)"
     model = sapwood.DecisionTreeRegressor().fit(X, Y == "bad", FIVE)
     assert facts(model)[:2] == ["100 rows, weighted mean 0.660377", "60 rows, weighted"]
     assert "weighted mean" in sapwood.export_rules(model)[0].outcome
@@ -66,9 +66,9 @@ def test_weights_that_change_nothing_are_not_mentioned():
 
 def test_a_forests_tree():
     model = sapwood.RandomForestClassifier(2, class_weight={"bad": 5}, random_state=0)
-    assert re.fullmatch(r"\d+ rows, weighted \d+% bad", facts(model.fit(X, Y), tree=0)[0])
+    assert re.fullmatch(r"\d+ rows, weighted \d+% good", facts(model.fit(X, Y), tree=0)[0])
     model.set_params(bootstrap=False).fit(X, Y)
-    assert facts(model, tree=0)[0] == "100 rows, 28% bad, weighted 66%"
+    assert facts(model, tree=0)[0] == "100 rows, 72% good, weighted 34%"
 
 
 def test_draws_are_not_taken_for_class_weights():
@@ -78,8 +78,8 @@ def test_draws_are_not_taken_for_class_weights():
     model.fit(np.zeros((4, 1)), y)
     for index, drawn in enumerate(model.estimators_samples_):
         rows = np.unique(drawn)
-        share = max((y[drawn] == label).mean() for label in "ab")
-        expected = f"{'weighted ' * (len(rows) < len(drawn))}{share:.0%}"
+        share = (y[drawn] == "b").mean()
+        expected = f"{'weighted ' * (len(rows) < len(drawn))}{share:.0%} b"
         assert facts(model, tree=index) == facts(model.estimators_[index])
         assert facts(model, tree=index)[0].split(", ", 1)[1] == expected
 
@@ -100,8 +100,8 @@ def test_pictures(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("--class-weight bad=5", ["28% bad, weighted 66%", "are weighted", "the class weights"]),
-        ("--weights w", ["weighted 66% bad", "are weighted", "with the row weights"]),
+        ("--class-weight bad=5", ["72% good, weighted 34%", "are weighted", "the class weights"]),
+        ("--weights w", ["weighted 34% good", "are weighted", "with the row weights"]),
         ("--weights w --size none", ["with the row weights"]),
         ("--weights w --model forest", ["are weighted", "with the row weights"]),
         ("--class-weight balanced --model forest", ["100 trees.\n", "out of bag: accuracy"]),

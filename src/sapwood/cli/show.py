@@ -10,8 +10,8 @@ from .files import load_model, model_argument
 _PART = ("max_depth", "max_leaves", "tree")
 # Each format's function in sapwood.export or sapwood.plotting, and the flags that it takes.
 _FORMATS = {
-    "text": ("export_text", _PART),
-    "rules": ("export_rules", _PART),
+    "text": ("export_text", (*_PART, "show_missing", "digits")),
+    "rules": ("export_rules", (*_PART, "show_missing", "digits")),
     "sql": ("export_sql", ("dialect",)),
     "dot": ("export_graphviz", _PART),
 }
@@ -23,6 +23,8 @@ _FORMATS = {
 @click.option("--max-depth", type=int, help="Show only this many levels of the tree.")
 @click.option("--max-leaves", type=int, help="Show only the top of the tree, with this many ends.")
 @click.option("--tree", type=int, help="Which tree of a forest or of boosting, from 0.")
+@click.option("--show-missing", is_flag=True, help="Say where missing values go at every test.")
+@click.option("--digits", type=int, help="Round thresholds to this many digits; 17 is exact.")
 @click.option("--dialect", help="Of SQL: standard, sqlite, duckdb, postgres or mysql.")
 def show(model_path: str, form: str, **options: Any) -> None:
     """Print a model as text, rules, SQL or Graphviz source."""

@@ -17,8 +17,9 @@ from . import flags, terminal
 
 _LEAVES_SHOWN = 24
 _LEVELS_SHOWN = 6
-_FEATURES_SHOWN = 10
 _SIZES_SHOWN = 10
+# Importance by impurity would be free to print, but it favours any column with many values.
+_WHICH_COLUMNS = "To see which columns matter: `sapwood report MODEL --data DATA -o FILE.html`."
 
 
 def of_columns(model: Model, guessed: bool) -> list[str]:
@@ -38,8 +39,7 @@ def of_columns(model: Model, guessed: bool) -> list[str]:
 def _drawn(model: TreeModel) -> list[str]:
     from ..export import export_text
 
-    # Fifteen digits turn the midpoint 42.349999999999994 into 42.35.
-    text = export_text(model, max_leaves=_LEAVES_SHOWN, max_levels=_LEVELS_SHOWN, digits=15)
+    text = export_text(model, max_leaves=_LEAVES_SHOWN, max_levels=_LEVELS_SHOWN)
     lines = [text.rstrip("\n")]
     if model.get_n_leaves() > _LEAVES_SHOWN:
         lines += ["This is the top of the tree; `sapwood show MODEL` prints all of it."]
@@ -128,13 +128,6 @@ def _weighted(model: Any = None) -> str:
     return f", with the {' and '.join(kinds)} weights" if kinds else ""
 
 
-def _importances(model: Model) -> list[str]:
-    shares, names = model.feature_importances_, model.schema_.names
-    top = sorted(model.schema_.used, key=lambda index: -shares[index])[:_FEATURES_SHOWN]
-    rows = [[terminal.name(names[index]), f"{shares[index]:.3f}"] for index in top]
-    return terminal.table([["feature", "importance"], *rows], left=[0])
-
-
 def _terms(model: Model) -> list[str]:
     """An ensemble's; a tree's text ends with its own."""
     from ..export.terms import terms
@@ -155,7 +148,7 @@ def of_forest(model: Forest, scores: Comparison | None) -> list[str]:
         rows = [[f"{count:,}", figure(curve.held_out[count - 1])] for count in counts]
         table = terminal.table([["trees", f"OOB {label}"], *rows])
     held_out = _held_out(f"out of bag{_drawn_how(model)}{_weighted()}", scores, advice)
-    return [first, *_terms(model), *table, "", *_importances(model), "", *held_out]
+    return [first, *_terms(model), *table, "", *held_out, _WHICH_COLUMNS]
 
 
 def of_boosting(model: Boosting, scores: Comparison | None) -> list[str]:
@@ -169,7 +162,7 @@ def of_boosting(model: Boosting, scores: Comparison | None) -> list[str]:
         f"on {100 * model.validation_fraction:g}% of the rows{_drawn_how(model)}{_weighted(model)}"
     )
     held_out = _held_out(how, scores, "Use `sapwood evaluate MODEL DATA` on other rows.")
-    return [f"{first}.", *_terms(model), "", *_importances(model), "", *held_out]
+    return [f"{first}.", *_terms(model), "", *held_out, _WHICH_COLUMNS]
 
 
 def of_sized_boosting(model: BoostingCV, scores: Comparison) -> list[str]:
@@ -191,4 +184,4 @@ def of_sized_boosting(model: BoostingCV, scores: Comparison) -> list[str]:
     )
     table = terminal.table([list(columns), *map(list, zip(*columns.values(), strict=True))])
     held_out = _held_out(f"by cross-validation{_drawn_how(model)}{_weighted(model)}", scores, "")
-    return [first, *table, *_terms(model), "", *_importances(model), "", *held_out]
+    return [first, *table, *_terms(model), "", *held_out, _WHICH_COLUMNS]

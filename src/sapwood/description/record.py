@@ -41,6 +41,8 @@ class Description:
     class_weights: np.ndarray | None = None  # those that are in the leaves' weights
     directions: np.ndarray | None = None  # the monotone constraints that the trees keep
     costs: np.ndarray | None = None  # of mistakes, by true class and predicted class
+    complete: np.ndarray | None = None  # per feature: it had no gaps in training; None if unknown
+    imputed: bool = False  # missing values go as each feature's median or mode does
     power: float | None = None  # of the Tweedie deviance that it lowers, if it does; 1 is Poisson
     quantile: float | None = None  # that it predicts, if it does, and not the median
 

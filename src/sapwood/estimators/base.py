@@ -15,6 +15,7 @@ from ..tree.costs import cost_matrix
 from ..tree.criteria import CRITERIA
 from ..tree.gains import feature_gains
 from ..tree.monotonic import directions_for
+from ..tree.presort import complete_features
 from ..tree.structure import Tree
 from ..tree.weights import fitted_factors
 from .protocol import Estimator
@@ -30,7 +31,12 @@ class Model(Estimator):
     """
 
     # Internal: the attributes, beside the schema, classes and trees, that a model file keeps.
-    stored_attributes: ClassVar[tuple[str, ...]] = ("class_weight_", "costs_", "monotonic_cst_")
+    stored_attributes: ClassVar[tuple[str, ...]] = (
+        "class_weight_",
+        "costs_",
+        "monotonic_cst_",
+        "_complete",
+    )
 
     categorical_features: Any
     class_weight: Any
@@ -100,7 +106,7 @@ class Model(Estimator):
 
     def _adopt_fit(self, data: TrainingData, trees: list[Tree]) -> None:
         """Take the trees that were grown on `data`."""
-        self.restore_fit(data.schema, data.classes, trees, {})
+        self.restore_fit(data.schema, data.classes, trees, {"_complete": complete_features(data)})
         if self.monotonic_cst is not None:
             self.monotonic_cst_ = directions_for(self.monotonic_cst, data)
         if data.classes is not None and self.class_weight is not None:
@@ -122,6 +128,8 @@ class Model(Estimator):
             class_weights=self.class_weight_ if self._classifies else None,
             costs=self.costs_ if self._classifies else None,
             directions=self.monotonic_cst_,
+            complete=vars(self).get("_complete"),
+            imputed="fill_values_" in vars(self),
             power=CRITERIA[self._trees[0].criterion].power,
         )
 

@@ -12,9 +12,11 @@ from ..description.prediction import predict_leaves
 from ..docstrings import compose
 from ..tree.structure import Tree
 from .conditions import Condition, Splits
+from .gaps import gap_note
 from .selection import one_tree, view
 from .shared_docs import SHOWING
-from .shares import shares_of, statistic
+from .shares import common_class, shares_of, statistic
+from .unusual import NEW_GAP, ON_THRESHOLD, unusual_rows
 from .wording import Wording, percent, plural
 
 
@@ -26,7 +28,8 @@ class LeafRule(NamedTuple):
     node : int
         The leaf's index in its tree's arrays. For a branch that is cut off, that of its top node.
     conditions : tuple of str
-        The tests that a row must all pass. Empty for the root.
+        The tests that a row must all pass. Empty for the root. Where there are several, one that
+        ends in "or missing" is in brackets.
     prediction : object
         The class's label, whatever `class_names` says, or the quantity. For one tree of an
         ensemble, this and `probabilities` are that tree's alone.
@@ -57,14 +60,18 @@ class Rules(list[LeafRule]):
     """A list of `LeafRule` that prints as text. `pandas.DataFrame(rules)` makes it a table.
 
     `str` gives every rule, and `repr` the first 20.
+    `note` says where the missing values go that no rule mentions, and is printed last.
     """
 
+    note = ""
+
     def __str__(self) -> str:
-        return "\n".join([f"{rule}\n" for rule in self])
+        return "\n".join([f"{rule}\n" for rule in self] + [f"{self.note}.\n"] * bool(self.note))
 
     def __repr__(self) -> str:
-        more = f"\n... and {plural(len(self) - 20, 'more rule')}" if len(self) > 20 else ""
-        return str(Rules(self[:20])) + more
+        if len(self) <= 20:
+            return str(self)
+        return f"{Rules(self[:20])}\n... and {plural(len(self) - 20, 'more rule')}"
 
 
 @compose(SHOWING)
@@ -78,14 +85,18 @@ def export_rules(
     feature_names: Any = None,
     class_names: Any = None,
     surrogates: bool = True,
+    show_missing: bool = False,
+    digits: int | None = None,
 ) -> Rules:
     """List a rule for each leaf, from left to right, with the tests on each column merged.
 
-    Every row meets exactly one rule. A branch that `max_depth` or `max_leaves` cuts off has one.
+    Every row meets exactly one rule. For a row with a gap in a column that had none in training,
+    that takes `show_missing`. A branch that `max_depth` or `max_leaves` cuts off has one.
 
     Parameters
     ----------
     {model, max_depth, max_leaves, max_levels, tree, feature_names, class_names, surrogates}
+    {show_missing, digits}
 
     Returns
     -------
@@ -105,8 +116,17 @@ def export_rules(
     """
     description = describe(model)
     shown = view(one_tree(description, tree), max_depth, max_leaves)
-    wording = Wording(description, feature_names, class_names, max_levels=max_levels)
-    return rules_for(description, shown.tree, shown.nodes[~shown.opened], wording, surrogates)
+    wording = Wording(
+        description,
+        feature_names,
+        class_names,
+        max_levels=max_levels,
+        digits=digits,
+        show_missing=show_missing,
+    )
+    rules = rules_for(description, shown.tree, shown.nodes[~shown.opened], wording, surrogates)
+    rules.note = gap_note(shown.tree, wording)
+    return rules
 
 
 @compose(SHOWING)
@@ -121,6 +141,9 @@ def explain(
     surrogates: bool = True,
 ) -> Rules:
     """Give the rule that each row of `X` meets, in the order of the rows.
+
+    Each rule is true of its row as worded. So a row with a gap in a column that had none in
+    training gets every "or missing", and one within rounding of a threshold gets all 17 digits.
 
     Parameters
     ----------
@@ -142,7 +165,7 @@ def explain(
     >>> len(rules)
     344
     >>> print(rules[-1])
-      if flipper_length_mm <= 206.5 or missing
+      if (flipper_length_mm <= 206.5 or missing)
      and bill_length_mm > 43.35
     then Chinstrap  (probability 92%; 63 rows, 18% of all)
     """
@@ -151,9 +174,21 @@ def explain(
     leaves = predict_leaves(
         replace(description, trees=(chosen,), derived=None), columns, model.n_jobs
     )
-    nodes, places = np.unique(leaves[:, 0], return_inverse=True)
-    wording = Wording(description, feature_names, class_names, max_levels=max_levels)
-    rules = rules_for(description, chosen, nodes, wording, surrogates)
+    kinds = unusual_rows(description, chosen, columns)
+    rules, places = Rules(), np.empty(len(leaves), np.intp)
+    for kind in np.union1d(kinds, 0).tolist():
+        rows = kinds == kind
+        nodes, inverse = np.unique(leaves[rows, 0], return_inverse=True)
+        wording = Wording(
+            description,
+            feature_names,
+            class_names,
+            max_levels=max_levels,
+            digits=17 if kind & ON_THRESHOLD else None,
+            show_missing=bool(kind & NEW_GAP),
+        )
+        places[rows] = len(rules) + inverse
+        rules += rules_for(description, chosen, nodes, wording, surrogates)
     return Rules(map(rules.__getitem__, places.tolist()))
 
 
@@ -173,9 +208,11 @@ def rules_for(
         assert model.classes is not None
         predictions = model.classes[tree.decisions(model.costs)[nodes]].tolist()
         probabilities = list(map(tuple, values.tolist()))
-        found = shares_of(tree, nodes, model)
+        common = common_class(model)
+        found = shares_of(tree, nodes, model, common)
+        named = None if common is None else [f" {wording.classes[common]}"] * len(nodes)
         lead = "" if not found.observed else "observed " if found.weighted else "probability "
-        sure = [f"{lead}{text}; " for text in found.texts()]
+        sure = [f"{lead}{text}; " for text in found.texts(named)]
     outcomes = [
         f"{label}  ({confidence}{plural(count, 'row')}, {percent(share)} of all)"
         for label, confidence, count, share in zip(labels, sure, rows, shares, strict=True)
@@ -195,7 +232,10 @@ def _paths(splits: Splits, nodes: list[int], wording: Wording) -> Iterator[tuple
     while waiting:
         node, start, stop, path = waiting.pop()
         if node == nodes[start]:
-            yield tuple([text for _, text in path.values()])
+            if len(path) == 1:
+                yield tuple(wording.condition(condition) for condition, _ in path.values())
+            else:
+                yield tuple([text for _, text in path.values()])
             continue
         left, right = splits.sides(node)
         middle = bisect_left(nodes, right_of[node], start, stop)
@@ -206,4 +246,5 @@ def _paths(splits: Splits, nodes: list[int], wording: Wording) -> Iterator[tuple
             if first < last:
                 key = condition.key
                 both = path[key][0].merged(condition) if key in path else condition
-                waiting.append((child, first, last, {**path, key: (both, wording.condition(both))}))
+                worded = both, wording.condition(both, among_others=True)
+                waiting.append((child, first, last, {**path, key: worded}))

@@ -22,6 +22,13 @@ class_names : sequence of str or None
 surrogates : bool
     Include each split's surrogates, which a model fitted with `missing="surrogate"` follows
     where a value is missing.
+show_missing : bool
+    Say "or missing" wherever missing values go. By default that is said only of columns that
+    had some in training, and one sentence at the end covers the others.
+digits : int or None
+    Round the numbers in tests to this many significant digits, from 1 to 17. Whole parts and
+    short numbers such as 2008.5 are kept. None drops only the rounding error of a midpoint,
+    and 17 prints the very doubles.
 Rules
     A list of named tuples, which prints as text. Each has `node`, `conditions`, `prediction`,
     `probabilities`, `rows`, `share` and `outcome`; see `sapwood.export.rules.LeafRule`.

@@ -52,7 +52,7 @@ def statistic(tree: Tree, model: Description) -> str:
 
 
 class Shares(NamedTuple):
-    """For some nodes. The texts are about the class that each node predicts."""
+    """For some nodes. The texts are about the class that each node predicts, or one for all."""
 
     mix: np.ndarray  # each class's share: the observed one, if `observed` is there
     observed: list[str] | None
@@ -67,8 +67,14 @@ class Shares(NamedTuple):
         return list(map("{}, {}".format, texts, labelled)) if self.observed and labelled else texts
 
 
-def shares_of(tree: Tree, nodes: np.ndarray, model: Description) -> Shares:
-    factors, predicted = model.class_weights, tree.decisions(model.costs)[nodes]
+def common_class(model: Description) -> int | None:
+    """The class whose share every node shows, so that nodes compare: the second of two."""
+    return 1 if model.n_outputs == 2 else None
+
+
+def shares_of(tree: Tree, nodes: np.ndarray, model: Description, of: int | None = None) -> Shares:
+    factors = model.class_weights
+    predicted = tree.decisions(model.costs)[nodes] if of is None else of
 
     def spelled(mix: np.ndarray) -> list[str]:
         own = mix[np.arange(len(nodes)), predicted]

@@ -1,8 +1,10 @@
-"""The terms that a model was fitted under, in words: its exposure, constraints and costs."""
+"""The terms that a model was fitted under, in words: its exposure, constraints, costs, gaps."""
 
 import numpy as np
 
 from ..description import Description
+from ..tree.structure import Tree
+from .gaps import gap_note
 from .wording import Wording, exact
 
 _MOST_LISTED = 12
@@ -13,8 +15,8 @@ def _listed(items: list[str]) -> str:
     return ", ".join(items[:_MOST_LISTED]) + f" and {rest:,} more" * (rest > 0)
 
 
-def terms(model: Description, wording: Wording) -> list[str]:
-    """A sentence for each that the model has, without its full stop."""
+def terms(model: Description, wording: Wording, tree: Tree | None = None) -> list[str]:
+    """A sentence for each that the model has, without its full stop. `tree` is the one shown."""
     found = []
     if (exposure := model.schema.exposure) is not None:
         found.append(f"Predictions are rates per unit of {wording.label(exposure or 'exposure')}")
@@ -31,4 +33,8 @@ def terms(model: Description, wording: Wording) -> list[str]:
         ]
         others = ", and otherwise 1" * (len(costs) < model.costs.size - len(model.costs))
         found.append(f"A mistake costs {_listed(costs) + others if costs else 1}")
+    if tree is None and not model.is_ensemble:
+        tree = model.tree(0).scratch()
+    if tree is not None and (note := gap_note(tree, wording)):
+        found.append(note)
     return found

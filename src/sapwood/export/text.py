@@ -10,7 +10,7 @@ from ..docstrings import compose
 from .conditions import Splits
 from .selection import View, one_tree, view
 from .shared_docs import SHOWING
-from .shares import is_weighted, shares_of, statistic
+from .shares import common_class, is_weighted, shares_of, statistic
 from .terms import terms
 from .wording import Wording, plural, rounded
 
@@ -28,6 +28,7 @@ def export_text(
     feature_names: Any = None,
     class_names: Any = None,
     surrogates: bool = True,
+    show_missing: bool = False,
     decimals: int | None = None,
     digits: int | None = None,
     spacing: int = 2,
@@ -41,11 +42,10 @@ def export_text(
     Parameters
     ----------
     {model, max_depth, max_leaves, max_levels, tree, feature_names, class_names, surrogates}
+    {show_missing}
     decimals : int or None, default=None
         The decimal places of predicted quantities. None gives enough digits to tell them apart.
-    digits : int or None, default=None
-        Round the numbers in tests to this many significant digits, from 1 to 17. Whole parts and
-        short numbers such as 2008.5 are kept. None leaves them exact.
+    {digits}
     spacing : int, default=2
         The number of dashes before a test.
     show_weights : bool, default=False
@@ -72,8 +72,14 @@ def export_text(
     """
     description = describe(model)
     shown = view(one_tree(description, tree), max_depth, max_leaves)
-    digits = None if digits is None else checks.integer("digits", digits, 1, 17)
-    wording = Wording(description, feature_names, class_names, max_levels=max_levels, digits=digits)
+    wording = Wording(
+        description,
+        feature_names,
+        class_names,
+        max_levels=max_levels,
+        digits=digits,
+        show_missing=show_missing,
+    )
     decimals = None if decimals is None else checks.integer("decimals", decimals, 0, 100)
     facts = _facts(shown, wording, decimals, show_weights)
     splits, dashes = Splits(shown.tree), "-" * checks.integer("spacing", spacing, 1, 100)
@@ -98,7 +104,8 @@ def export_text(
             (f"{indent}{last}{right}", f"{indent}{blank}  "),
             (f"{indent}{first}{left}", indent + bar),
         )
-    return "\n".join([*lines, *(f"{term}." for term in terms(description, wording)), ""])
+    lines += [f"{term}." for term in terms(description, wording, shown.tree)]
+    return "\n".join([*lines, ""])
 
 
 def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -> list[str]:
@@ -127,7 +134,9 @@ def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -
         named = [
             f" {label}" if split else "" for label, split in zip(labels, is_split, strict=True)
         ]
-        shares = shares_of(tree, nodes, wording.model).texts(named)
+        if (common := common_class(wording.model)) is not None:
+            named = [f" {wording.classes[common]}"] * len(nodes)
+        shares = shares_of(tree, nodes, wording.model, common).texts(named)
         columns = zip(sizes, labels, shares, is_split, strict=True)
         facts = [f"  ({n}, {c})" if s else f" -> {p}  ({n}, {c})" for n, p, c, s in columns]
         if weights:

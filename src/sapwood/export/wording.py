@@ -42,6 +42,20 @@ def exact(number: float) -> str:
     return repr(number).removesuffix(".0")
 
 
+def tidy(threshold: float) -> tuple[str, str, str]:
+    """A threshold without the rounding error of a midpoint, and the signs for its two sides.
+
+    The signs send the printed number itself as the model does, and no other number of up to 15
+    digits lies between it and the threshold.
+    """
+    text = exact(threshold)
+    if len(text) > 16 and ("999" in text or "000" in text) and abs(threshold) < 1e12:
+        short = f"{threshold:.15g}"
+        if len(short) < len(text) - 3:
+            return (short, "<", ">=") if float(short) > threshold else (short, "<=", ">")
+    return text, "<=", ">"
+
+
 def rounded(number: float, digits: int) -> str:
     """To that many significant digits, but with the whole part in full."""
     return f"{number:.0f}" if 10**digits - 1 <= abs(number) < 1e15 else f"{number:.{digits}g}"
@@ -67,7 +81,10 @@ def names_for(parameter: str, given: Any, own: Sequence[Any]) -> list[str]:
 
 
 class Wording:
-    """Exact by default. Pictures round numbers to `digits`, and cut names to `longest`."""
+    """True to the model by default. Pictures round numbers to `digits`, and cut names to `longest`.
+
+    Tests say where missing values go if their column had any in training, or with `show_missing`.
+    """
 
     def __init__(
         self,
@@ -78,9 +95,14 @@ class Wording:
         max_levels: int | None = None,
         digits: int | None = None,
         longest: int = 2**31,
+        show_missing: bool = False,
     ) -> None:
         self.features = model.schema.features
-        self.digits, self.longest = digits, longest
+        self.says_missing: list[bool] = [True] * len(self.features)
+        if not checks.flag("show_missing", show_missing) and model.complete is not None:
+            self.says_missing = (~model.complete).tolist()
+        self.digits = None if digits is None else checks.integer("digits", digits, 1, 17)
+        self.longest = longest
         self.max_levels = (
             None if max_levels is None else checks.integer("max_levels", max_levels, 1)
         )
@@ -98,11 +120,21 @@ class Wording:
 
     def number(self, number: float) -> str:
         """When rounding, a number that is short but for the last bit, such as 2008.5, is kept."""
-        if self.digits is None:
+        if self.digits in (None, 17):
             return exact(number)
         if len((text := f"{number:.14g}").strip("-0.")) <= 8 or (2 * number).is_integer():
             return text
-        return rounded(number, self.digits)
+        return rounded(number, self.digits or 17)
+
+    def threshold(self, number: float) -> tuple[str, str, str]:
+        """A numeric column's threshold, and the signs for its lower and upper sides."""
+        return tidy(number) if self.digits is None else (self.number(number), "<=", ">")
+
+    def mentions_gaps(self, feature: int, terms: Sequence[Term] = ()) -> bool:
+        """Whether a test of that column, or of those terms' sum, says where missing values go."""
+        if not terms:
+            return self.says_missing[feature]
+        return any(self.says_missing[term.feature] for term in terms)
 
     def subject(self, condition: Condition) -> str:
         """The column's name, or the weighted sum."""
@@ -132,12 +164,15 @@ class Wording:
     def _set(self, condition: Condition, codes: Iterable[int]) -> str:
         return "{" + self.levels(condition.feature, codes) + "}"
 
-    def _value(self, condition: Condition, threshold: float) -> str:
+    def _value(self, condition: Condition, threshold: float) -> tuple[str, str, str]:
+        """As `threshold`, for a test of any kind."""
         feature = self.features[condition.feature]
-        if condition.terms or feature.kind == "number":
-            return self.number(threshold)
+        if condition.terms:
+            return self.number(threshold), "<=", ">"
+        if feature.kind == "number":
+            return self.threshold(threshold)
         value = feature.decode(threshold)
-        return self._level(value) if feature.levels else str(value)
+        return self._level(value) if feature.levels else str(value), "<=", ">"
 
     def _membership(self, condition: Condition, closed: bool) -> str:
         """If `closed`, the levels that have no answer are known to go with missing values."""
@@ -168,21 +203,29 @@ class Wording:
         elif self.features[condition.feature].kind == "boolean" and not condition.terms:
             test = "is false" if low is None else "is true"
         elif high is None:
-            test = f"> {self._value(condition, low)}"  # type: ignore[arg-type]
+            value, _, above = self._value(condition, low)  # type: ignore[arg-type]
+            test = f"{above} {value}"
         else:
-            test = f"<= {self._value(condition, high)}"
-            before = "" if low is None else f"{self._value(condition, low)} < "
+            value, below, _ = self._value(condition, high)
+            test = f"{below} {value}"
+            if low is not None:
+                value, _, above = self._value(condition, low)
+                before = f"{value} {above.replace('>', '<')} "
         if not test:
             return "", subject, "is missing"
+        or_missing = or_missing and self.mentions_gaps(condition.feature, condition.terms)
         return before, subject, f"{test} or missing" if or_missing else test
 
     def test(self, condition: Condition, closed: bool = True) -> str:
         before, subject, rest = self.parts(condition, closed)
         return f"{before}{subject} {rest}"
 
-    def condition(self, condition: Condition) -> str:
-        """The whole condition."""
-        return self.test(condition) + "".join(map(self._fallback, condition.fallbacks))
+    def condition(self, condition: Condition, among_others: bool = False) -> str:
+        """The whole condition. One that is joined to others by "and" has its "or" in brackets."""
+        text = self.test(condition)
+        if among_others and condition.missing and text.endswith(" or missing"):
+            return f"({text})"
+        return text + "".join(map(self._fallback, condition.fallbacks))
 
     def _fallback(self, fallback: Fallback) -> str:
         tests = [self.test(surrogate, False) for surrogate in fallback.surrogates]
@@ -193,7 +236,8 @@ class Wording:
         names, special, missing_left = self.names, splits.special, splits.missing_left
         features, thresholds = splits.features, splits.thresholds
         numeric = [feature.kind == "number" for feature in self.features]
-        number = exact if self.digits is None else self.number
+        spelled = tidy if self.digits is None else self.threshold
+        gaps = [" or missing" * says for says in self.says_missing]
         found = []
         for node in nodes:
             feature, threshold = features[node], thresholds[node]
@@ -201,11 +245,12 @@ class Wording:
                 left, right = splits.sides(node)
                 found.append((self.test(left), self.test(right)))
                 continue
-            name, value = names[feature], number(threshold)  # as `test` has it, but much faster
+            name, gap = names[feature], gaps[feature]  # as `test` has it, but much faster
+            value, below, above = spelled(threshold)
             if missing_left[node]:
-                found.append((f"{name} <= {value} or missing", f"{name} > {value}"))
+                found.append((f"{name} {below} {value}{gap}", f"{name} {above} {value}"))
             else:
-                found.append((f"{name} <= {value}", f"{name} > {value} or missing"))
+                found.append((f"{name} {below} {value}", f"{name} {above} {value}{gap}"))
         return found
 
     def predictions(self, tree: Tree, nodes: np.ndarray, decimals: int | None = None) -> list[str]:

@@ -14,7 +14,7 @@ _MAGIC = b"SAPWOOD\n"
 _START = struct.Struct("<8sQQ")  # magic, format version, length of the header
 _TYPES = {"node": NODE, "surrogate": SURROGATE} | {
     name: np.dtype(name).newbyteorder("<")
-    for name in ("float64", "int64", "int32", "uint32", "int8", "uint8")
+    for name in ("float64", "int64", "int32", "uint32", "int8", "uint8", "bool")
 }
 _NAMES = {dtype: name for name, dtype in _TYPES.items()}
 

@@ -161,6 +161,11 @@ def _check_distinct(state: State, model: Description) -> None:
     _require(_is_array(state["_distinct"], np.int32, len(model.schema.features)), "count of values")
 
 
+def _check_complete(state: State, model: Description) -> None:
+    if model.complete is not None:
+        _require(_is_array(model.complete, bool, len(model.schema.features)), "record of the gaps")
+
+
 def _check_directions(state: State, model: Description) -> None:
     if (directions := model.directions) is not None:
         _require(
@@ -198,6 +203,7 @@ _CHECKS: dict[str, Callable[[State, Description], None]] = {
     "baseline_": _check_rounds,
     "best_params_": _check_search,
     "_distinct": _check_distinct,
+    "_complete": _check_complete,
     "_bags": _check_bags,
     "monotonic_cst_": _check_directions,
     "costs_": _check_costs,

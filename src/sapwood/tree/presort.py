@@ -126,3 +126,17 @@ def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
         prepared.used = np.array([not feature.left_out for feature in features])
         data.cache["prepared"] = prepared.sorted(pool)
     return data.cache["prepared"]
+
+
+def complete_features(data: TrainingData) -> np.ndarray:
+    """For each feature, whether every row has a value. The sort has counted the numbers' gaps."""
+    if (prepared := data.cache.get("prepared")) is None:
+        if isinstance(data.columns, np.ndarray):
+            return ~np.isnan(data.columns.min(axis=0))
+        least = np.array([column.min() for column in data.columns], float)
+        return np.where(data.schema.n_levels, least >= 0, ~np.isnan(least))
+    complete, found = np.zeros(len(prepared.used), bool), prepared.sizes[:, 1] == 0
+    for feature, codes in prepared.codes.items():
+        found[feature] = codes.min() >= 0
+    complete[prepared.used] = found
+    return complete
