@@ -22,7 +22,7 @@ flags += ["-fno-wrapv", os.environ.get("SAPWOOD_OPTIMIZE", "-O1" if CHECKED else
 flags += ["-g1", *SANITIZE] if CHECKED else ["-g0"]
 
 # These modules are compiled again for each vector build, and sapwood._core picks one at run time.
-HOT = ["bitmaps", "gradients", "grower", "presort", "predictor", "quantiles"]
+HOT = ["bitmaps", "gradients", "grower", "presort", "predictor", "quantiles", "shapley"]
 # cython_core/common/processor.h must check for every extension that these flags allow.
 BITS = ["-mbmi", "-mbmi2", "-mpopcnt"]
 X86 = {

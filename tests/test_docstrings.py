@@ -16,6 +16,7 @@ from numpydoc.docscrape import NumpyDocString
 
 import sapwood
 from sapwood.docstrings import compose, entries
+from sapwood.inspection.shap import ShapValues
 from sapwood.tree.arrays import derived
 from sapwood.tree.criteria import CRITERIA, SCORINGS
 from sapwood.tree.rules import Rule, Term
@@ -27,7 +28,7 @@ ROOT = Path(__file__).parents[1]
 # scikit-learn fixes this signature, whose keywords are the class's own parameters.
 TAKES_ANY_KEYWORD = {"set_params"}
 # Users are handed these, and never construct them.
-RESULTS = {"Tree": Tree, "Rule": Rule, "Term": Term}
+RESULTS = {"Tree": Tree, "Rule": Rule, "Term": Term, "ShapValues": ShapValues}
 ESTIMATORS = [name for name in sapwood.__all__ if hasattr(getattr(sapwood, name), "fit")]
 
 

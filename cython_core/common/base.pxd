@@ -18,6 +18,9 @@ cdef extern from "common/machine.h" nogil:
     int lowest_bit(uint64_t value)
     void add_two(void* base, size_t offset, const void* source)
     void add_doubles(double* cells, double first, double second)
+    ctypedef double Four  # Cython leaves its arithmetic to the C compiler
+    Four spread_four(double value)
+    double sum_of_four(Four values)
     void relax()
     void keep_loops_apart()
     const bint IS_CHECKED

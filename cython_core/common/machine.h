@@ -28,6 +28,11 @@ static inline void add_doubles(double *cells, double first, double second) {
     *(TwoDoubles *)cells += (TwoDoubles){first, second};
 }
 
+/* Four doubles, in one register or several. Every build adds them up in the same order. */
+typedef double Four __attribute__((vector_size(32), aligned(8)));
+#define spread_four(value) ((Four){value, value, value, value})
+#define sum_of_four(four) (((four)[0] + (four)[2]) + ((four)[1] + (four)[3]))
+
 #if defined(__x86_64__)
 #define relax() __builtin_ia32_pause()
 #elif defined(__aarch64__)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .export import explain, export_rules, export_sql, export_text
     from .inspection.dependence import partial_dependence
     from .inspection.permutation import permutation_importance
+    from .inspection.shap import shap_values
     from .plotting import (
         export_graphviz,
         plot_boundary,
@@ -56,6 +57,7 @@ __all__ = [
     "read_table",
     "report",
     "save",
+    "shap_values",
 ]
 
 # Each name is imported when it is first used. Editors and type checkers read the imports above.
@@ -70,6 +72,7 @@ _NAMES_IN = {
     "export": ("explain", "export_rules", "export_sql", "export_text"),
     "inspection.dependence": ("partial_dependence",),
     "inspection.permutation": ("permutation_importance",),
+    "inspection.shap": ("shap_values",),
     "plotting": (
         "export_graphviz",
         "plot_boundary",

@@ -23,6 +23,7 @@ class Tuning:
     bins_per_cell: float = 0.5  # exact boosting uses histograms while it scans fewer bins than this
     rows_per_bin: float = 0.3  # a node with fewer sums only the features that it draws
     even_rows: int = 30_000  # from here on, a histogram has room for 256 bins in every column
+    table_cost: float = 1  # scales what making a table of SHAP values costs; at 0, all are made
 
     @cached_property
     def simd(self) -> str:

@@ -16,7 +16,6 @@ from ..tree.rules import FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Term, as_payloa
 from ..tree.structure import Tree
 
 SUM = -1
-_TERM = len(Term._fields)
 
 
 class Column(NamedTuple):
@@ -26,13 +25,14 @@ class Column(NamedTuple):
     numbers: np.ndarray  # for a missing value and then for each level; or a Term for each term
 
     @property
+    def terms(self) -> np.ndarray:
+        """Of a sum: a row for each, and a column for each of Term's."""
+        return self.numbers.reshape(-1, len(Term._fields))
+
+    @property
     def sources(self) -> np.ndarray:
         """The features that it reads."""
-        return (
-            self.numbers[::_TERM].astype(np.intp)
-            if self.feature == SUM
-            else np.array([self.feature])
-        )
+        return self.terms[:, 0].astype(np.intp) if self.feature == SUM else np.array([self.feature])
 
 
 class Derived(NamedTuple):

@@ -65,24 +65,29 @@ class Description:
 
     def tree(self, index: int) -> Tree:
         """A tree with rules on the schema's own features, as every export shows it."""
-        tree = self.trees[index]
+        return self._written_out(self.trees[index])
+
+    def _written_out(self, tree: Tree) -> Tree:
         return tree if self.derived is None else self.derived.written_out(tree)
 
     def by_feature(self, amounts: np.ndarray) -> np.ndarray:
         """From an amount for each column that the trees read, one for each of the schema's."""
         return amounts if self.derived is None else self.derived.spread(amounts)
 
-    def terms(self, score: int) -> list[tuple[Tree, np.ndarray]]:
+    def leaf_terms(self, score: int) -> list[tuple[Tree, np.ndarray]]:
         """The trees that add to one raw score, each with what each of its leaves adds."""
         if self.aggregation == "sum":
-            trees = map(self.tree, range(score, len(self.trees), self.n_scores))
-            return [(tree, tree.leaf_values[:, 0]) for tree in trees]
+            return [(tree, tree.leaf_values[:, 0]) for tree in self.trees[score :: self.n_scores]]
         if self.aggregation == "vote":
             return [
                 (tree, (node_arrays.decisions(tree.leaf_values) == score) * 1.0)
                 for tree in self.trees
             ]
         return [(tree, tree.leaf_values[:, score]) for tree in self.trees]
+
+    def terms(self, score: int) -> list[tuple[Tree, np.ndarray]]:
+        """`leaf_terms`, with rules on the schema's own features."""
+        return [(self._written_out(tree), values) for tree, values in self.leaf_terms(score)]
 
     def outputs(self, scores: np.ndarray) -> np.ndarray:
         """Rows of outputs from rows of raw scores. An only class is certain, whatever its score."""

@@ -4,10 +4,10 @@ import math
 import os
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from .. import checks
+from .cgroups import GROUPS, MOUNTS, group_folders
 
 _WORK_PER_THREAD = 50_000  # cells or steps; a thread costs more to start than fewer would take
 
@@ -35,29 +35,13 @@ def usable_cores() -> int:
 
 
 @cache
-def cpu_quota(groups: str = "/proc/self/cgroup", mounts: str = "/sys/fs/cgroup") -> float:
-    """The tightest quota, in cores, on this process's cgroup and those above it.
-
-    A container may see its own group at the top of the mount, under none of the host's path.
-    """
-    try:
-        lines = os.fsdecode(Path(groups).read_bytes()).splitlines()
-    except OSError:
-        return math.inf
+def cpu_quota(groups: str = GROUPS, mounts: str = MOUNTS) -> float:
+    """The tightest quota, in cores, on this process's cgroup and those above it."""
     quotas = [math.inf]
-    for line in lines:
-        _, controllers, path = line.split(":", 2)
-        if not controllers:  # version 2
-            tops, files = {""}, ["cpu.max"]
-        elif "cpu" in controllers.split(","):
-            tops, files = {"cpu", controllers}, ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-        else:
-            continue
-        group = Path(path.lstrip("/"))
-        for folder in (Path(mounts, top, at) for top in tops for at in (group, *group.parents)):
-            with suppress(OSError, ValueError):  # no such group here, or a quota of "max"
-                words = " ".join((folder / name).read_text() for name in files).split()
-                quota, period = map(int, words)
-                if quota > 0:
-                    quotas.append(quota / period)
+    for version, folder in group_folders("cpu", groups, mounts):
+        files = ["cpu.max"] if version == 2 else ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        with suppress(OSError, ValueError):  # no such group here, or a quota of "max"
+            quota, period = map(int, " ".join((folder / one).read_text() for one in files).split())
+            if quota > 0:
+                quotas.append(quota / period)
     return min(quotas)
