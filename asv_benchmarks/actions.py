@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import contenders, store
+from .explainers import MODEL_OF, explainer
 from .job import FEWEST_ROWS, SAPWOOD, Job
 
 SINGLE_ROWS = 100
@@ -47,7 +48,7 @@ class Trial:
         self.model: Any = None
 
     def action(self) -> Action:
-        return ACTIONS[self.job.action](self)
+        return ACTIONS[self.job.action](self, **self.job.options)
 
     @cached_property
     def held_out(self) -> Any:
@@ -64,7 +65,9 @@ class Trial:
 
     def renew(self) -> None:
         """Drop the last fit and read the input."""
-        self.model = contenders.make(self.job, self.contender, self.train.has_classes)
+        self.model = contenders.make(
+            self.job, MODEL_OF.get(self.contender, self.contender), self.train.has_classes
+        )
         _ = self.inputs
 
     def fit(self) -> None:
@@ -151,6 +154,15 @@ def importance(trial: Trial, **options: bool) -> Action:
     return Action(lambda: shuffle(model, X, y, n_repeats=SHUFFLES, **options))
 
 
+def shap_values(trial: Trial, rows: int, background: int = 0, pairs: bool = False) -> Action:
+    """Of the first training rows, against the last."""
+    X, calls = np.array(trial.inputs[0]), max(1, SINGLE_ROWS // rows)
+    others = X[-background:] if background else None
+    explain = explainer(trial.contender, trial.fitted(), others, pairs)
+    explain(X[:1])
+    return Action(lambda: [explain(X[:rows]) for _ in range(calls)], calls=calls)
+
+
 def export_text(trial: Trial) -> Action:
     model, export = trial.fitted(), trial.function("export_text", "sklearn.tree")
     options = {} if trial.contender == SAPWOOD else {"max_depth": model.get_depth()}
@@ -209,6 +221,7 @@ ACTIONS: dict[str, Callable[[Trial], Action]] = {
     "path": pruning_path,
     "importance": importance,
     "oob_importance": lambda trial: importance(trial, oob=True),
+    "shap": shap_values,
     "export_text": export_text,
     "save": save,
     "load": load,

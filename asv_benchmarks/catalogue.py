@@ -182,6 +182,22 @@ def fitted_models() -> Iterator[Job]:
         yield variant(base, name, *targets, action=action, peers=peers)
 
 
+def explanations() -> Iterator[Job]:
+    boosted, full = boost("dense"), replace(forest("dense"), rows=20_000)
+    for name, base, options, peers, factor in (
+        ("boost", boosted, {"rows": MEDIUM}, ("woodelf", "catboost"), 4),
+        ("boost/100", boosted, {"rows": 100}, ("xgboost",), 4),
+        ("boost/row", boosted, {"rows": 1}, ("xgboost",), 4),
+        ("boost/background", boosted, {"rows": 20_000, "background": 100}, ("woodelf",), 2),
+        ("boost/background/100", boosted, {"rows": 100, "background": 100}, ("shap",), 2),
+        ("boost/pairs", boosted, {"rows": 1000, "pairs": True}, ("xgboost", "catboost"), 2),
+        ("forest", full, {"rows": 100}, ("shap",), 10),
+        ("forest/background", full, {"rows": 100, "background": 100}, ("shap",), 2),
+    ):
+        fastest = Faster(FASTEST, factor)
+        yield variant(base, f"shap/{name}", fastest, action="shap", options=options, peers=peers)
+
+
 def interfaces() -> Iterator[Job]:
     for form in ("pandas", "polars", "csv", "parquet"):
         yield replace(DENSE_MEDIUM, name=f"input/{form}", form=form)
@@ -241,6 +257,7 @@ GROUPS = (
     boosting,
     costs_and_constraints,
     fitted_models,
+    explanations,
     interfaces,
     other_shapes,
     two_threads,

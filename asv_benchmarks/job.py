@@ -15,6 +15,7 @@ class Job:
     model: str = "tree"  # "tree", "cv", "forest" or "boost"
     params: dict[str, Any] = field(default_factory=dict)  # under sapwood's names
     action: str = "fit"  # a key of actions.ACTIONS
+    options: dict[str, Any] = field(default_factory=dict)  # the action's keywords
     form: str = "array"  # "array", "pandas", "polars", "csv" or "parquet"
     threads: int = 1
     weights_as: str | None = "sample_weight"  # the argument that takes a table's weights, if any

@@ -32,7 +32,7 @@ def for_shap(description):
                 "features": tree.feature,
                 "thresholds": tree.threshold,
                 "values": values,
-                "node_sample_weight": tree.weighted_n_node_samples,
+                "node_sample_weight": tree.weighted_n_node_samples.copy(),
             }
         )
     return {"trees": trees}
