@@ -8,6 +8,7 @@ import pytest
 from sklearn import inspection
 
 import sapwood
+from sapwood.inspection import grid_means
 
 
 @pytest.fixture(scope="module")
@@ -55,16 +56,21 @@ MODELS = {
 
 @pytest.mark.filterwarnings("ignore:Column .* is empty")
 @pytest.mark.parametrize("name", MODELS)
-def test_it_is_the_mean_prediction_for_overwritten_rows(table, name):
+def test_it_is_the_mean_prediction_for_overwritten_rows(table, name, monkeypatch):
     (X, y, weight), (model, classes) = table, MODELS[name]
     model.fit(X, pd.qcut(y, classes, labels=False) if classes else y - y.min())
     method = "predict_proba" if classes else "predict"
     for features in (*X.columns, ["a", "flag"], ["size", "b"]):
-        found = sapwood.partial_dependence(
-            model, X, features, grid_resolution=4, sample_weight=weight
-        )
-        expected = by_overwriting(model, X, found, weight, method)
-        np.testing.assert_allclose(found.average, expected, 1e-12, 1e-13)
+        expected = None
+        for few, cells in ((0, 2**18), (0, 400), (100, 400)):  # by descent, and by prediction
+            monkeypatch.setattr(grid_means, "FEW_POINTS", few)
+            monkeypatch.setattr(grid_means, "_CELLS_AT_A_TIME", cells)
+            found = sapwood.partial_dependence(
+                model, X, features, grid_resolution=5, sample_weight=weight
+            )
+            if expected is None:
+                expected = by_overwriting(model, X, found, weight, method)
+            np.testing.assert_allclose(found.average, expected, 1e-12, 1e-13)
 
 
 @pytest.mark.parametrize("features", [[0], [2], [1, 2]])
@@ -73,7 +79,7 @@ def test_the_grid_and_the_means_are_scikit_learns(features, response):
     rng = np.random.default_rng(1)
     X, weight = np.c_[rng.normal(size=(200, 2)), rng.integers(0, 3, 200)], rng.random(200)
     model = sapwood.GradientBoostingClassifier(**FEW).fit(X, X.sum(1) > 1)
-    options = {"grid_resolution": 7, "percentiles": (0.1, 1), "sample_weight": weight}
+    options = {"grid_resolution": 12, "percentiles": (0.1, 1), "sample_weight": weight}
     ours = sapwood.partial_dependence(model, X, features, response_method=response, **options)
     theirs = inspection.partial_dependence(model, X, features, response_method=response, **options)
     np.testing.assert_allclose(np.hstack(ours.grid_values), np.hstack(theirs.grid_values), 1e-12)

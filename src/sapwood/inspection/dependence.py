@@ -157,10 +157,9 @@ def dependence_of_columns(
             f"A grid of {' × '.join(map('{:,}'.format, shape))} values is too large. "
             "Lower grid_resolution, or choose some levels with custom_values."
         )
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
-    means = grid_means(model, columns, list(places), points, weight, raw, n_jobs).T
+    means = np.moveaxis(grid_means(model, columns, places, axes, weight, raw, n_jobs), -1, 0)
     return Results(
-        average=(means[1:] if len(means) == 2 else means).reshape(-1, *shape),
+        average=np.ascontiguousarray(means[1:] if len(means) == 2 else means),
         grid_values=list(map(in_own_terms, features, axes)),
         grid_numbers=axes,
         feature_names=[feature.name for feature in features],
