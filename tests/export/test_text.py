@@ -183,11 +183,11 @@ def test_thresholds_are_short_and_send_every_short_number_as_the_model_does():
         assert np.array_equal(holds(*rule.conditions, X), leaves == rule.node), rule
 
 
-def test_with_two_classes_every_node_shows_the_seconds_share():
+def test_with_two_classes_every_node_shows_the_rarer_ones_share():
     X, y = [[0]] * 4 + [[1]] * 5, ["no"] * 3 + ["yes"] * 5 + ["no"]
     model = sapwood.DecisionTreeClassifier().fit(X, y)
-    assert re.findall(r"\d+% \w+\)", export_text(model)) == ["56% yes)", "25% yes)", "80% yes)"]
-    assert export_rules(model)[0].outcome.startswith("no  (probability 25% yes; 4 rows")
+    assert re.findall(r"\d+% \w+\)", export_text(model)) == ["44% no)", "75% no)", "20% no)"]
+    assert export_rules(model)[1].outcome.startswith("yes  (probability 20% no; 5 rows")
 
 
 def test_surrogates_are_listed_with_their_agreement(table):

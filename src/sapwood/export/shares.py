@@ -68,8 +68,14 @@ class Shares(NamedTuple):
 
 
 def common_class(model: Description) -> int | None:
-    """The class whose share every node shows, so that nodes compare: the second of two."""
-    return 1 if model.n_outputs == 2 else None
+    """The class whose share every node shows, so that nodes compare: the rarer of two.
+
+    Where they are about even it is the second, so that rounding does not decide.
+    """
+    if model.n_outputs != 2:
+        return None
+    first, second = _counts(np.ones(1), model.constant[None], model.class_weights)[0]
+    return 0 if first < 0.98 * second else 1
 
 
 def shares_of(tree: Tree, nodes: np.ndarray, model: Description, of: int | None = None) -> Shares:
