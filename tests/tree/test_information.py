@@ -6,6 +6,8 @@ from reference.audit import assert_same_splits
 from reference.subtrees import all_subtrees
 from reference.tables import Sample, draw
 
+import sapwood
+
 WAYS = {
     "prune by mdl": lambda sample: sample.fit().prune(ic="mdl"),
     "prune by bic": lambda sample: sample.fit().prune(ic="bic"),
@@ -42,6 +44,8 @@ class TestAgainstTheFormulas:
             above[node] = (above[parent] + prices[parent]) / 2
         best = min((nll + above)[leaves].sum() for leaves in all_subtrees(model.tree_))
         assert got == pytest.approx(best)
+        root = (n_classes - 1) * (1 if ic == "aic" else np.log(400) / 2)
+        assert getattr(model.prune(ic=ic), f"{ic}_") == pytest.approx(best + root)
 
     def test_forward_search_ends_when_no_split_pays(self, ic, weights, n_classes):
         sample = draw(n_classes, 400, n_classes, weights=weights)
@@ -108,3 +112,15 @@ def test_regression_nll_is_gaussian():
     model = sample.fit(max_depth=2)
     variance = np.mean((model.predict(sample.X) - sample.y) ** 2)
     assert model.nll_ == pytest.approx(50 * np.log(2 * np.pi * np.e * variance))
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
+def test_a_regressions_criteria_are_its_likelihood_and_its_price(criterion):
+    X, y = np.arange(8.0)[:, None], np.array([1, 2, 1, 3, 9, 8, 9, 12])
+    more = {"exposure": np.linspace(2, 3, 8)} if criterion == "poisson" else {}
+    model = sapwood.DecisionTreeRegressor(criterion=criterion, max_depth=1)
+    nll = model.fit(X, y, **more).nll_
+    for weight in (None, np.full(8, 5)):
+        model.fit(X, y, weight, **more)
+        expected = [nll + 2, nll + np.log(8), nll + np.log(8) + np.log(7)]
+        assert [model.aic_, model.bic_, model.mdl_] == pytest.approx(expected)

@@ -133,6 +133,12 @@ tree_ : Tree
     The nodes, as read-only arrays. See `help(model.tree_)`.
 nll_ : float
     The training negative log-likelihood, in nats.
+aic_ : float
+    `nll_`, with the weights scaled to mean 1, plus the number of free parameters.
+bic_ : float
+    The same, with half the log of the number of rows for each parameter.
+mdl_ : float
+    `bic_` plus the nats that it takes to name each split.
 fill_values_ : ndarray of shape (n_features_in_,)
     What missing values count as; a level's code for a category. Only with
     `missing="impute"`.

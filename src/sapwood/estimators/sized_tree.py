@@ -181,7 +181,7 @@ class DecisionTreeClassifierCV(ClassParameters, SizedTreeModel, Classifier):
 
     Attributes
     ----------
-    {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_}
+    {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_, aic_, bic_, mdl_}
     {classes_, class_weight_, costs_}
     {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
@@ -223,7 +223,7 @@ class DecisionTreeRegressorCV(SizedTreeModel, Regressor):
 
     Attributes
     ----------
-    {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_}
+    {n_leaves_, ccp_alpha_, cv_results_, tree_, nll_, aic_, bic_, mdl_}
     {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 

@@ -98,6 +98,25 @@ class TreeModel(GrowthParameters, Model):
         """
         return information.training_nll(self.tree_)
 
+    def _criterion_value(self, criterion: str) -> float:
+        tree, exposure = self.tree_, vars(self).get("_mean_exposure", 1.0)
+        return information.criterion_value(tree, criterion, vars(self)["_distinct"], exposure)
+
+    @property
+    def aic_(self) -> float:
+        """`nll_` plus the number of free parameters: half of AIC as it is often written."""
+        return self._criterion_value("aic")
+
+    @property
+    def bic_(self) -> float:
+        """`nll_` plus half the log of the rows for each parameter: half of the usual BIC."""
+        return self._criterion_value("bic")
+
+    @property
+    def mdl_(self) -> float:
+        """`bic_` plus the nats that it takes to name each split's feature and threshold."""
+        return self._criterion_value("mdl")
+
     def get_depth(self) -> int:
         """The depth of the tree.
 
@@ -316,7 +335,7 @@ class DecisionTreeClassifier(ClassParameters, TreeModel, Classifier):
 
     Attributes
     ----------
-    {tree_, nll_}
+    {tree_, nll_, aic_, bic_, mdl_}
     {classes_, class_weight_, costs_}
     {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
@@ -353,7 +372,7 @@ class DecisionTreeRegressor(TreeModel, Regressor):
 
     Attributes
     ----------
-    {tree_, nll_}
+    {tree_, nll_, aic_, bic_, mdl_}
     {monotonic_cst_}
     {feature_importances_, n_features_in_, feature_names_in_, schema_, fill_values_}
 

@@ -65,6 +65,18 @@ def _pricer(tree: Tree, criterion: str, distinct: np.ndarray) -> Callable[[np.nd
     return price
 
 
+def criterion_value(tree: Tree, criterion: str, distinct: np.ndarray, exposure: float) -> float:
+    """The tree's own negative log-likelihood, with the weights scaled to mean 1, and its price."""
+    n, risk = tree.n_node_samples[0], tree.risk("entropy") * exposure
+    nats, record = 1.0 if tree.is_regression else math.log(2), CRITERIA[tree.criterion]
+    if record.nll_at_mean_loss:
+        nats = record.nats_a_row / _floored(risk[~tree.is_split].sum(), risk[0])
+    prices = _pricer(tree, criterion, distinct)(n * risk * nats)[tree.is_split].sum()
+    root = leaf_price(criterion, n, 0 if tree.is_regression else int(tree.n_classes[0]))
+    nll = training_nll(tree) * n * exposure / tree.weighted_n_node_samples[0]
+    return float(nll + root + prices)
+
+
 def _regression_nll(
     tree: Tree, choose: Chooser, distinct: np.ndarray, exposure: float
 ) -> np.ndarray:
