@@ -16,12 +16,13 @@ from common.sorting cimport find_sorter
 from criteria.criterion cimport ranks_rows
 from criteria.registry cimport find_criterion
 from criteria.statistics cimport GradientPair, Ranked
-from grower.children cimport new_open_node
+from grower.children cimport new_open_node, start_root
 from grower.flatten cimport TreeArrays, Waiting, flatten
-from grower.growing_tree cimport GrowingNode
+from grower.growing_tree cimport GrowingNode, GrowingSurrogate
 from grower.schedule cimport Schedule, grow_tree
 from grower.state cimport MAX_SUBSET_LEVELS, PADDING, Context, Match, OpenNode, ThreadScratch
 from prepare.bins cimport BIN_STRIDE, BinRange
+from splitters.competing cimport Competitor, find_competitors, surrogates_for
 from splitters.level_histogram cimport SPARSE_STRIDE, SUMS
 from splitters.oblique_fit cimport SAMPLE, VECTORS
 from splitters.split cimport LeafLimits, Split
@@ -29,6 +30,12 @@ from threads.task_queue cimport queue_of
 from tree.nodes cimport Node, Surrogate
 
 cnp.import_array()
+
+
+cdef tuple as_tuple(Node rule, const int32_t* levels):
+    cdef intp j
+    entries = [levels[j + 1] for j in range(0 if levels == NULL else levels[0])]
+    return rule.threshold, rule.code, entries
 
 
 cdef class Grower:
@@ -259,12 +266,55 @@ cdef class Grower:
     ):
         """Grow on `rows` (rising, or None for all) and return the arrays of a Tree."""
         cdef Context* context = &self.context
-        cdef intp i, n = context.features.n_rows if rows is None else len(rows)
-        cdef const uint32_t* chosen = <uint32_t*>data_of(rows, cnp.NPY_UINT32, 1)
-        cdef ThreadScratch* scratch
         context.settings.min_samples_split = min_samples_split
         context.settings.limits = LeafLimits(min_samples_leaf, min_weight_leaf)
         context.settings.min_impurity_decrease = min_impurity_decrease
+        cdef OpenNode* root = self.open_root(rows, seed)
+        cdef GrowingNode* growing = root.growing
+        with nogil:
+            grow_tree(&self.schedule, context, root)
+        return self.collect(growing)
+
+    def survey(
+        self, rows, intp min_samples_leaf, double min_weight_leaf, bint by_surrogates,
+        uint32_t code, const uint8_t[::1] sides,
+    ):
+        """Each feature's best split of `rows`, and the surrogates of a split with those `sides`.
+
+        They are lists of (threshold, code, levels, gain, charged share) and of (threshold, code,
+        levels, agreement, adjusted). `by_surrogates` leaves missing rows out of the gains. The
+        grower must have `ranks`, and settings for surrogates and for every feature.
+        """
+        cdef Context* context = &self.context
+        cdef list keep = [], splits = [], surrogates = []
+        cdef intp feature, width = context.features.count
+        cdef Competitor* found = <Competitor*>reserve(keep, width * sizeof(Competitor))
+        cdef const GrowingSurrogate* surrogate = NULL
+        cdef bint splittable
+        context.settings.limits = LeafLimits(min_samples_leaf, min_weight_leaf)
+        context.settings.use_surrogates = by_surrogates
+        cdef OpenNode* root = self.open_root(rows, 0)
+        with nogil:
+            splittable = start_root(context, root, &self.schedule.children, False)
+            if splittable:
+                find_competitors(context, context.scratches, root, found)
+                surrogate = surrogates_for(context, context.scratches, root, code, &sides[0])
+        for feature in range(width if splittable else 0):
+            if found[feature].gain >= 0:
+                rule = as_tuple(found[feature].rule, found[feature].levels)
+                splits.append((*rule, found[feature].gain, found[feature].charged))
+        while surrogate != NULL:
+            rule = as_tuple(surrogate.rule, surrogate.levels)
+            surrogates.append((*rule, surrogate.agreement, surrogate.adjusted))
+            surrogate = surrogate.next
+        return splits, surrogates
+
+    cdef OpenNode* open_root(self, rows, uint64_t seed) except NULL:
+        """Forget the last tree, and put `rows` in the slots of a new root."""
+        cdef Context* context = &self.context
+        cdef intp i, n = context.features.n_rows if rows is None else len(rows)
+        cdef const uint32_t* chosen = <uint32_t*>data_of(rows, cnp.NPY_UINT32, 1)
+        cdef ThreadScratch* scratch
         for i in range(context.queue.threads):
             scratch = &context.scratches[i]
             rewind(&scratch.arena)
@@ -278,14 +328,12 @@ cdef class Grower:
         root.growing, root.start, root.depth, root.seed, root.stats.n = growing, 0, 0, seed, n
         root.slots = context.slots
         context.queue.done, context.queue.total = 0, n
-        with nogil:
-            if chosen != NULL:
-                memcpy(context.slots.rows, chosen, n * sizeof(uint32_t))
-            else:
-                for i in range(n):
-                    context.slots.rows[i] = <uint32_t>i
-            grow_tree(&self.schedule, context, root)
-        return self.collect(growing)
+        if chosen != NULL:
+            memcpy(context.slots.rows, chosen, n * sizeof(uint32_t))
+        else:
+            for i in range(n):
+                context.slots.rows[i] = <uint32_t>i
+        return root
 
     cdef dict collect(self, GrowingNode* root):
         cdef Context* context = &self.context

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .inspection.dependence import partial_dependence
     from .inspection.permutation import permutation_importance
     from .inspection.shap import shap_values
+    from .inspection.summary import summary
     from .plotting import (
         export_graphviz,
         plot_boundary,
@@ -58,6 +59,7 @@ __all__ = [
     "report",
     "save",
     "shap_values",
+    "summary",
 ]
 
 # Each name is imported when it is first used. Editors and type checkers read the imports above.
@@ -73,6 +75,7 @@ _NAMES_IN = {
     "inspection.dependence": ("partial_dependence",),
     "inspection.permutation": ("permutation_importance",),
     "inspection.shap": ("shap_values",),
+    "inspection.summary": ("summary",),
     "plotting": (
         "export_graphviz",
         "plot_boundary",

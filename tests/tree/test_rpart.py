@@ -1,7 +1,10 @@
 """Results recorded from R's rpart, in the folder that SAPWOOD_RPART_DIR names."""
 
+import io
 import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +24,7 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="needs rpart's results in SAP
 class Case:
     def __init__(self, name):
         self.known = known = json.loads(Path(FOLDER, f"{name}.json").read_text())
+        self.path = Path(FOLDER, f"{name}.csv")
         self.frames = {
             which: pd.read_csv(Path(FOLDER, name + suffix), keep_default_na=False, na_values=[""])
             for which, suffix in (("train", ".csv"), ("blanked", ".blanked.csv"))
@@ -144,3 +148,68 @@ def test_cross_validation(case, rule):
         # rpart counts a row of weight w as w rows; here weights are scaled to mean 1.
         relative *= np.sqrt(case.known["n_rows"] / case.root["weight"])
         assert_allclose(results["cv_se"] * relative, known.xstd_le, rtol=1e-8)
+
+
+SUMMARY = """
+library(rpart)
+rows <- read.csv("{path}", na.strings = "", check.names = FALSE)
+for (name in c({factors})) rows[[name]] <- factor(rows[[name]])
+limits <- rpart.control(cp = -1, xval = 0, minsplit = {minsplit}, minbucket = {minbucket},
+                        maxdepth = {maxdepth}, maxcompete = 99)
+fit <- rpart({target} ~ ., rows[c({columns})], weights = {weights}, {method}, control = limits)
+inner <- fit$frame[fit$frame$var != "<leaf>", ]
+sizes <- 1 + inner$ncompete + inner$nsurrogate
+splits <- data.frame(node = rep(rownames(inner), sizes), name = rownames(fit$splits),
+                     fit$splits, row.names = NULL)
+splits <- splits[sequence(sizes) <= rep(1 + inner$ncompete, sizes), ]
+splits$importance <- fit$variable.importance[splits$name]
+write.csv(splits, row.names = FALSE)
+"""
+
+
+def rparts_splits(case):
+    known, split = case.known, case.known["controls"]["split"]
+    script = SUMMARY.format(
+        path=case.path.as_posix(),
+        factors=", ".join(map(repr, known["categorical"] + [known["target"]] * case.classifies)),
+        columns=", ".join(map(repr, [known["target"], *known["predictors"]])),
+        target=known["target"],
+        weights=f"rows${known['weight_column']}" if known["weight_column"] else "NULL",
+        method=f"parms = list(split = '{split}')" if case.classifies else "method = 'anova'",
+        **{name: known["controls"][name] for name in ("minsplit", "minbucket", "maxdepth")},
+    )
+    done = subprocess.run(["Rscript", "-"], input=script, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with rpart")
+def test_summary(case):
+    known, frame, splits = case.known, case.frames["train"], rparts_splits(case)
+    weight = known["weight_column"]
+    found = sapwood.summary(
+        case.model, frame, known["target"], sample_weight=weight, max_competitors=None
+    )
+    unit = np.log(2) if case.model.criterion == "entropy" else 1  # rpart's is in nats
+    importance = splits.groupby("name").importance.first().fillna(0)
+    for node, theirs, _ in case.pairs:
+        if theirs["leaf"]:
+            continue
+        ours = {
+            one.feature: one for one in (found.nodes[node].split, *found.nodes[node].competitors)
+        }
+        listed = splits[(splits.node == theirs["id"]) & (splits.improve > 1e-12)]
+        assert set(ours) == set(listed.name)
+        for _, row in listed.iterrows():
+            mine = ours[row["name"]]
+            assert (mine.gain * unit if case.classifies else mine.share) == pytest.approx(
+                row.improve
+            )
+            assert theirs["n"] - mine.missing == row["count"]
+            assert abs(row.ncat) > 1 or mine.rule.threshold == pytest.approx(row["index"])
+        if theirs["factor_rule_matters"]:  # rpart drops a category that agrees too well
+            for rule in theirs["surrogates"]:
+                importance[rule["variable"]] -= theirs["split"]["gain"] * rule["adjusted"]
+            for one in found.nodes[node].surrogates:
+                importance[one.feature] += theirs["split"]["gain"] * one.adjusted
+    assert_allclose(pd.Series(found.importance)[importance.index] * unit, importance, atol=1e-9)

@@ -14,6 +14,7 @@ from .evaluate import evaluate
 from .fit import fit
 from .messages import describe
 from .predict import predict
+from .prune import prune
 from .report import report
 from .show import show
 
@@ -28,7 +29,7 @@ def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> No
 
 
 @click.group(
-    commands=[fit, predict, evaluate, show, report],
+    commands=[fit, predict, evaluate, show, prune, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(

@@ -1,4 +1,4 @@
-"""What `fit` prints about the model that it made, as lines."""
+"""What `fit` and `prune` print about the model that they made, as lines."""
 
 from typing import Any
 
@@ -55,6 +55,17 @@ def of_tree(model: TreeModel, size: str | None, scores: Comparison | None) -> li
     advice = "Use --size cv, or `sapwood evaluate MODEL DATA` on other rows."
     held_out = _held_out(f"by cross-validation{_drawn_how(model)}{_weighted()}", scores, advice)
     return [f"{how} {_leaves(model.get_n_leaves())}.", "", *_drawn(model), "", *held_out]
+
+
+def of_pruned(model: TreeModel, pruned: TreeModel) -> list[str]:
+    count, sizing = pruned.get_n_leaves(), pruned.training_.sizing
+    lines = [f"From {_leaves(model.get_n_leaves())} to {count:,}.", "", *_drawn(pruned)]
+    if sizing is not None and (results := sizing.cv_results) and count in results["n_leaves"]:
+        losses, label = results["cv_loss"], SCORINGS[sizing.scoring].label
+        loss, best = losses[results["n_leaves"] == count][0], int(losses.argmin())
+        lowest = f"{figure(losses[best])}, at {_leaves(results['n_leaves'][best])}"
+        lines += ["", f"CV {label}: {figure(loss)}. The lowest is {lowest}."] * bool(loss == loss)
+    return lines
 
 
 def _held_out(how: str, scores: Comparison | None, otherwise: str) -> list[str]:

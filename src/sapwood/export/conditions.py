@@ -75,7 +75,8 @@ def _joined(earlier: tuple[Fallback, ...], later: tuple[Fallback, ...]) -> tuple
     return earlier + later
 
 
-def _condition(rule: Rule, left: bool, missing: bool = False) -> Condition:
+def condition_of(rule: Rule, left: bool, missing: bool = False) -> Condition:
+    """The test for one side of a rule. `missing` says whether a row without an answer passes."""
     if rule.left_levels or rule.right_levels:
         sides = frozenset(rule.left_levels), frozenset(rule.right_levels)
         return Condition(rule.feature, None, None, missing, sides[not left], sides[left])
@@ -113,9 +114,9 @@ class Splits:
 
         def side(left: bool) -> Condition:
             if not others:
-                return _condition(rule, left, missing_left == left)
-            surrogates = tuple(_condition(other, left) for other in others)
+                return condition_of(rule, left, missing_left == left)
+            surrogates = tuple(condition_of(other, left) for other in others)
             fallback = Fallback(surrogates, agreements, missing_left == left)
-            return _condition(rule, left, True)._replace(fallbacks=(fallback,))
+            return condition_of(rule, left, True)._replace(fallbacks=(fallback,))
 
         return side(True), side(False)

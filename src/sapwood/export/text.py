@@ -81,7 +81,7 @@ def export_text(
         show_missing=show_missing,
     )
     decimals = None if decimals is None else checks.integer("decimals", decimals, 0, 100)
-    facts = _facts(shown, wording, decimals, show_weights)
+    facts = node_facts(shown, wording, decimals, show_weights)
     splits, dashes = Splits(shown.tree), "-" * checks.integer("spacing", spacing, 1, 100)
     first, last, bar, blank = f"|{dashes} ", f"`{dashes} ", "|".ljust(spacing + 2), " " * spacing
     branches = iter(wording.branches(splits, shown.nodes[shown.opened].tolist()))
@@ -108,7 +108,9 @@ def export_text(
     return "\n".join([*lines, ""])
 
 
-def _facts(shown: View, wording: Wording, decimals: int | None, weights: bool) -> list[str]:
+def node_facts(
+    shown: View, wording: Wording, decimals: int | None = None, weights: bool = False
+) -> list[str]:
     """What follows the test on each node's line."""
     tree, nodes = shown.tree, shown.nodes
     counts = tree.n_node_samples[nodes].tolist()

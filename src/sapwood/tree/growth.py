@@ -172,18 +172,21 @@ class TreeGrower:
         weights = weighting.weight[[self.target.argmin(), self.target.argmax()]]
         return weights.tolist() if weights.min() > 1e-5 * weights.max() else [0.0, 0.0]
 
+    def set_targets(self, weighting: Weighting) -> None:
+        by_class, logs = self._class_weights(weighting), self._log_tables(weighting)
+        self.core.set_targets(self.target, weighting.weight, weighting.integer, by_class, *logs)
+
     def grow(self, weighting: Weighting, seed: int) -> Tree:
         """Its leaves have their rows' own values; `monotonic.constrained` is still to follow."""
         plan, prepared = self.problem.plan, self.problem.prepared
-        rows, weight, scale, total, integer, _ = weighting
+        rows, _, scale, total, *_ = weighting
         n_rows = prepared.n_rows if rows is None else len(rows)
         distinct = numbering.count_distinct(prepared, rows if plan.stop == "mdl" else None)
         gain = plan.min_impurity_decrease * total * plan.criterion.gain_unit / self.impurity_unit
         if plan.stop and self.problem.n_classes:  # no split that gains less will be kept
             price = information.leaf_price(plan.stop, n_rows, self.problem.n_classes)
             gain = max(gain, price * total / n_rows)
-        by_class, logs = self._class_weights(weighting), self._log_tables(weighting)
-        self.core.set_targets(self.target, weight, integer, by_class, *logs)
+        self.set_targets(weighting)
         arrays = self.core.grow(rows, seed, *limits(plan, n_rows, total), gain)
         tree = numbering.renumbered(plan.criterion.core, arrays, prepared.used)
         if scale != 1:

@@ -108,6 +108,12 @@ def oblique_terms(terms: np.ndarray, start: int) -> np.ndarray:
     return terms[start + _OBLIQUE_HEAD :][: width * int(terms[start])].reshape(-1, width)
 
 
+def subset_rule(feature: int, entries: list[int]) -> Rule:
+    """Each entry is 2 * level + side."""
+    left, right = (tuple(e >> 1 for e in entries if e & 1 == side) for side in (0, 1))
+    return Rule(feature, np.nan, left, right)
+
+
 def read_rule(record: np.ndarray, levels: np.ndarray, terms: np.ndarray) -> Rule:
     """`record` holds one node or surrogate."""
     threshold, _, code = record.item()[:3]
@@ -115,8 +121,6 @@ def read_rule(record: np.ndarray, levels: np.ndarray, terms: np.ndarray) -> Rule
         return Rule(code & FEATURE, threshold, reversed=bool(code & REVERSED))
     start = payloads(record).item()
     if code & SUBSET:
-        entries = levels[start + 1 : start + 1 + levels[start]].tolist()
-        left, right = (tuple(e >> 1 for e in entries if e & 1 == side) for side in (0, 1))
-        return Rule(code & FEATURE, np.nan, left, right)
+        return subset_rule(code & FEATURE, levels[start + 1 : start + 1 + levels[start]].tolist())
     found = (Term(int(feature), *rest) for feature, *rest in oblique_terms(terms, start).tolist())
     return Rule(code & FEATURE, oblique_heads(terms, record)[1].item(), terms=tuple(found))
