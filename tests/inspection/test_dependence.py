@@ -79,7 +79,11 @@ def test_the_grid_and_the_means_are_scikit_learns(features, response):
     rng = np.random.default_rng(1)
     X, weight = np.c_[rng.normal(size=(200, 2)), rng.integers(0, 3, 200)], rng.random(200)
     model = sapwood.GradientBoostingClassifier(**FEW).fit(X, X.sum(1) > 1)
-    options = {"grid_resolution": 12, "percentiles": (0.1, 1), "sample_weight": weight}
+    options = {
+        "grid_resolution": 12 if len(features) > 1 else 80,
+        "percentiles": (0.1, 1),
+        "sample_weight": weight,
+    }
     ours = sapwood.partial_dependence(model, X, features, response_method=response, **options)
     theirs = inspection.partial_dependence(model, X, features, response_method=response, **options)
     np.testing.assert_allclose(np.hstack(ours.grid_values), np.hstack(theirs.grid_values), 1e-12)

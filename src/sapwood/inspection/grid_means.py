@@ -13,7 +13,9 @@ from ..description.prediction import predict_scores
 from ..parallel import count_threads, ordered_map
 from ..tree.prediction import as_matrix, count_rows
 
-FEW_POINTS = 8  # up to here it is quicker to predict each, as rows then walk in groups
+# Up to this many it is quicker to predict each point, as rows then walk in groups. Boosted trees
+# are added up by bitmaps, which makes that five times as many.
+FEW_POINTS = 14
 _CELLS_AT_A_TIME = 2**18
 _STEPS_AT_A_TIME = 10_000_000  # a few tenths of a second at most, so that Ctrl-C is heard
 
@@ -48,7 +50,8 @@ def grid_means(
     outer = [index for index in range(len(axes)) if index != inner]
     points = list(itertools.product(*(axes[index] for index in outer)))
     linear = raw or model.link is IDENTITY  # so rows can be summed as scores
-    trees = _grid_trees(model) if len(values) > FEW_POINTS else None
+    few = FEW_POINTS * (5 if model.aggregation == "sum" else 1)
+    trees = _grid_trees(model) if len(values) > few else None
     width = len(model.schema.features) + (0 if linear else model.n_outputs * len(values))
     step = max(1, min(_CELLS_AT_A_TIME // width, _STEPS_AT_A_TIME // model.predictor.steps // 2))
 
