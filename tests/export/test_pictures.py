@@ -1,8 +1,6 @@
-"""Plots, DOT and the report: users' text stays text, and none of it overlaps or is cut off."""
+"""Plots and DOT: users' text stays text, and none of it overlaps or is cut off."""
 
 import html
-import itertools
-import os
 import re
 import shutil
 import subprocess
@@ -11,6 +9,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from export.pictures import assert_apart, wordy_tree
 
 import sapwood
 from sapwood.plotting.curves import curve_of
@@ -25,24 +24,9 @@ def close_figures():
     pyplot.close("all")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def wordy():
-    rng = np.random.default_rng(0)
-    names = [f"Average_monthly_balance_over_the_last_{k}_months (EUR)" for k in range(4)]
-    X = pd.DataFrame(rng.normal(size=(7000, 4)).round(3), columns=names)
-    town = rng.integers(12, size=len(X))
-    score = X.sum(axis=1) + town % 3 + 2 * rng.normal(size=len(X))
-    X["WHERE THE CUSTOMER LIVES"] = [f"Municipality of Westmoreland {code}" for code in town]
-    labels = np.array(["declined after manual review", "approved", "referred to an underwriter"])
-    return sapwood.DecisionTreeClassifierCV(cv=3).fit(X, labels[np.digitize(score, [0, 2])])
-
-
-def assert_apart(boxes, frame):
-    """Boxes are (x0, y0, x1, y1). Lines of text may touch."""
-    boxes = np.array(boxes)
-    assert (boxes[:, :2] >= frame[:2]).all() and (boxes[:, 2:] <= frame[2:]).all()
-    for a, b in itertools.combinations(boxes.tolist(), 2):
-        assert min(a[2], b[2]) <= max(a[0], b[0]) or min(a[3], b[3]) <= max(a[1], b[1]) + 1.5
+    return wordy_tree()
 
 
 @pytest.mark.parametrize(("size", "given"), [(1, False), (5, False), (30, False), (2000, True)])
@@ -113,6 +97,8 @@ def test_plots_keep_users_text(nasty):
     for ax in (
         sapwood.plot_tree(model),
         sapwood.plot_importance(model),
+        sapwood.plot_shap(model, X, row=list(y).index(pair[1])),
+        sapwood.plot_effect(model, X, pair[1]),
         sapwood.plot_boundary(model, X, y, features=pair, resolution=20),
     ):
         ax.figure.canvas.draw()
@@ -135,80 +121,95 @@ def test_graphviz_shows_users_text(nasty, tmp_path):
     assert set(y) <= {html.unescape(text) for text in re.findall(r">([^<]*)</text>", svg)}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if not shutil.which("chromium"):
-        pytest.skip("needs Chromium")
-    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        yield browser
-        browser.close()
+def texts_of(ax):
+    """The boxes of all the words of a chart that are drawn level."""
+    ax.figure.canvas.draw()
+    found = [*ax.texts, ax.title, ax.xaxis.label, ax.yaxis.label]
+    found += ax.get_legend().get_texts() if ax.get_legend() else []
+    for axis in ax.xaxis, ax.yaxis:
+        low, high = sorted(axis.get_view_interval())
+        found += [t.label1 for t in axis.get_major_ticks() if low <= t.get_loc() <= high]
+    level = [text for text in found if text.get_text() and text.get_rotation() % 90 == 0]
+    return [text.get_window_extent().extents for text in level]
 
 
-@pytest.fixture
-def open_report(browser, tmp_path):
-    """Opens a model's report, and checks afterwards that it fetched and logged nothing."""
-    page, path, events = browser.new_page(), tmp_path / "report.html", []
-    page.on("request", lambda request: events.append(request.url))
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", events.append)
-
-    def open_report(model):
-        sapwood.report(model, path)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert set(events) == {path.as_uri()}
+def test_sibling_labels_are_apart_and_the_legend_is_whole():
+    X = pd.DataFrame({"purpose": ["business", "car", "home", "refinance", None] * 40})
+    X["twin"] = X.purpose.eq("business") * 1.0
+    model = sapwood.DecisionTreeClassifier(missing="surrogate")
+    model.fit(X.assign(twin=X.twin.mask(X.index < 20, 0)), np.where(X.twin, "default", "repaid"))
+    ax = sapwood.plot_tree(model)
+    for dpi in 72, 100, 150:
+        ax.figure.set_dpi(dpi)
+        ax.figure.canvas.draw()
+        boxes = {text.get_text(): text.get_window_extent() for text in ax.texts}
+        assert boxes["missing values go this way if no surrogate decides"].x1 < ax.bbox.x1
+        left, right = sorted((boxes["business"], boxes["car, home, refinance"]), key=lambda b: b.x0)
+        assert right.x0 - left.x1 > 0.18 * dpi
+    assert {"0% default", "100% default"} <= set(boxes)
 
 
-def test_the_slider_moves_the_tree_the_rules_and_the_marks(open_report, wordy):
-    page = open_report(wordy)
-
-    def state():
-        return [page.inner_html(part) for part in ("#size", "#drawing", "#rules", "#marks")]
-
-    first = state()
-    assert first[0] == f"{wordy.n_leaves_} leaves"
-    for key in ("ArrowLeft", "Home", "End"):
-        page.press("#slider", key)
-        assert all(now != before for now, before in zip(state(), first, strict=True))
-        measure = "b => [b.x, b.y + 1, b.x + b.width, b.y + b.height - 1]"
-        each = f"all => all.map(one => one.getBoundingClientRect()).map({measure})"
-        frame = page.eval_on_selector_all("#drawing svg", each)[0]
-        assert_apart(page.eval_on_selector_all("#drawing text", each), frame)
-    fitting = page.locator("#drawing svg").bounding_box()["width"]
-    page.click("#drawing")
-    assert (
-        fitting < page.viewport_size["width"] < page.locator("#drawing svg").bounding_box()["width"]
-    )
-    page.click("#reset")
-    assert state() == first
+@pytest.mark.parametrize("column", ["x", "town", "size", "flag", "day"])
+def test_an_effect_is_the_partial_dependence(table, column):
+    X, y = table(0)
+    model = sapwood.DecisionTreeRegressor(min_samples_leaf=3).fit(X, y)
+    found = sapwood.partial_dependence(model, X, column, grid_resolution=9)
+    ax = sapwood.plot_effect(model, X, column, grid_resolution=9)
+    if column in ("x", "day"):
+        assert np.array_equal(np.hstack([line.get_ydata() for line in ax.lines]), found.average[0])
+        names = [label.get_text() for label in ax.get_xticklabels()]
+        assert names[-1] == "(missing)" and names[0].startswith("2024-") == (column == "day")
+    else:
+        names = ["(missing)" if value is None else str(value) for value in found.grid_values[0]]
+        shown = zip(ax.get_yticklabels(), ax.lines[0].get_xdata(), strict=True)
+        expected = dict(zip(names, found.average[0], strict=True))
+        assert {label.get_text(): mean for label, mean in shown} == expected
+    assert_apart(texts_of(ax), ax.figure.bbox.extents)
 
 
-def test_the_report_keeps_users_text(open_report, nasty):
-    X, y = nasty
-    page = open_report(sapwood.DecisionTreeClassifier().fit(X.assign(**{"<i>y": y}), "<i>y"))
-    assert page.inner_text("h1") == "Predicting <i>y"
-    assert set(y) <= set(page.locator("#drawing text").all_text_contents())
-    assert all(label in page.inner_text("#rules") for label in y)
-    assert all(name in page.inner_text("#bars") for name in X)
+def test_effects_of_two_columns_and_of_one_class(table):
+    X, y = table(0)
+    model = sapwood.DecisionTreeClassifier(max_depth=5).fit(X, np.digitize(y, [-1, 1]))
+    found = sapwood.partial_dependence(model, X, ["x", "size"], grid_resolution=9)
+    ax = sapwood.plot_effect(model, X, ["x", "size"], of_class=2, grid_resolution=9)
+    assert np.array_equal(ax.images[0].get_array(), found.average[2].T)
+    assert_apart(texts_of(ax), ax.figure.bbox.extents)
+    with pytest.raises(ValueError, match="3 classes with of_class"):
+        sapwood.plot_effect(model, X, ["x", "size"])
+    with pytest.raises(ValueError, match="of_class"):
+        sapwood.plot_effect(model, X, "x", of_class="other")
+    with pytest.raises(ValueError, match="no column 'z'"):
+        sapwood.plot_effect(model, X, "z")
+    model.fit(X, y > 0)
+    no, yes = (sapwood.plot_effect(model, X, "x", of_class=c).lines[0] for c in (False, None))
+    assert no.get_ydata() + yes.get_ydata() == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        sapwood.RandomForestRegressor(30, oob_score=True, random_state=0),
-        sapwood.RandomForestRegressor(2),
-        sapwood.GradientBoostingRegressor(n_estimators=5),
-    ],
-    ids=["out of bag", "forest", "boosting"],
-)
-def test_an_ensemble_has_its_curve_and_importances(open_report, table, model):
-    page = open_report(model.fit(*table(0)))
-    assert not page.is_visible("#slider") and page.locator("#bars i").count() == 8
-    assert page.is_visible("#chart") == (curve_of(model) is not None)
+@pytest.mark.parametrize("cuts", [[0], [-1, 1]], ids=["two classes", "three"])
+def test_a_rows_bars_lead_to_its_probability(table, cuts):
+    X, y = table(0)
+    model = sapwood.RandomForestClassifier(5, random_state=0).fit(X, np.digitize(y, cuts))
+    for label, chance in enumerate(model.predict_proba(X)[7]):
+        ax = sapwood.plot_shap(model, X, row=7, of_class=label, max_features=3)
+        starts, ends = np.array([(b.get_x(), b.get_x() + b.get_width()) for b in ax.patches]).T
+        assert ends[0] == pytest.approx(chance) and starts[:-1] == pytest.approx(ends[1:])
+        assert ax.get_xlabel() == f"probability of {label}"
+    assert ax.get_yticklabels()[-1].get_text() == "5 other columns"
+    assert_apart(texts_of(ax), ax.figure.bbox.extents)
+    ax = sapwood.plot_shap(model, X)
+    assert_apart(texts_of(ax), ax.figure.bbox.extents)
+    with pytest.raises(ValueError, match="row"):
+        sapwood.plot_shap(model, X, row=len(X))
+
+
+def test_the_overall_picture_has_every_rows_values(table):
+    X, y = table(0)
+    model = sapwood.GradientBoostingRegressor(n_estimators=5).fit(X, y)
+    found = sapwood.shap_values(model, X, background=X[:5])
+    ax = sapwood.plot_shap(model, found, max_features=3)
+    order = np.argsort(-np.abs(found.values).mean(axis=0))[:3]
+    assert [label.get_text() for label in ax.get_yticklabels()] == X.columns[order].tolist()
+    for dots, j in zip(ax.collections, order, strict=True):
+        assert np.array_equal(dots.get_offsets()[:, 0], found.values[:, j])
+    with pytest.raises(ValueError, match="without interactions"):
+        sapwood.plot_shap(model, sapwood.shap_values(model, X[:2], interactions=True))

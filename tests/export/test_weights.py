@@ -10,7 +10,7 @@ import sapwood
 from sapwood.cli import main
 from sapwood.export.selection import view
 from sapwood.plotting.cards import make_cards, picture_wording
-from sapwood.plotting.pages import notebook_html
+from sapwood.plotting.notebook import notebook_html
 
 # 28% are bad: 4 of the 60 with x = 0, and 24 of the 40 with x = 1.
 X = pd.DataFrame({"x": [0] * 60 + [1] * 40})
@@ -89,12 +89,12 @@ def test_pictures(tmp_path):
     model = fit(class_weight={"bad": 5})
     root, _, right = make_cards(view(model.tree_), picture_wording(model.description_))
     assert [share for share, _ in root.bar] == [0.28, 0.72]
-    assert (right.details, right.share) == (["60%", "weighted 88%", "40 rows"], 0.4)
+    assert (right.details, right.share) == (["60% bad", "weighted 88%", "40 rows"], 0.4)
     assert "bars show weighted" not in notebook_html(model)
     assert "bars show weighted" in notebook_html(fit(FIVE))
     sapwood.report(model, tmp_path / "page")
-    page = (tmp_path / "page").read_text("utf-8").replace("\\u003c", "<")
-    assert "bad <small>60%, weighted 88%</small><td>40<td>40%" in page
+    page = (tmp_path / "page").read_text("utf-8")
+    assert '"60% bad, weighted 88%"' in page
     assert "Weighted error rate" in page
 
 

@@ -1,5 +1,7 @@
 """criterion="poisson", against brute force and scikit-learn."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,4 +145,5 @@ def test_the_command_line_and_the_report_name_the_loss(scoring, tmp_path, capsys
     assert ("CV half deviance" if scoring == "auto" else "CV MSE") in printed
     assert "R²" not in printed
     sapwood.report(sapwood.load(tmp_path / "m"), tmp_path / "a.html")
-    assert (" in training" in (tmp_path / "a.html").read_text("utf-8")) == (scoring == "auto")
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert bool(re.search(r"\d in training", page)) == (scoring == "auto")

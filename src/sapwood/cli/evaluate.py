@@ -9,7 +9,7 @@ from ..data.notices import counted
 from ..description import metrics
 from ..description.metrics import figure
 from . import terminal
-from .files import applying_options, data_argument, load_model, model_argument, read_for
+from .files import applying_options, data_argument, load_model, model_argument, read_labelled
 
 
 @click.command()
@@ -32,11 +32,8 @@ def evaluate(
 ) -> None:
     """Score a model, beside a constant prediction, on a file that holds the true values."""
     model = load_model(model_path, n_jobs)
-    target = target or model.schema_.target
-    if target is None:
-        raise click.UsageError("The model does not know its target's name; give it with --target.")
-    description, exposure = model.description_, exposure or model.schema_.exposure or None
-    table = read_for(model, data, [name for name in (target, weights, exposure) if name])
+    table, target, exposure = read_labelled(model, data, target, weights, exposure)
+    description = model.description_
     rows = description.labelled(table, target, weights, exposure)
     (scores, constant), outputs = metrics.evaluate(description, rows, n_jobs)
     figures = [[name, figure(scores[name]), figure(constant[name])] for name in scores]

@@ -63,3 +63,14 @@ def read_for(model: Model, path: str, extra: Sequence[str] = ()) -> Any:
     """The model's columns and the `extra` ones, read as in training or as flags say."""
     flags.cap_reading_threads(model.get_params()["n_jobs"])
     return model.schema_.source(path, extra, **flags.given(flags.TEXT_OPTIONS))
+
+
+def read_labelled(
+    model: Model, path: str, target: str | None, weights: str | None, exposure: str | None
+) -> tuple[Any, str, str | None]:
+    """Rows to score a model on, and the names of their target and exposure."""
+    target, exposure = target or model.schema_.target, exposure or model.schema_.exposure or None
+    if target is None:
+        raise click.UsageError("The model does not know its target's name; give it with --target.")
+    extra = [name for name in (target, weights, exposure) if name]
+    return read_for(model, path, extra), target, exposure

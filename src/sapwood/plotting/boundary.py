@@ -12,7 +12,7 @@ from ..description.prediction import predict_outputs
 from ..docstrings import compose
 from ..export.wording import Wording, shorten
 from . import canvas
-from .cards import INK, RAMP, class_colour, picture_wording
+from .cards import INK, RAMP, class_colour, is_discrete, picture_wording
 from .curves import ranked
 from .scene import wrap
 from .shared_docs import DRAWING
@@ -83,13 +83,13 @@ def plot_boundary(
     grid = [_typical(f, c[k], steps**2) for f, c, k in zip(kinds, columns, known, strict=True)]
     cells = np.meshgrid(*(np.linspace(*ends, 2 * steps + 1)[1::2] for ends in limits))
     for j, cell in zip(pair, cells, strict=True):
-        grid[j] = (cell.round() if _is_discrete(kinds[j]) else cell).ravel().astype(grid[j].dtype)
+        grid[j] = (cell.round() if is_discrete(kinds[j]) else cell).ravel().astype(grid[j].dtype)
     outputs = predict_outputs(description, grid, model.n_jobs)
 
     ax, rng = canvas.axes(ax, 7.5, 5.2), np.random.default_rng(0)
     rows = rng.permutation(rows)[:_MAX_POINTS]
     points = [
-        columns[j][rows] + _is_discrete(kinds[j]) * rng.uniform(-0.3, 0.3, len(rows)) for j in pair
+        columns[j][rows] + is_discrete(kinds[j]) * rng.uniform(-0.3, 0.3, len(rows)) for j in pair
     ]
     target = None if data is None else data.target[rows]
     if description.is_classifier:
@@ -128,12 +128,8 @@ def _pair(model: FittedModel, features: Any, wording: Wording) -> list[int]:
     return pair
 
 
-def _is_discrete(feature: Feature) -> bool:
-    return bool(feature.levels) or feature.kind == "boolean"
-
-
 def _limits(feature: Feature, values: np.ndarray) -> tuple[float, float]:
-    if _is_discrete(feature):
+    if is_discrete(feature):
         return -0.5, (len(feature.levels) or 2) - 0.5
     low, high = float(values.min()), float(values.max())
     margin = (high - low or abs(low) or 1) / 25
@@ -153,15 +149,11 @@ def _paint_classes(
     ax: Any, outputs: np.ndarray, predicted: np.ndarray, target: Any, wording: Wording
 ) -> tuple[Any, Any]:
     from matplotlib.colors import to_rgba_array
-    from matplotlib.patches import Patch
 
     palette = to_rgba_array([*map(class_colour, range(len(wording.classes))), "white"])
     image = 1 - (1 - palette[predicted]) * 0.4 * outputs.max(axis=1, keepdims=True)
     codes = np.union1d(predicted, predicted if target is None else target[target >= 0])[:20]
-    handles = [Patch(color=palette[code], label="class") for code in codes]
-    legend = ax.legend(handles=handles, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    for text, code in zip(legend.get_texts(), codes, strict=True):
-        text.set(text=shorten(wording.classes[code], 26), fontsize="small", **canvas.plain())
+    canvas.legend(ax, [(wording.classes[code], palette[code]) for code in codes])
     return image, "white" if target is None else palette.take(target, axis=0)
 
 
@@ -177,13 +169,10 @@ def _paint_quantity(ax: Any, outputs: np.ndarray, target: Any, wording: Wording)
 
 
 def _name_ticks(axis: Any, feature: Feature, ends: tuple[float, float], wording: Wording) -> None:
-    if _is_discrete(feature):
+    if is_discrete(feature):
         count = round(ends[1] + 0.5)
         ticks: Any = np.arange(0, count, 1 + count // 16)
     else:
         ticks = np.linspace(*ends, 11)[1::2]
         ticks = np.unique(ticks.round()) if ends[1] - ends[0] > 5 else ticks
-    labels = [shorten(wording.label(feature.decode(tick)), 22) for tick in ticks]
-    slanted = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 40
-    slant = {"rotation": 40, "ha": "right"} if slanted else {}
-    axis.set_ticks(ticks, labels, **canvas.plain(), **slant)
+    canvas.name_ticks(axis, ticks, [shorten(wording.label(feature.decode(t)), 22) for t in ticks])

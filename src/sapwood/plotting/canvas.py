@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..export.wording import shorten
 from .cards import LINE
 from .scene import Scene
 
@@ -34,6 +35,23 @@ def plain() -> dict[str, Any]:
     fonts = {f.name for f in font_manager.fontManager.ttflist if f.name.startswith(_OTHER_SCRIPTS)}
     family = [*rcParams["font.family"], *sorted(fonts)]
     return {"parse_math": False, "usetex": False, "fontfamily": family}
+
+
+def legend(ax: Any, keys: list[tuple[str, Any]]) -> None:
+    """Of names and colours, to the right. Names go in afterwards, or `_x` would be left out."""
+    from matplotlib.patches import Patch
+
+    handles = [Patch(color=colour, label="key") for _, colour in keys]
+    found = ax.legend(handles=handles, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    for text, (name, _) in zip(found.get_texts(), keys, strict=True):
+        text.set(text=shorten(name, 26), fontsize="small", **plain())
+
+
+def name_ticks(axis: Any, ticks: Any, labels: list[str]) -> None:
+    """Slanted, if they would not fit side by side."""
+    slanted = axis.axis_name == "x" and len(labels) * max(map(len, labels), default=0) > 54
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axis.set_ticks(ticks, labels, **plain(), **slant)
 
 
 def paint(scene: Scene, ax: Any) -> None:

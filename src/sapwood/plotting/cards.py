@@ -1,20 +1,25 @@
 """What a picture says about each node, and in which colour."""
 
 import colorsys
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import checks
+from ..data import Feature
+from ..data.notices import listing
 from ..description import Description
 from ..export.conditions import Condition, Splits
 from ..export.selection import View
-from ..export.shares import shares_of, statistic
-from ..export.wording import Wording, plural
+from ..export.shares import common_class, shares_of, statistic
+from ..export.wording import Wording, plural, tidy
+from ..tree.structure import Tree
 
 INK, MUTED, LINE = "#1d252c", "#56616b", "#aab3bb"
-BLUE, ORANGE = "#3b82c4", "#e8892b"
+BLUE, ORANGE, GREEN = "#3b82c4", "#e8892b", "#3ba272"
 RAMP = ("#f6e8a6", "#7cc7a5", "#3b82c4")
-_PALETTE = (BLUE, ORANGE, "#3ba272", "#d1569b", "#8b6fd0", "#c9b21f", "#3fb8cc", "#d9534a")
+_PALETTE = (BLUE, ORANGE, GREEN, "#d1569b", "#8b6fd0", "#c9b21f", "#3fb8cc", "#d9534a")
 
 
 def class_colour(code: int) -> str:
@@ -40,6 +45,28 @@ def picture_wording(
     return Wording(model, feature_names, class_names, max_levels=3, digits=4, longest=44)
 
 
+def is_discrete(feature: Feature) -> bool:
+    return bool(feature.levels) or feature.kind == "boolean"
+
+
+def class_place(model: Description, label: Any) -> int | None:
+    """The place in `classes` of a user's `of_class`."""
+    if label is None:
+        return None
+    labels = [] if model.classes is None else model.classes.tolist()
+    if label not in labels:
+        wanted = f"one of {listing(labels)}" if labels else "None for a quantity"
+        raise checks.refuse("of_class", label, wanted)
+    return labels.index(label)
+
+
+def class_shares(tree: Tree, nodes: np.ndarray, wording: Wording) -> list[str]:
+    """That of each node's own class. Of two classes it is always the same one's, by name."""
+    common = common_class(wording.model)
+    named = None if common is None else [f" {wording.classes[common]}"] * len(nodes)
+    return shares_of(tree, nodes, wording.model, common).texts(named)
+
+
 class Card(NamedTuple):
     parent: int  # its place among the cards; -1 for the root
     branch: str  # the answer to the parent's question that leads here
@@ -57,7 +84,14 @@ def _branch(condition: Condition, wording: Wording) -> str:
     if condition.levels:
         return wording.levels(condition.feature, condition.levels)
     text = wording.parts(condition._replace(missing=False))[2]
-    return "≤" + text[2:] if text.startswith("<=") else text.removeprefix("is ")
+    cut = condition.high if condition.low is None else condition.low
+    if cut is not None and not condition.terms:  # the signs of the text, if its number is the same
+        number, below, above = tidy(cut)
+        text = {f"<= {number}": f"{below} {number}", f"> {number}": f"{above} {number}"}.get(
+            text, text
+        )
+    sign, space, rest = text.removeprefix("is ").partition(" ")
+    return {"<=": "≤", ">=": "≥"}.get(sign, sign) + space + rest
 
 
 def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]:
@@ -68,8 +102,8 @@ def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]
     if tree.is_regression:
         mean = statistic(tree, wording.model)
     else:
-        shares = shares_of(tree, nodes, wording.model)
-        mix, sure, predicted = shares.mix, shares.texts(), tree.decisions(wording.model.costs)
+        mix, sure = shares_of(tree, nodes, wording.model).mix, class_shares(tree, nodes, wording)
+        predicted = tree.decisions(wording.model.costs)
     low, span = values.min() / 2, values.max() / 2 - values.min() / 2
     cards, waiting = [], [(-1, "", False)]
     for place, node in enumerate(nodes.tolist()):
@@ -81,13 +115,14 @@ def make_cards(shown: View, wording: Wording, filled: bool = True) -> list[Card]
         else:
             colour, strength = class_colour(predicted[node]), 0.5 * values[place, predicted[node]]
             bar = [(mix[place, k], class_colour(k)) for k in np.flatnonzero(mix[place]).tolist()]
-            details = details if opened else [*sure[place].split(", "), *details]
+            details = details if opened else [*re.split(", (?=weighted)", sure[place]), *details]
         details += [f"+{folded:,} leaves"] if folded else []
         arrival = waiting.pop()
         if opened:
             sides = splits.sides(node)
             title, strength = wording.subject(sides[0]), strength / 4
-            waiting += [(place, _branch(side, wording), side.missing) for side in sides[::-1]]
+            gaps = wording.mentions_gaps(sides[0].feature, sides[0].terms)
+            waiting += [(place, _branch(s, wording), s.missing and gaps) for s in sides[::-1]]
         kind = "split" if opened else "folded" if folded else "leaf"
         fill = blend("#ffffff", colour, strength * filled)
         edge = LINE if opened else blend(colour, INK, 0.2)

@@ -75,6 +75,34 @@ def curve_of(model: FittedModel) -> Curve | None:
     return model.training_.curve if sizing is None else Subtrees(model.description_, sizing).curve()
 
 
+def one_error_limit(curve: Curve) -> float:
+    """The lowest held-out loss plus its standard error; NaN if there is none."""
+    if curve.held_out is None or curve.errors is None or np.isnan(curve.held_out).all():
+        return math.nan
+    best = np.nanargmin(curve.held_out)
+    return float(curve.held_out[best] + curve.errors[best])
+
+
+def loss_range(curve: Curve, chosen: int | None = None) -> tuple[float, float]:
+    """The ends of an axis on which sizes can be told apart, with the `chosen` size's loss on it.
+
+    The first few sizes are far worse than the rest, and the training loss falls far lower.
+    """
+    held_out = np.empty(0) if curve.held_out is None else curve.held_out
+    if not (known := np.isfinite(held_out)).any():
+        losses = np.zeros(1) if curve.training is None else curve.training
+        losses = np.append(losses[np.isfinite(losses)], 0)
+        return float(losses.min()), float(losses.max()) * 1.04
+    losses = held_out[known]
+    error = float(np.nan_to_num(one_error_limit(curve) - losses.min()))
+    low, fall = float(losses.min()), float(np.ptp(losses))
+    rise = max(min(fall, max(fall / 25, 6 * error) if error else fall / 4), 2 * error)
+    if chosen is not None:
+        rise = max(rise, float(np.interp(chosen, curve.sizes[known], losses)) - low + error)
+    bottom = low - max(1.5 * error, rise / (10 if curve.training is None else 3))
+    return max(bottom, 0) if low >= 0 else bottom, low + 1.05 * rise
+
+
 def ranked(importances: Any, wording: Wording, most: int) -> tuple[np.ndarray, list[str]]:
     """The most important features, first to last, and their names."""
     order = np.argsort(-np.asarray(importances), kind="stable")

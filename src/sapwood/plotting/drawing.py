@@ -13,6 +13,8 @@ from .scene import Box, Line, Scene, Text, text_width, wrap
 
 MAX_LEAVES = 32
 _SMALL, _LEADING, _SPACING, _FORK, _MARGIN = 11, 14, 8, 24, 10
+_LABEL_GAP = 20  # more between labels, which have no box to part them
+_ROOM = 1.08  # small type is drawn in whole pixels, which can widen it by this much
 
 
 class _Block(NamedTuple):
@@ -28,10 +30,8 @@ class _Block(NamedTuple):
 def _block(card: Card, room: float) -> _Block:
     label = wrap(card.branch, room) if card.branch else []
     if len(label) > 4:  # long levels get a line each
-        label = [
-            shorten(item, int(room / 6))
-            for item in re.split(r", | (?=and [\d,]+ more$)", card.branch)
-        ]
+        items = re.split(r", | (?=and [\d,]+ more$)", card.branch)
+        label = [shorten(item, int(room / 4)) for item in items]
     title = wrap(card.title, room * (1.3 if card.kind == "split" else 0.9) * (1 + card.share))
     widths = [text_width(line, bold=True) for line in title]
     widths += [text_width(line, _SMALL) for line in card.details]
@@ -64,7 +64,7 @@ def _centres(cards: list[Card], widths: list[float]) -> list[float]:
 def draw(shown: View, wording: Wording, filled: bool = True, rounded: bool = True) -> Scene:
     cards = make_cards(shown, wording, filled)
     blocks = [_block(card, 130 if len(cards) < 20 else 80) for card in cards]
-    widths = [max(block.width, block.label_width) for block in blocks]
+    widths = [max(block.width, block.label_width + _LABEL_GAP) for block in blocks]
     centres, depths = np.array(_centres(cards, widths)), shown.tree.depth[shown.nodes]
     span = (centres + np.array(widths) / 2).max()
     scene = Scene(max(span, 380) + 2 * _MARGIN)
@@ -73,7 +73,9 @@ def draw(shown: View, wording: Wording, filled: bool = True, rounded: bool = Tru
     np.maximum.at(labels, depths, [_LEADING * len(block.label) + 5 for block in blocks])
     np.maximum.at(heights, depths, [block.height for block in blocks])
     tops = _MARGIN + np.cumsum(labels + heights + _FORK) - heights - _FORK
-    for card, block, x, depth in zip(cards, blocks, centres, depths, strict=True):
+    for node, card, block, x, depth in zip(
+        shown.nodes, cards, blocks, centres, depths, strict=True
+    ):
         top = tops[depth]
         if depth:
             above, fork = centres[card.parent], top - labels[depth] - _FORK / 2
@@ -84,8 +86,11 @@ def draw(shown: View, wording: Wording, filled: bool = True, rounded: bool = Tru
                 scene.boxes.append(_missing_mark(x, fork))
             for row, line in enumerate(reversed(block.label)):
                 scene.texts.append(Text(x, top - 6 - row * _LEADING, line))
-        _add_card(scene, card, block, x, top, 5 * rounded)
-    _add_legend(scene, shown, wording, tops[-1] + heights[-1] + 28)
+        box = _add_card(scene, card, block, x, top, 5 * rounded)
+        words = f"{card.branch}: " * bool(depth) + ", ".join([card.title, *card.details])
+        scene.nodes.append((node, box, words))
+    gaps = any(card.takes_missing for card in cards)
+    _add_legend(scene, shown, wording, gaps, tops[-1] + heights[-1] + 28)
     return scene
 
 
@@ -93,11 +98,10 @@ def _missing_mark(x: float, y: float) -> Box:
     return Box(x - 3.5, y - 3.5, 7, 7, "#ffffff", MUTED, 3.5)
 
 
-def _add_card(scene: Scene, card: Card, block: _Block, x: float, y: float, radius: int) -> None:
+def _add_card(scene: Scene, card: Card, block: _Block, x: float, y: float, radius: int) -> Box:
     left, dashed = x - block.width / 2, card.kind == "folded"
-    scene.boxes.append(
-        Box(left, y, block.width, block.height, card.fill, card.edge, radius, dashed)
-    )
+    box = Box(left, y, block.width, block.height, card.fill, card.edge, radius, dashed)
+    scene.boxes.append(box)
     for row, line in enumerate([*block.title, *card.details], 1):
         title = row <= len(block.title)
         colour = MUTED if card.kind == "split" and not title else INK
@@ -108,9 +112,10 @@ def _add_card(scene: Scene, card: Card, block: _Block, x: float, y: float, radiu
         if width > 0.2:
             scene.boxes.append(Box(left, y + block.height - 9, width, 4, colour))
         left += width
+    return box
 
 
-def _add_legend(scene: Scene, shown: View, wording: Wording, y: float) -> None:
+def _add_legend(scene: Scene, shown: View, wording: Wording, gaps: bool, y: float) -> None:
     tree, nodes = shown.tree, shown.nodes
     entries: list[tuple[str, str]]
     if tree.is_regression:
@@ -126,12 +131,12 @@ def _add_legend(scene: Scene, shown: View, wording: Wording, y: float) -> None:
         entries = [(class_colour(code), wording.classes[code]) for code in listed]
         if not shares_of(tree, nodes, wording.model).observed:
             entries.append(("#ffffff", "bars show weighted shares"))
-    if len(nodes) > 1:
+    if gaps:
         rest = " if no surrogate decides" if len(tree.surrogates) else ""
         entries.append(("", f"missing values go this way{rest}"))
     x: float = _MARGIN
     for colour, label in entries:
-        width = 15 + text_width(label, _SMALL)
+        width = 15 + _ROOM * text_width(label, _SMALL)
         if x > _MARGIN and x + width > scene.width - _MARGIN:
             x, y = _MARGIN, y + 18
         scene.width = max(scene.width, x + width + _MARGIN)

@@ -10,7 +10,7 @@ from ..docstrings import compose
 from ..export.selection import one_tree, view
 from . import canvas
 from .cards import BLUE, INK, ORANGE, picture_wording
-from .curves import curve_of, ranked
+from .curves import curve_of, loss_range, ranked
 from .drawing import MAX_LEAVES, draw
 from .scene import FONT_SIZE
 from .shared_docs import DRAWING
@@ -79,9 +79,9 @@ def plot_tree(
 def plot_cv(model: FittedModel, *, ax: Any = None) -> Any:
     """Plot loss against the number of leaves, trees or rounds, with Matplotlib.
 
-    A cross-validated tree shows its training and cross-validated loss and the chosen size, and a
-    forest its out-of-bag loss. Boosting shows its training loss, and its validation loss if it had
-    validation rows.
+    A cross-validated tree shows its training and cross-validated loss and the chosen size, on an
+    axis that is cut to the part near the lowest loss. A forest shows its out-of-bag loss. Boosting
+    shows its training loss, and its validation loss if it had validation rows.
 
     Parameters
     ----------
@@ -125,6 +125,8 @@ def plot_cv(model: FittedModel, *, ax: Any = None) -> Any:
             ax.errorbar(*bars, fmt="none", color=ORANGE, elinewidth=1, capsize=2)
     if training.sizing is not None:
         size = description.trees[0].n_leaves
+        if (ends := loss_range(curve, size))[0] < ends[1]:
+            ax.set_ylim(ends)
         ax.axvline(size, color=INK, linestyle=":", linewidth=1, label=f"chosen: {size:,}")
     if curve.logarithmic:
         ax.set_xscale("log")

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .cards import INK
 
@@ -16,7 +16,7 @@ _WIDTHS = {
         ("iljI.,:;'|! ", 0.32),
         ('ftr()[]-/\\"', 0.42),
         ("_*`csz", 0.54),
-        ("<>≤=+#^~&w", 0.84),
+        ("<>≤≥=+#^~&w", 0.84),
         ("mMW%@…", 1.0),
     )
     for char in chars
@@ -36,7 +36,7 @@ def text_width(text: str, size: float = FONT_SIZE, bold: bool = False) -> float:
 def wrap(text: str, width: float) -> list[str]:
     """Lines broken after spaces and underscores, or inside a word that is far too long."""
     lines = [""]
-    for word in re.findall(r"[≤>] \S+ ?|[^ _]+[ _]*|[ _]+", text):
+    for word in re.findall(r"[<≤≥>] \S+ ?|[^ _]+[ _]*|[ _]+", text):
         for piece in word if text_width(word) > 1.6 * width else [word]:
             if lines[-1] and text_width(lines[-1] + piece.rstrip()) > width:
                 lines.append("")
@@ -80,13 +80,18 @@ class Scene:
     lines: list[Line] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
+    nodes: list[tuple[int, Box, str]] = field(default_factory=list)  # number, box and words
 
-    def svg(self, description: str) -> str:
-        """It shrinks to fit its container, but not so far that it cannot be read."""
+    def svg(self, description: str, numbers: Any = None) -> str:
+        """It shrinks to fit its container, but not so far that it cannot be read.
+
+        With `numbers`, each node is a button that carries its item of them.
+        """
+        role = "img" if numbers is None else "group"
         width = round(self.width)
         parts = [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {self.height:.0f}" '
-            f'role="img" aria-label="{escape(description)}" text-anchor="middle" fill="none" '
+            f'role="{role}" aria-label="{escape(description)}" text-anchor="middle" fill="none" '
             f'font-family="system-ui,sans-serif" stroke-linejoin="round" style="display:block;'
             f"margin:auto;background:#fff;width:100%;max-width:{width}px;"
             f'min-width:{0.7 * width:.0f}px">'
@@ -107,5 +112,11 @@ class Scene:
             parts.append(
                 f'<text x="{text.x:.0f}" y="{text.y:.0f}" font-size="{text.size}" '
                 f'fill="{text.colour}"{more}>{escape(text.text)}</text>'
+            )
+        for node, box, words in self.nodes if numbers is not None else ():
+            parts.append(
+                f'<rect x="{box.x:.1f}" y="{box.y:.1f}" width="{box.width:.1f}" rx="{box.radius}" '
+                f'height="{box.height:.1f}" fill="transparent" data-node="{numbers[node]}" '
+                f'role="button" tabindex="0"><title>{escape(words)}</title></rect>'
             )
         return "".join([*parts, "</svg>"])
