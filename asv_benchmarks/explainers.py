@@ -1,6 +1,7 @@
 """Each library's SHAP values for its own fitted model. Libraries are imported only on use."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -32,10 +33,15 @@ def explainer(
             "ShapInteractionValues" if pairs else "ShapValues",
         )
         return lambda X: model.get_feature_importance(pool(X), type=kind, thread_count=1)
-    method = "shap_interaction_values" if pairs else "shap_values"
     if contender == "shap":
-        return getattr(import_module("shap").TreeExplainer(model, background), method)
+        made = import_module("shap").TreeExplainer(model, background)
+        return (
+            made.shap_interaction_values
+            if pairs
+            else partial(made.shap_values, check_additivity=False)
+        )
     frame = import_module("pandas").DataFrame
     background = None if background is None else frame(background)
     made = import_module("woodelf").WoodelfExplainer(model, background)
-    return lambda X: getattr(made, method)(frame(X), verbose=False)
+    method = made.shap_interaction_values if pairs else made.shap_values
+    return lambda X: method(frame(X), verbose=False)

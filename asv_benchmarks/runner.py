@@ -22,7 +22,11 @@ THREAD_VARIABLES = (
     "POLARS_MAX_THREADS",
     "RAYON_NUM_THREADS",
 )
-DISTRIBUTIONS = {"onedal": ("scikit-learn-intelex",), "xgboost": ("xgboost", "xgboost-cpu")}
+DISTRIBUTIONS = {
+    "woodelf": ("woodelf-explainer",),
+    "onedal": ("scikit-learn-intelex",),
+    "xgboost": ("xgboost", "xgboost-cpu"),
+}
 
 
 class Failed(Exception):

@@ -5,7 +5,9 @@
 
 from libc.stdint cimport int32_t, uint8_t
 
-from common.base cimport intp
+from common.base cimport intp, rarely
+from inference.traverse cimport step
+from simd.simd cimport inlined
 from tree.nodes cimport (
     FEATURE, MISSING_LEFT, OBLIQUE, SUBSET, Node, Tree, child_for, count_features, feature_at,
 )
@@ -43,7 +45,7 @@ cdef inline intp player_of(const Game* game, const Node* node) noexcept nogil:
     return NOBODY if node.code & OBLIQUE else game.players[node.code & FEATURE]
 
 
-cdef inline void find_sides(
+cdef inline inlined find_sides(
     const Tree* tree, intp at, const Rows* rows, uint8_t* sides
 ) noexcept nogil:
     """1 for the rows that go right at a split, and 0 for the others."""
@@ -54,6 +56,8 @@ cdef inline void find_sides(
     if node.code & (SUBSET | OBLIQUE) or tree.surrogate_start != NULL:
         for i in range(count):
             sides[i] = child_for(tree, at, rows.cells + i * width) != at + 1
+    elif count == 1:  # spares a branch that cannot be predicted
+        sides[0] = step(node, rows.cells, True) != node + 1
     elif node.code & MISSING_LEFT:
         for i in range(count):
             sides[i] = cells[i * width] > threshold
@@ -62,18 +66,27 @@ cdef inline void find_sides(
             sides[i] = not cells[i * width] <= threshold
 
 
-cdef inline void credit(
+cdef inline void credit_terms(
+    const Game* game, const Node* node, const double* amounts, intp count, Credits out, intp stride
+) noexcept nogil:
+    cdef intp i, term, player, terms = count_features(&game.tree, node)
+    for term in range(terms):
+        player = game.players[feature_at(&game.tree, node, term)]
+        for i in range(count):
+            out.cells[i * out.width + player * stride] += amounts[i] / terms
+
+
+cdef inline inlined credit(
     const Game* game, const Node* node, const double* amounts, intp count, Credits out
 ) noexcept nogil:
     """Add an amount to a split's player, in each of `count` rows."""
-    cdef intp i, term, terms = count_features(&game.tree, node)
-    cdef double share = 1.0 / terms
-    cdef double* cells
-    for term in range(terms):
-        i = game.players[feature_at(&game.tree, node, term)]
-        cells = out.cells + (i * (game.n_players + 1) if out.pairs else i)
+    cdef intp i, stride = game.n_players + 1 if out.pairs else 1
+    cdef double* cells = out.cells + game.players[node.code & FEATURE] * stride
+    if rarely(node.code & OBLIQUE):
+        credit_terms(game, node, amounts, count, out, stride)
+    else:
         for i in range(count):
-            cells[i * out.width] += share * amounts[i]
+            cells[i * out.width] += amounts[i]
 
 
 cdef inline void credit_pair(

@@ -7,9 +7,10 @@
 
 from libc.stdint cimport int8_t
 
-from common.base cimport intp
+from common.base cimport intp, rarely
 from explain.game cimport NOBODY, Credits, Game, Rows, credit, credit_pair, is_end, player_of
-from tree.nodes cimport Node, child_for
+from inference.traverse cimport step
+from tree.nodes cimport OBLIQUE, SUBSET, Node, Tree, child_for
 
 cdef enum:
     FREE, WITH_ROW, WITH_BACKGROUND
@@ -44,6 +45,12 @@ cdef inline void credit_pairs(
             credit_pair(game, stack[i].node, stack[j].node, &amounts[backs], 1, out)
 
 
+cdef inline intp child_of(const Tree* tree, intp at, const double* row) noexcept nogil:
+    if rarely(tree.nodes[at].code & (SUBSET | OBLIQUE) or tree.surrogate_start != NULL):
+        return child_for(tree, at, row)
+    return step(&tree.nodes[at], row, True) - tree.nodes
+
+
 cdef inline void walk_pair(
     const Game* game, const Partings* partings, const double* row, const double* background,
     double weight, Credits out,
@@ -60,7 +67,7 @@ cdef inline void walk_pair(
             node = &game.tree.nodes[at]
             player = player_of(game, node)
             side = FREE if player == NOBODY else sides[player]
-            own, other = child_for(&game.tree, at, row), child_for(&game.tree, at, background)
+            own, other = child_of(&game.tree, at, row), child_of(&game.tree, at, background)
             at = other if side == WITH_BACKGROUND else own
             if side == FREE and own != other:
                 top, a = top + 1, a + 1

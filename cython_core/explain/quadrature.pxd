@@ -40,7 +40,7 @@ cdef struct Frame:
     intp[2] strides        # of `below`: 0 for a leaf
 
 cdef struct Walk:
-    Frame* frames
+    Frame* frames     # that of NOBODY lies before the first, and lets everything pass
     Four* fours       # FOURS * size for each frame
     int32_t* latest   # per player: its last frame, or NOBODY
 
@@ -51,7 +51,7 @@ cdef inline inlined enter(
 ) noexcept nogil:
     cdef Frame* frame = &walk.frames[depth]
     cdef const Frame* earlier
-    cdef double before = 1, share
+    cdef double before, share
     cdef Four t, inverse, rest, ratio
     cdef intp i, k, side
     frame.node, frame.side, frame.earlier = &game.tree.nodes[at], -1, NOBODY
@@ -61,11 +61,10 @@ cdef inline inlined enter(
     find_sides(&game.tree, at, rows, frame.cases)
     if frame.player != NOBODY:
         frame.earlier, walk.latest[frame.player] = walk.latest[frame.player], <int32_t>depth
-    if frame.earlier != NOBODY:
-        earlier = &walk.frames[frame.earlier]
-        before, side = earlier.shares[earlier.side], earlier.side
-        for i in range(rows.count):
-            frame.cases[i] = frame.cases[i] if earlier.cases[i] == side else STOPPED
+    earlier = walk.frames + frame.earlier
+    before, side = earlier.shares[earlier.side], earlier.side
+    for i in range(rows.count):
+        frame.cases[i] = frame.cases[i] if earlier.cases[i] == side else STOPPED
     for k in range(size):
         t = rule.points[k]
         inverse = spread_four(1) / (before * (1 - t) + t)
@@ -189,9 +188,13 @@ cdef inline void add_path_dependent(
 ) noexcept nogil:
     """`walk` has a frame for each depth, and all its `latest` are NOBODY, before and after."""
     cdef intp left = 0 if is_end(game, 0) else rows.count
+    cdef Rows one
     while left:
         rows.count = min(left, GROUP)
-        if rule.size == 1:  # compiled for that size alone
+        if rule.size == 1 and left == 1 and not out.pairs:  # each is compiled for its constants
+            one = Rows(rows.cells, rows.width, 1, NULL)
+            walk_group(game, rule, walk, &one, Credits(out.cells, out.width, False), 1)
+        elif rule.size == 1:
             walk_group(game, rule, walk, &rows, out, 1)
         else:
             walk_group(game, rule, walk, &rows, out, rule.size)

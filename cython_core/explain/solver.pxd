@@ -29,7 +29,8 @@ cdef inline Solver new_solver(
         solver.partings.sides = <int8_t*>reserve(keep, n_players, True)
         solver.partings.inverses = inverses
     else:
-        solver.walk.frames = <Frame*>reserve(keep, (depth + 1) * sizeof(Frame))
+        solver.walk.frames = <Frame*>reserve(keep, (depth + 2) * sizeof(Frame), True) + 1
+        (solver.walk.frames + NOBODY).shares[0] = 1
         solver.walk.fours = <Four*>reserve(keep, depth * size * FOURS * sizeof(Four))
         solver.walk.latest = <int32_t*>reserve(keep, n_players * sizeof(int32_t))
         memset(solver.walk.latest, NOBODY, n_players * sizeof(int32_t))

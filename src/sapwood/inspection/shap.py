@@ -1,5 +1,6 @@
 """Exact Shapley values (SHAP) of any model."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -201,7 +202,7 @@ def _as_data(model: Description, columns: Columns) -> np.ndarray:
 
 
 def _zeros(shape: tuple[int, ...], interactions: bool) -> np.ndarray:
-    size = 8.0 * np.multiply.reduce(shape, dtype=float)
+    size = 8 * math.prod(shape)
     try:
         if size < _SURELY_FITS or size < free_memory():
             return np.zeros(shape)
