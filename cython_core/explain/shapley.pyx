@@ -15,6 +15,7 @@ from explain.game cimport NOBODY, Credits, Game, Rows, is_end, player_of
 from explain.quadrature cimport Quadrature
 from explain.solver cimport Solver, new_solver, solve
 from explain.tables cimport MOST_BITS, MOST_DEPTH, Filler, Path, Step, Tables, lay_out, take_steps
+from threads.task_queue cimport queue_of
 from tree.nodes cimport Node, payload_of, view_tree
 
 cnp.import_array()
@@ -111,7 +112,7 @@ cdef class TreeGame:
                 return
             at, path[depth - 1, 1] = path[depth - 1, 1], 0
 
-    cdef bint list_steps(self, Tables* tables, const Filler* filler) noexcept nogil:
+    cdef int list_steps(self, Tables* tables, const Filler* filler) except -1 nogil:
         cdef Path path
         memset(&path, 0, sizeof(Path))
         tables.n_steps = tables.n_patterns = tables.n_numbers = tables.n_cells = 0
@@ -124,7 +125,7 @@ cdef class TreeGame:
         cdef Tables tables = Tables(NULL, 0, 0, 0, 0, NULL, NULL, pairs)
         return (tables.n_patterns, tables.n_numbers) if self.list_steps(&tables, NULL) else None
 
-    def with_tables(self, bint pairs, background, weights):
+    def with_tables(self, bint pairs, background, weights, pool):
         """The same game, solved in advance for these arguments of `add_values`."""
         cdef TreeGame twin = TreeGame.__new__(TreeGame)
         cdef Tables* tables = &twin.tables
@@ -139,7 +140,8 @@ cdef class TreeGame:
         tables.cells = <int32_t*>reserve(twin.keep, tables.n_cells * sizeof(int32_t))
         cdef Solver solver = new_solver(MOST_BITS, MOST_BITS, self.rule.size, rows.count, keep)
         cdef Filler filler = Filler(
-            &solver, &self.rule, <double*>data_of(all_patterns(), cnp.NPY_FLOAT64, 0),
+            queue_of(pool), &solver, &self.rule,
+            <double*>data_of(all_patterns(), cnp.NPY_FLOAT64, 0),
             <double*>reserve(keep, MOST_BITS * MOST_BITS * sizeof(double) << MOST_BITS), rows.count,
         )
         with nogil:

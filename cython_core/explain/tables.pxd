@@ -12,6 +12,7 @@ from common.base cimport intp
 from explain.game cimport NOBODY, Credits, Game, Rows, find_sides, is_end, player_of
 from explain.quadrature cimport Quadrature
 from explain.solver cimport Solver, solve
+from threads.task_queue cimport TaskQueue, poll_interrupts
 from tree.nodes cimport Node
 
 cdef enum:
@@ -47,6 +48,7 @@ cdef struct Tables:
     bint pairs
 
 cdef struct Filler:
+    TaskQueue* queue
     const Solver* solver
     const Quadrature* rule
     const double* patterns  # all of MOST_BITS, as rows of zeros and ones
@@ -74,10 +76,10 @@ cdef inline Step* add_step(Tables* tables, int kind, int level, int bit, intp no
     return &tables.steps[tables.n_steps - 1]
 
 
-cdef inline bint lay_out(
+cdef inline int lay_out(
     const Game* game, Tables* tables, const Filler* filler, intp at, intp n_nodes, Path path,
     int level,
-) noexcept nogil:
+) except -1 nogil:
     """Add the steps for a subtree and, with a `filler`, fill its tables. False if it cannot be."""
     cdef const Node* node = &game.tree.nodes[at]
     cdef Path left
@@ -107,6 +109,7 @@ cdef inline bint lay_out(
     if filler != NULL:  # the step is there already, with any weights in its table
         step, tables.n_steps = &tables.steps[tables.n_steps], tables.n_steps + 1
         fill_table(game, filler, at, n_nodes, path, tables.pairs, step)
+        poll_interrupts(filler.queue, 0)
         return True
     add_step(tables, LOOK_UP, level, bits, at)
     width = max(bits * (bits + 1) // 2 if tables.pairs else bits, 1)

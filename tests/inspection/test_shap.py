@@ -1,5 +1,9 @@
 """Shapley values against their definition, and what must hold of them."""
 
+import _thread
+import threading
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +15,7 @@ from reference.tables import draw, mixed, slanted
 import sapwood
 from sapwood._core import tuning
 from sapwood.description.prediction import predict_scores
-from sapwood.inspection import games
+from sapwood.inspection import games, shap
 from sapwood.parallel.memory import free_memory
 
 MODELS = {
@@ -161,6 +165,30 @@ def test_interactions_too_large_for_memory_are_refused():
     wide = sapwood.DecisionTreeRegressor().fit(np.eye(3, 20_000), [0, 1, 2])
     with pytest.raises(MemoryError, match=r"interactions of 9,000 rows.*28,800.0 GB"):
         sapwood.shap_values(wide, np.broadcast_to(0.0, (9000, 20_000)), interactions=True)
+
+
+@pytest.mark.parametrize("pairs", [False, True])
+def test_memory_beyond_the_result_does_not_grow_with_the_rows(tuned, pairs):
+    rows, beyond = np.random.default_rng(0).normal(size=(20_000, 6)), []
+    for n in (5_000, 20_000):
+        tracemalloc.start()
+        found = shap.shap_of_columns(tuned.description_, rows[:n], 1, interactions=pairs)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        beyond.append(peak - found.values.nbytes - found.data.nbytes - found.base_values.nbytes)
+    assert beyond[1] < beyond[0] + 50_000
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_ends_it(n_jobs):
+    X = np.random.default_rng(0).random((5000, 8))
+    forest = sapwood.RandomForestRegressor(n_estimators=4, n_jobs=n_jobs).fit(X, X.sum(axis=1))
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        sapwood.shap_values(forest, X, background=X)  # which would take minutes
+    timer.join()
+    assert np.isfinite(sapwood.shap_values(forest, X[:2]).values).all()
 
 
 def test_free_memory_is_the_tighter_of_machine_and_container(tmp_path):

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .._core import kernels, tuning
+from .._core.thread_pool import ThreadPool
 from ..description import Description
 from ..parallel import count_threads, ordered_map
 from .players import Players
@@ -56,8 +57,8 @@ class Games:
             kernels("shapley").add_values(trees, cells, credits, *background)
             out[rows] += self.players.by_feature(cells, credits, slopes)
 
-        def prepare(item: tuple[TreeGame, bool]) -> TreeGame:
-            return item[0].with_tables(pairs, *background) if item[1] else item[0]
+        def prepare(pool: ThreadPool) -> Callable[[tuple[TreeGame, bool]], TreeGame]:
+            return lambda one: one[0].with_tables(pairs, *background, pool) if one[1] else one[0]
 
         few = (
             tuning.table_cost and len(data) < _FEW_ROWS and len(data) * self.cycles < _GROUP_CYCLES
@@ -66,7 +67,7 @@ class Games:
             return add_block(self.trees, slopes, slice(None))
         for group, cycles in self._groups(len(data), pairs, background):
             threads = count_threads(n_jobs, len(data) * cycles / 20)
-            trees = _map(prepare, group, threads)
+            trees = ordered_map(prepare, group, threads)
             most = min(_BLOCK_ROWS, _BLOCK_CELLS / np.prod(shape), _CYCLES_PER_CALL / cycles)
             step = max(1, min(int(most), -(-len(data) // threads)))
             blocks = [slice(start, start + step) for start in range(0, len(data), step)]
