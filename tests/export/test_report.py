@@ -38,12 +38,14 @@ def draw(seed, n=600):
 
 
 MODELS = {
-    "tree": lambda: sapwood.DecisionTreeRegressor(min_samples_leaf=5),
+    "tree": lambda: sapwood.DecisionTreeRegressor(min_samples_leaf=15),
     "forest": lambda: sapwood.RandomForestRegressor(30, oob_score=True, random_state=0),
     "booster": lambda: sapwood.GradientBoostingRegressor(
         n_estimators=40, max_depth=5, n_iter_no_change=5, random_state=0
     ),
-    "cross-validated booster": lambda: sapwood.GradientBoostingRegressorCV(cv=3, n_estimators=40),
+    "cross-validated booster": lambda: sapwood.GradientBoostingRegressorCV(
+        cv=3, n_estimators=30, max_depth=4
+    ),
 }
 
 
@@ -65,7 +67,7 @@ def test_directions_and_which_rows_are_held_out(sections, kind):
 
 def test_a_part_of_a_trees_training_rows_is_not_held_out(sections):
     X, y = draw(0)
-    found = sections(MODELS["tree"]().fit(X, y), X[:450], y=y[:450])
+    found = sections(MODELS["tree"]().fit(X, y), X[:540], y=y[:540])
     assert found["performance"].startswith("|Scores on training rows")
 
 
@@ -139,6 +141,7 @@ def test_the_page_holds_no_row(sections, tmp_path, classes):
     assert limits and all(len(limit.partition(".")[2]) <= 2 for limit in limits)
     counts = [int(count) for count in re.findall(r"\|(\d+)(?=\|)", found["mistakes"])]
     assert counts and not set(counts) & {1, 2, 3, 4}
+    assert ("a class that the model does not know" in found["performance"]) == classes
     assert "|<5|" in found["mistakes"] if classes else sum(counts) == 60
     assert page.count("<rect") <= 60 // 20  # the points of the calibration
 

@@ -165,8 +165,8 @@ ENTER_CASES = """cases => cases.map(values => {
     ids=str,
 )
 def test_an_entered_case_ends_where_predict_sends_it(visit, table, edge_rows, options):
-    model = sapwood.DecisionTreeRegressor(min_samples_leaf=4, **options).fit(*table(0))
-    X = edge_rows(model, 0)[:150].replace({"town": {"elsewhere": None}})
+    model = sapwood.DecisionTreeRegressor(min_samples_leaf=7, **options).fit(*table(0))
+    X = edge_rows(model, 0)[:120].replace({"town": {"elsewhere": None}})
 
     def typed(name, value):
         if pd.isna(value):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from html import escape
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ def _ems(char: str) -> float:
     return 1.15 if unicodedata.east_asian_width(char) in "WF" else 0.82
 
 
+@lru_cache(4096)  # the drawings of a report repeat their words
 def text_width(text: str, size: float = FONT_SIZE, bold: bool = False) -> float:
     return sum(map(_ems, text)) * size * (1.14 if bold else 1)
 

@@ -57,7 +57,8 @@ def explanation_sections(
             "Effects (partial dependence)",
             note(
                 "The mean prediction if every row had that value, and its other columns stayed.",
-                f"{source}. Rare and extreme values are left out.",
+                f"{source}.",
+                f"Extreme values are left out, and all but the {_LEVELS} commonest levels.",
                 classes,
             ),
             *_effects(model, sample, shap.data, top, outputs, wording, n_jobs),

@@ -13,6 +13,8 @@ from ...tree.rules import Rule
 from ...tree.structure import Tree
 from ..cards import class_shares
 
+_WORTH_FOLDING = 20  # characters of a list of levels
+
 
 class Numbered(dict[Any, int]):
     """Numbers things as they come, so that the page holds each once."""
@@ -67,7 +69,9 @@ def describe_nodes(tree: Tree, exact: Wording, brief: Wording, texts: Numbered) 
         for child, (side, whole) in zip((node + 1, right[node]), sides, strict=True):
             both = path[side.key].merged(side) if side.key in path else side
             step[child], key[child] = texts.number(exact.condition(whole)), keys.number(side.key)
-            clause[child] = [texts.number(one.condition(both, True)) for one in (brief, exact)]
+            short, full = (one.condition(both, among_others=True) for one in (brief, exact))
+            short = short if len(full) > len(short) + _WORTH_FOLDING else full
+            clause[child] = [texts.number(short), texts.number(full)]
             waiting.append((child, {**path, side.key: both}))
     return {
         "right": right,

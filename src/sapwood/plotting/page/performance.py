@@ -20,11 +20,11 @@ _VERDICTS = {
     ),
     "other": (
         "Held-out scores on the given rows",
-        "They are not the training table, though a few shared rows would go unnoticed.",
+        "They are not the training table, though rows shared with it can go unnoticed.",
     ),
     "unknown": (
         "Scores on the given rows",
-        "The model cannot tell whether it was fitted on them. If it was, the figures flatter it.",
+        "The scores are held-out ones unless the model was fitted on them, which it cannot tell.",
     ),
 }
 
@@ -36,6 +36,8 @@ def performance_sections(
     heading, caution = _VERDICTS[verdict]
     given = f"There are {plural(len(rows.target), 'row')}"
     given += ", which count by their weights." if rows.sample_weight is not None else "."
+    if model.is_classifier and (rows.target < 0).any():
+        caution += " Some have a class that the model does not know, and count as mistakes."
     parts = note(given, caution), score_table(scores), meanings(scores.model)
     found = [section("performance", heading, *parts)]
     if outputs is None:
