@@ -102,7 +102,7 @@ def test_text_and_rules_give_the_cheapest_class(tmp_path):
     X, y = [[0]] * 10 + [[1]] * 10, ["good"] * 17 + ["bad"] * 3
     tree = sapwood.DecisionTreeClassifier(costs={"bad": 5}).fit(X, y)
     text = sapwood.export_text(tree)
-    assert "-> bad  (10 rows, 30%)" in text
+    assert "-> bad  (10 rows, 30% bad)" in text
     assert text.endswith("A mistake costs 5 for bad taken for good, and otherwise 1.\n")
     assert [rule.prediction for rule in sapwood.export_rules(tree)] == ["good", "bad"]
     sapwood.report(tree, tmp_path / "page.html")

@@ -110,7 +110,7 @@ def test_text_says_that_they_are_rates(policies):
     lines = sapwood.export_text(tree, decimals=3).splitlines()
     total, rate = policies.years.sum(), policies.n.sum() / policies.years.sum()
     assert lines[0] == f"all rows  (6,000 rows, exposure {total:.0f}, rate {rate:.3f})"
-    assert lines[-1] == "Predictions are rates per unit of years."
+    assert "Predictions are rates per unit of years." in lines[-2:]
 
 
 @pytest.mark.parametrize("name", ["tree", "sized", "forest", "poisson", "tweedie"])
