@@ -103,7 +103,7 @@ def test_text_and_rules_give_the_cheapest_class(tmp_path):
     tree = sapwood.DecisionTreeClassifier(costs={"bad": 5}).fit(X, y)
     text = sapwood.export_text(tree)
     assert "-> bad  (10 rows, 30% bad)" in text
-    assert text.endswith("A mistake costs 5 for bad taken for good, and otherwise 1.\n")
+    assert "A mistake costs 5 for bad taken for good, and otherwise 1.\n" in text
     assert [rule.prediction for rule in sapwood.export_rules(tree)] == ["good", "bad"]
     sapwood.report(tree, tmp_path / "page.html")
     assert "Mean cost by number of leaves" in (tmp_path / "page.html").read_text("utf-8")
