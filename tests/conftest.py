@@ -8,6 +8,8 @@ from sapwood._core import tuning
 from sapwood._core.builds import RUNNABLE
 from sapwood.parallel import cores
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
 pytest_plugins = ["builds", "pytester", "skips"]
 pytest.register_assert_rewrite("reference")
 

@@ -18,7 +18,7 @@ MODELS = [
     "GradientBoostingRegressor(n_jobs=2, max_depth=6, max_bins=None)",
 ]
 PRELUDE = """
-import os, resource, signal, threading, time
+import copy, os, resource, signal, threading, time
 import numpy as np
 import sapwood
 
@@ -46,6 +46,7 @@ def test_ctrl_c_ends_a_fit_and_leaves_nothing_running(model):
     script = """
         signal.signal(signal.SIGINT, signal.default_int_handler)
         X, y = table(100_000)
+        copy.copy(model).fit(X[:99], y[:99])  # an import can swallow an interrupt
         threads = len(os.listdir("/proc/self/task"))
         timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
         timer.start()

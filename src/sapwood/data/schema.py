@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .notices import listing, notice
 from .options import KEPT_OPTIONS, ReadOptions
+from .records import RecordEncoder, as_records
 from .sources import as_source, as_table
 from .table import Table
 from .types.conform import conform_levels, conform_quantity
@@ -48,6 +49,8 @@ class Schema:
         plain = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype in NATIVE
         if plain and len(X) == 1 and X.flags.aligned:
             return X
+        if not plain and (records := as_records(X)) is not None:
+            return self._record_encoder.encode(records)
         return self.encode_source(X if plain else self.source(X), owner)
 
     def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
@@ -113,6 +116,14 @@ class Schema:
         """The shape of a row, if a matrix of numbers needs no translation."""
         plain = all(feature.kind in ("number", "boolean") for feature in self.features)
         return (len(self.features),) if plain and not self.options.na_numbers else None
+
+    @cached_property
+    def _record_encoder(self) -> RecordEncoder:
+        features, options = self.features, self.options
+        alone = cache(lambda place: Schema((features[place],), True, options=options))
+        return RecordEncoder(
+            features, options, lambda place, table: alone(place).encode_source(table, "")[0]
+        )
 
     @cached_property
     def _level_indexes(self) -> dict[str, LevelIndex]:

@@ -1,4 +1,4 @@
-"""Opening any accepted input: a path, a frame or an array."""
+"""Opening any accepted input: a path, a frame, an array or records."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,7 @@ from .containers.arrays import array_cells, as_matrix
 from .containers.frames import as_frame
 from .names import numbered
 from .options import TEXT_OPTIONS, ReadOptions, as_tuple
+from .records import as_records, records_table
 from .table import Table
 
 
@@ -70,6 +71,8 @@ def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
         return data
     if isinstance(data, str | os.PathLike):
         return read_table(data, target=asked)
+    if (records := as_records(data)) is not None:
+        return records_table(records)
     if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:
         labels, n_rows, cells = frame
         named = any(isinstance(label, str) for label in labels)
