@@ -139,6 +139,17 @@ def predict_rows(trial: Trial) -> Action:
     return Action(lambda: [predictor(row) for row in rows], calls=len(rows))
 
 
+def predict_records(trial: Trial) -> Action:
+    """From a dict for each row. A peer gets a one-row frame, already coded."""
+    model, frame = trial.fitted(), trial.held_out[:SINGLE_ROWS]
+    rows = frame.to_dict("records")
+    if trial.contender != SAPWOOD:
+        model, rows = model.model, [model.coded(frame[row : row + 1]) for row in range(len(frame))]
+    predictor = trial.predictor(model)
+    predictor(rows[0])
+    return Action(lambda: [predictor(row) for row in rows], calls=len(rows))
+
+
 def pruning_path(trial: Trial) -> Action:
     fresh = pickle.dumps(trial.fitted())
 
@@ -218,6 +229,7 @@ ACTIONS: dict[str, Callable[[Trial], Action]] = {
     "fit": fit,
     "predict": predict,
     "row": predict_rows,
+    "record": predict_records,
     "path": pruning_path,
     "importance": importance,
     "oob_importance": lambda trial: importance(trial, oob=True),

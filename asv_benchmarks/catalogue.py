@@ -182,6 +182,13 @@ def fitted_models() -> Iterator[Job]:
         yield variant(base, name, *targets, action=action, peers=peers)
 
 
+def records() -> Iterator[Job]:
+    quick, as_record = Limit("microseconds", 30, "µs"), {"action": "record", "form": "pandas"}
+    yield variant(tree("", "mixed"), "predict/tree/record", quick, **as_record)
+    faster = Faster("lightgbm", 5)
+    yield variant(boost("mixed"), "predict/boost/record", faster, peers=("lightgbm",), **as_record)
+
+
 def explanations() -> Iterator[Job]:
     boosted, full = boost("dense"), replace(forest("dense"), rows=20_000)
     for name, base, options, peers, factor in (
@@ -257,6 +264,7 @@ GROUPS = (
     boosting,
     costs_and_constraints,
     fitted_models,
+    records,
     explanations,
     interfaces,
     other_shapes,

@@ -47,6 +47,10 @@ class Result:
         return max(0, self.memory - self.model_bytes) / (self.shape[0] * self.shape[1])
 
     @property
+    def microseconds(self) -> float:
+        return self.seconds * 1e6
+
+    @property
     def gib(self) -> float | None:
         return None if self.memory is None else self.memory / 2**30
 

@@ -59,6 +59,12 @@ def mostly_text(n: int) -> Rows:
     return Rows(np.column_stack([*codes, numbers]), y, text=tuple(range(len(counts))))
 
 
+def mixed(n: int) -> Rows:
+    """30 columns: those of `mostly_text`, and 18 numbers with gaps."""
+    rows = mostly_text(n)
+    return rows._replace(X=np.column_stack([rows.X, with_missing(0.1, n).X[:, :18]]))
+
+
 def ties(n: int) -> Rows:
     """About ten distinct values in each column."""
     X, y = workloads.dense(n)
@@ -142,6 +148,7 @@ TABLES: dict[str, Callable[[int], Rows]] = {
     "gaps10": partial(with_missing, 0.1),
     "gaps30": partial(with_missing, 0.3),
     "text": mostly_text,
+    "mixed": mixed,
     "ties": ties,
     "sorted": ascending,
     "skewed": skewed,

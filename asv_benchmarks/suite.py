@@ -49,7 +49,7 @@ def _result(name: str) -> Result:
 
 
 class Speed:
-    """The `row` jobs are timed over a hundred calls."""
+    """The `row` and `record` jobs are timed over a hundred calls."""
 
     params, param_names, timeout = (NAMES,), ("job",), TIMEOUT
     number, rounds, warmup_time = 1, 1, 0

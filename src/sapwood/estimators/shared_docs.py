@@ -29,7 +29,8 @@ time : array-like, str or None
 
 NEW_ROWS = entries("""
 X : table, 2-D array or path
-    Rows with the features that `fit` saw, in any form that `fit` takes.
+    Rows with the features that `fit` saw, in any form that `fit` takes. A dict is one row,
+    and a list of dicts several.
 """)
 
 FITTED = entries("""
