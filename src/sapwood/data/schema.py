@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .cells import NATIVE, Column, Columns, native, no_values
+from .cells import NATIVE, Column, Columns, Origin, native, no_values
 from .limits import MAX_COLUMNS
 from .names import is_index, require
-from .notices import listing, notice
 from .options import KEPT_OPTIONS, ReadOptions
 from .records import RecordEncoder, as_records
 from .sources import as_source, as_table
+from .surprises import Surprises
 from .table import Table
 from .types.conform import conform_levels, conform_quantity
 from .types.feature import Feature
-from .types.levels import LevelIndex, is_empty
+from .types.levels import LevelIndex
 
 
 @dataclass(frozen=True)
@@ -55,33 +55,49 @@ class Schema:
 
     def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
         """`X` opened. Of a file, only the features and `extra` are read, with any `options`."""
-        needed = [*map(self.names.__getitem__, self.used), *extra] if self.named else []
         if not isinstance(X, str | os.PathLike):
-            return as_source(X, needed or extra)
+            return as_source(X, self._needed(extra) or extra)
         from .files.formats import load  # which imports Arrow
 
+        return load(X, **self.reading(extra, **options))
+
+    def reading(self, extra: Sequence[str] = (), **options: Any) -> dict[str, Any]:
+        """The arguments with which a file is opened for this model."""
+        needed = self._needed(extra)
         as_text = [f.name for f in self.features if f.levels or f.date_format or f.empty]
-        given = replace(self.options, sep=None).updated(**options)
-        return load(X, given, needed, as_text if needed else (), (), bool(needed), self.options.sep)
+        return {
+            "options": replace(self.options, sep=None).updated(**options),
+            "asked": needed,
+            "as_text": as_text if needed else (),
+            "only_asked": bool(needed),
+            "usual_sep": self.options.sep,
+        }
+
+    def _needed(self, extra: Sequence[str]) -> list[str]:
+        return [*map(self.names.__getitem__, self.used), *extra] if self.named else []
 
     def encode_source(
-        self, source: Table | np.ndarray, owner: str, ignore: Sequence[int] = ()
+        self,
+        source: Table | np.ndarray,
+        owner: str,
+        ignore: Sequence[int] = (),
+        earlier: Surprises | None = None,
     ) -> Columns:
-        """As `encode`. The columns at `ignore` do not count when matching by position."""
+        """As `encode`. The columns at `ignore` do not count when matching by position.
+
+        What deserves a notice is added to the surprises of `earlier` blocks, or else told now.
+        """
         if isinstance(source, np.ndarray) and source.shape[1:] == self._plain_row:
             if len(source) > 1:
-                self._note_empty(source.T, np.isnan(source[0]).nonzero()[0].tolist())
+                gaps = np.isnan(source[0]).nonzero()[0].tolist()
+                Surprises(self.features, gaps).add(source.T, len(source)).tell()
             return native(source)
         table = as_table(source)
-        origin = table.origin
-        if na_values := self.options.na_values:
-            origin = replace(origin, options=origin.options.updated(na_values=na_values))
-        # How numbers were spelled in training says little about a file of another dialect.
-        same_dialect = origin.sep in (None, self.options.sep)
+        origin = self.origin_of(table)
         plain = not origin.options.na_numbers
         columns = [no_values(len(table))] * len(self.features)
-        unseen: dict[int, str] = {}
-        for place, index in zip(self.used, self._match(table, owner, ignore), strict=True):
+        surprises = earlier or Surprises(self.features, self.used)
+        for place, index in zip(self.used, self.match(table, owner, ignore), strict=True):
             if (feature := self.features[place]).empty:
                 continue
             cells = table.cells(index)
@@ -91,25 +107,26 @@ class Schema:
             column = Column(table.names[index], cells, origin)
             if feature.levels:
                 values, new = conform_levels(feature, self._level_indexes[feature.name], column)
-                unseen |= {place: new} if new else {}
+                surprises.add_unseen(place, new)
             else:
-                spelled = feature if same_dialect else replace(feature, decimal=None)
-                values = conform_quantity(spelled, column)
+                values = conform_quantity(self.spelled(feature, origin), column)
             columns[place] = values
-        if found := "; ".join(unseen.values()):
-            notice(f"Levels not seen in training are treated as missing: {found}.")
-        if len(table) > 1:
-            self._note_empty(columns, [place for place in self.used if place not in unseen])
+        if earlier or len(table) > 1:
+            surprises.add(columns, len(table))
+        if not earlier:
+            surprises.tell()
         return columns
 
-    def _note_empty(self, columns: Any, places: list[int]) -> None:
-        names = []
-        for place in places:
-            feature, values = self.features[place], columns[place]
-            empty = values[0] < 0 > values.max() if feature.kind == "category" else is_empty(values)
-            names += [feature.name] if empty and not (feature.empty or feature.left_out) else []
-        if names:
-            notice(f"Column {listing(names)} is empty in every row, and was not in training.")
+    def origin_of(self, table: Table) -> Origin:
+        """The table's own, with the `na_values` of training."""
+        origin = table.origin
+        if na_values := self.options.na_values:
+            return replace(origin, options=origin.options.updated(na_values=na_values))
+        return origin
+
+    def spelled(self, feature: Feature, origin: Origin) -> Feature:
+        """How numbers were spelled in training says little about a file of another dialect."""
+        return feature if origin.sep in (None, self.options.sep) else replace(feature, decimal=None)
 
     @cached_property
     def _plain_row(self) -> tuple[int] | None:
@@ -129,7 +146,8 @@ class Schema:
     def _level_indexes(self) -> dict[str, LevelIndex]:
         return {f.name: LevelIndex(f.levels) for f in self.features if f.levels}
 
-    def _match(self, table: Table, owner: str, ignore: Sequence[int]) -> Sequence[int]:
+    def match(self, table: Table, owner: str, ignore: Sequence[int]) -> Sequence[int]:
+        """The position in the table of each feature that is used."""
         if self.named and table.named:
             return require([self.names[i] for i in self.used], table.names, f"needed by {owner}")
         indices = [i for i, n in enumerate(table.names) if i not in ignore and not is_index(n)]

@@ -1,12 +1,12 @@
 """Reading a column as a given type: the one guessed in training, or the one that a model has."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...messages import message
 from ..cells import SECONDS_PER_DAY, Coded, Column, Moments, native
-from ..notices import counted, listing
 from ..options import NA_MARKS
 from .dates import read_moments
 from .feature import Feature
@@ -21,15 +21,15 @@ _REMEDY = message("Correct it, or list it in {na_values}")
 Results = list[float | None]  # for each distinct text; None where it does not fit
 
 
-def conform_levels(feature: Feature, index: LevelIndex, column: Column) -> tuple[np.ndarray, str]:
-    """The codes of a category or ordered column, and a description of any unseen levels."""
+def conform_levels(
+    feature: Feature, index: LevelIndex, column: Column
+) -> tuple[np.ndarray, dict[Any, int]]:
+    """The codes of a category or ordered column, and the number of cells of each unseen level."""
     coded = as_coded(column)
-    codes, unseen = index.codes(coded.values), ""
+    codes, unseen = index.codes(coded.values), {}
     if -1 in codes:
         found = zip(coded.values, codes, coded.counts().tolist(), strict=True)
-        if new := {value: n for value, code, n in found if code < 0 < n and value not in NA_MARKS}:
-            cells = counted(sum(new.values()), "cell")
-            unseen = f"{cells} in {feature.name!r} ({listing([*new], 3)})"
+        unseen = {value: n for value, code, n in found if code < 0 < n and value not in NA_MARKS}
     if feature.kind == "category":
         return coded.spread(codes, -1, np.int32), unseen
     return coded.spread([np.nan if c < 0 else c for c in codes], np.nan, np.float64), unseen
