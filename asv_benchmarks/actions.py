@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import contenders, store
+from .converters import CONVERTS, onnx_runner, onnx_writer
 from .explainers import MODEL_OF, explainer
 from .job import FEWEST_ROWS, SAPWOOD, Job
 
@@ -66,7 +67,9 @@ class Trial:
     def renew(self) -> None:
         """Drop the last fit and read the input."""
         self.model = contenders.make(
-            self.job, MODEL_OF.get(self.contender, self.contender), self.train.has_classes
+            self.job,
+            (MODEL_OF | CONVERTS).get(self.contender, self.contender),
+            self.train.has_classes,
         )
         _ = self.inputs
 
@@ -180,6 +183,18 @@ def export_text(trial: Trial) -> Action:
     return Action(lambda: export(model, **options))
 
 
+def export_onnx(trial: Trial) -> Action:
+    write = onnx_writer(trial.contender, trial.fitted(), trial.held_out)
+    write(trial.output)
+    return Action(lambda: write(trial.output))
+
+
+def run_onnx(trial: Trial) -> Action:
+    model, X = trial.fitted(), trial.held_out
+    onnx_writer(trial.contender, model, X)(trial.output)
+    return Action(onnx_runner(trial.contender, model, trial.output, X))
+
+
 def save(trial: Trial) -> Action:
     model = trial.fitted()
     return Action(
@@ -235,6 +250,8 @@ ACTIONS: dict[str, Callable[[Trial], Action]] = {
     "oob_importance": lambda trial: importance(trial, oob=True),
     "shap": shap_values,
     "export_text": export_text,
+    "export_onnx": export_onnx,
+    "run_onnx": run_onnx,
     "save": save,
     "load": load,
     "command": command,

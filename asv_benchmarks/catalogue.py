@@ -189,6 +189,17 @@ def records() -> Iterator[Job]:
     yield variant(boost("mixed"), "predict/boost/record", faster, peers=("lightgbm",), **as_record)
 
 
+def onnx_graphs() -> Iterator[Job]:
+    small = replace(forest("dense"), rows=20_000)
+    for base, peer in ((small, "skl2onnx"), (boost("dense"), "onnxmltools")):
+        yield variant(base, f"onnx/export/{base.model}", action="export_onnx", peers=(peer,))
+        yield variant(base, f"onnx/run/{base.model}", action="run_onnx", peers=(peer,))
+    surrogates = {"missing": "surrogate"}
+    yield variant(
+        small, "onnx/run/surrogates", action="run_onnx", table="gaps10", params=surrogates
+    )
+
+
 def explanations() -> Iterator[Job]:
     boosted, full = boost("dense"), replace(forest("dense"), rows=20_000)
     for name, base, options, peers, factor in (
@@ -265,6 +276,7 @@ GROUPS = (
     costs_and_constraints,
     fitted_models,
     records,
+    onnx_graphs,
     explanations,
     interfaces,
     other_shapes,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .estimators.protocol import NotFittedError
     from .estimators.sized_tree import DecisionTreeClassifierCV, DecisionTreeRegressorCV
     from .estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-    from .export import explain, export_rules, export_sql, export_text
+    from .export import explain, export_onnx, export_rules, export_sql, export_text, onnx_inputs
     from .inspection.dependence import partial_dependence
     from .inspection.permutation import permutation_importance
     from .inspection.shap import shap_values
@@ -47,10 +47,12 @@ __all__ = [
     "__version__",
     "explain",
     "export_graphviz",
+    "export_onnx",
     "export_rules",
     "export_sql",
     "export_text",
     "load",
+    "onnx_inputs",
     "partial_dependence",
     "permutation_importance",
     "plot_boundary",
@@ -75,7 +77,14 @@ _NAMES_IN = {
     "estimators.protocol": ("NotFittedError",),
     "estimators.sized_tree": ("DecisionTreeClassifierCV", "DecisionTreeRegressorCV"),
     "estimators.tree": ("DecisionTreeClassifier", "DecisionTreeRegressor"),
-    "export": ("explain", "export_rules", "export_sql", "export_text"),
+    "export": (
+        "explain",
+        "export_onnx",
+        "export_rules",
+        "export_sql",
+        "export_text",
+        "onnx_inputs",
+    ),
     "inspection.dependence": ("partial_dependence",),
     "inspection.permutation": ("permutation_importance",),
     "inspection.shap": ("shap_values",),

@@ -11,6 +11,7 @@ from .._core import tuning
 from .._version import __version__
 from . import terminal
 from .evaluate import evaluate
+from .export import export
 from .fit import fit
 from .messages import describe
 from .predict import predict
@@ -29,7 +30,7 @@ def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> No
 
 
 @click.group(
-    commands=[fit, predict, evaluate, show, prune, report],
+    commands=[fit, predict, evaluate, show, prune, report, export],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(

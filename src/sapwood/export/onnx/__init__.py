@@ -1,0 +1,1 @@
+"""Any model as an ONNX graph. Only `graph` imports the `onnx` package."""
