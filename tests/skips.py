@@ -12,6 +12,7 @@ ALLOWED = {
     "needs Linux",
     "needs POSIX",
     "needs Windows",
+    "needs MySQL's own server, in SAPWOOD_MYSQLD or on the PATH",  # .ci/run says if it lacks it
     "needs rpart's results in SAPWOOD_RPART_DIR",
 }
 

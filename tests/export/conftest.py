@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from export import databases
+from export.engines import RESETS, Engine
 
 SIZES = ["small", "medium", "large", "huge"]
 NASTY = [
@@ -95,6 +96,12 @@ def mysql():
         yield database
 
 
+@pytest.fixture(scope="session")
+def mariadb():
+    with databases.mariadb() as database:
+        yield database
+
+
 @pytest.fixture
 def duckdb():
     with databases.duckdb() as database:
@@ -105,3 +112,11 @@ def duckdb():
 def sqlite():
     with databases.sqlite() as database:
         yield database
+
+
+@pytest.fixture
+def engine(request):
+    engine = Engine(request.param, request.getfixturevalue(request.param))
+    yield engine
+    if engine.name in RESETS:
+        engine.execute(RESETS[engine.name])

@@ -60,6 +60,12 @@ class Database:
         self.execute(f"SELECT {expression} FROM t ORDER BY place")
         return [row[0] for row in self.cursor.fetchall()]
 
+    def query(self, query):
+        """The columns of a query that keeps `place`, by name."""
+        self.execute(f"{query} ORDER BY place")
+        names = [column[0] for column in self.cursor.description]
+        return dict(zip(names, map(list, zip(*self.cursor.fetchall(), strict=True)), strict=True))
+
 
 class Sqlite(Database):
     def type_of(self, kind):
@@ -160,14 +166,31 @@ def postgres():
             yield Database(connection.cursor(), psycopg.Error, blank="%s")
 
 
-@contextmanager
+def _is_mariadb(mysqld):
+    return "MariaDB" in subprocess.check_output([mysqld, "--version"], text=True)
+
+
+def mariadb():
+    return _mysql_server(program(["mariadbd"], "mariadb-server-core", "/usr/sbin"))
+
+
 def mysql():
-    """MySQL or MariaDB: whichever is the first `mysqld` on the PATH."""
+    """On Debian, `mysqld` is MariaDB. MySQL's own is conda-forge's package mysql-server."""
+    if given := os.environ.get("SAPWOOD_MYSQLD"):
+        assert not _is_mariadb(given), "SAPWOOD_MYSQLD is MariaDB"
+        return _mysql_server(given)
+    found = (shutil.which("mysqld", path=folder) for folder in [*os.get_exec_path(), "/usr/sbin"])
+    own = next((one for one in found if one and not _is_mariadb(one)), None)
+    reason = "needs MySQL's own server, in SAPWOOD_MYSQLD or on the PATH"
+    return _mysql_server(own or pytest.skip(reason))
+
+
+@contextmanager
+def _mysql_server(mysqld):
     pymysql = pytest.importorskip("pymysql")
-    mysqld = program(["mysqld", "mariadbd"], "mariadb-server-core or mysql-server", "/usr/sbin")
     with _home() as (folder, how):
         command = [mysqld, "--no-defaults", f"--datadir={folder}/data"]
-        if "MariaDB" in subprocess.check_output([mysqld, "--version"], text=True):
+        if _is_mariadb(mysqld):
             _prepare(["mkdir", "data"], how)
         else:
             _prepare([*command, "--initialize-insecure"], how)

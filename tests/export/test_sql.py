@@ -12,8 +12,7 @@ from export.databases import in_duckdb, in_sqlite
 
 import sapwood
 from sapwood import export_sql
-from sapwood.export.sql import cases
-from sapwood.export.sql.dialects import double
+from sapwood.export.sql.dialects import Sqlite, double
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 
@@ -149,8 +148,8 @@ def test_a_chain_3000_deep_runs():
 
 
 def test_the_deepest_nesting_that_is_allowed_runs_and_more_is_refused():
-    X = pd.DataFrame({"v": np.arange(2.0 ** (cases.MAX_NESTING + 1))})
-    model = sapwood.DecisionTreeRegressor(max_depth=cases.MAX_NESTING).fit(X, X.v)
+    X = pd.DataFrame({"v": np.arange(2.0 ** (Sqlite.max_nesting + 1))})
+    model = sapwood.DecisionTreeRegressor(max_depth=Sqlite.max_nesting).fit(X, X.v)
     check(model, X[::99], RUNS[:1])
     with pytest.raises(ValueError, match="too deep for SQL"):
         export_sql(sapwood.DecisionTreeRegressor().fit(X, X.v))
@@ -158,7 +157,7 @@ def test_the_deepest_nesting_that_is_allowed_runs_and_more_is_refused():
 
 def test_refusals_name_their_cause(table):
     model = sapwood.DecisionTreeRegressor().fit(*table(0))
-    with pytest.raises(ValueError, match=r"too large for SQL.*max_length"):
+    with pytest.raises(ValueError, match=r"too large for SQL.*Give table.*max_length"):
         export_sql(model, max_length=1000)
     with pytest.raises(ValueError, match="dialect must be one of"):
         export_sql(model, "oracle")

@@ -8,49 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from export.engines import ENGINES, MYSQLS, SERVERS, on
 
 import sapwood
 from sapwood import export_sql
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
-SERVERS = ["postgres", "mysql"]
-ENGINES = ["sqlite", "duckdb", *SERVERS]
-RESETS = {"postgres": "RESET ALL", "mysql": "SET NAMES utf8mb4, sql_mode = DEFAULT"}
-
-
-def on(*engines):
-    return pytest.mark.parametrize("engine", engines, indirect=True)
-
-
-class Engine:
-    def __init__(self, name, database):
-        self.name, self.database, self.execute = name, database, database.execute
-        self.dialects = [name] if name == "mysql" else [name, "standard"]
-
-    def load(self, X, **types):
-        self.X = X
-        rows = X if isinstance(X, pa.Table) else pa.Table.from_pandas(X, preserve_index=False)
-        self.database.load(rows, **types)
-        return self
-
-    def check(self, model, dialects=None, rtol=0.0, label=None):
-        expected = model.predict(self.X)
-        if label is not None:
-            expected = model.predict_proba(self.X)[:, list(model.classes_).index(label)]
-        for dialect in dialects or self.dialects:
-            found = self.database.select(export_sql(model, dialect, probability_of=label))
-            if rtol:
-                np.testing.assert_allclose(found, expected, rtol, rtol)
-            else:
-                assert found == expected.tolist(), dialect
-
-
-@pytest.fixture
-def engine(request):
-    engine = Engine(request.param, request.getfixturevalue(request.param))
-    yield engine
-    if engine.name in RESETS:
-        engine.execute(RESETS[engine.name])
 
 
 def leaf_for_each(X, **options):
@@ -118,7 +81,7 @@ def test_names_levels_and_classes_stay_text(engine, nasty):
 
 
 @pytest.mark.parametrize("mode", ["DEFAULT", "'ANSI'", "'NO_BACKSLASH_ESCAPES'"])
-@on("mysql")
+@on(*MYSQLS)
 def test_mysql_refuses_the_default_dialect(engine, mode):
     X = pd.DataFrame({"v": [0.0, 1, 2] * 20, "w": ["a", "b", "A"] * 20})
     engine.load(X).execute(f"SET sql_mode = {mode}")
@@ -131,10 +94,18 @@ def test_mysql_refuses_the_default_dialect(engine, mode):
     for model in models:
         with pytest.raises(engine.database.error, match="use the mysql dialect"):
             engine.database.select(export_sql(model))
+        with pytest.raises(engine.database.error, match="syntax"):
+            engine.query(model, "standard")
 
 
 AWKWARD = ["a", "A", "á", "a\\", "a\\n", "a\nb", "\\'", "'", '"', "%", "_", "ß", "ss", "😀", "😁"]
 AWKWARD += ["Bonn", "Évry", "İ", "i", "x' OR '1'='1", "\\'; -- "[:-1], "0", "a b"]
+MYSQL_TEXTS = [
+    ("TEXT", None),
+    ("CHAR(20) COLLATE utf8mb4_general_ci", "SET sql_mode = 'NO_BACKSLASH_ESCAPES'"),
+    ("TEXT COLLATE utf8mb4_unicode_ci", "SET sql_mode = 'ANSI,HIGH_NOT_PRECEDENCE'"),
+    ("TEXT CHARACTER SET utf16", "SET NAMES latin1"),
+]
 
 
 @pytest.mark.parametrize(
@@ -147,10 +118,7 @@ AWKWARD += ["Bonn", "Évry", "İ", "i", "x' OR '1'='1", "\\'; -- "[:-1], "0", "a
         ("postgres", "TEXT", None),
         ("postgres", "CHAR(20)", None),
         ("postgres", "TEXT", "SET standard_conforming_strings = off"),
-        ("mysql", "TEXT", None),
-        ("mysql", "CHAR(20) COLLATE utf8mb4_general_ci", "SET sql_mode = 'NO_BACKSLASH_ESCAPES'"),
-        ("mysql", "TEXT COLLATE utf8mb4_unicode_ci", "SET sql_mode = 'ANSI,HIGH_NOT_PRECEDENCE'"),
-        ("mysql", "TEXT CHARACTER SET utf16", "SET NAMES latin1"),
+        *((name, *case) for name in MYSQLS for case in MYSQL_TEXTS),
     ],
     indirect=["engine"],
 )
@@ -165,7 +133,7 @@ def test_text_is_matched_as_predict_matches_it(engine, kind, setting):
 
 @pytest.mark.parametrize(
     ("engine", "kind"),
-    [("duckdb", "FLOAT"), ("postgres", "REAL"), ("mysql", "FLOAT"), ("sqlite", "REAL")],
+    [("postgres", "REAL"), ("sqlite", "REAL"), *((name, "FLOAT") for name in ["duckdb", *MYSQLS])],
     indirect=["engine"],
 )
 def test_float32_levels_and_numbers(engine, kind):

@@ -15,6 +15,11 @@ _HAVE_FLAGS = {
     "task",
     "tree",
     "dialect",
+    "table",
+    "schema",
+    "keep",
+    "probability_of",
+    "max_length",
 }
 
 

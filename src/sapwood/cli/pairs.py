@@ -41,6 +41,11 @@ def _class_finder(classes: np.ndarray) -> _Finder:
     return find
 
 
+def class_named(name: str, classes: np.ndarray) -> Any:
+    """The class that a user typed, which may be a number or a boolean, or else the name itself."""
+    return name if (label := _class_finder(classes)(name)) is None else label
+
+
 def class_weights(text: str, classes: np.ndarray) -> dict[Any, float]:
     usage = (
         f"--class-weight takes CLASS=NUMBER, not {{pair}}; classes: {listing(classes.tolist())}."

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from . import flags, terminal
+from . import flags, pairs, terminal
 from .files import load_model, model_argument, read_for
 
 _PART = ("max_depth", "max_leaves", "tree")
@@ -13,7 +13,7 @@ _FORMATS = {
     "text": ("export_text", (*_PART, "show_missing", "digits")),
     "rules": ("export_rules", (*_PART, "show_missing", "digits")),
     "summary": ("summary", ("data", "target", "weights", "exposure", "node", *flags.TEXT_OPTIONS)),
-    "sql": ("export_sql", ("dialect",)),
+    "sql": ("export_sql", ("dialect", "table", "schema", "keep", "probability_of", "max_length")),
     "dot": ("export_graphviz", _PART),
 }
 
@@ -27,6 +27,11 @@ _FORMATS = {
 @click.option("--show-missing", is_flag=True, help="Say where missing values go at every test.")
 @click.option("--digits", type=int, help="Round thresholds to this many digits; 17 is exact.")
 @click.option("--dialect", help="Of SQL: standard, sqlite, duckdb, postgres or mysql.")
+@click.option("--table", metavar="NAME", help="Write a whole SQL query, which scores this table.")
+@click.option("--schema", metavar="NAME", help="The schema that holds that table.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="For the query to pass through.")
+@click.option("--probability-of", metavar="CLASS", help="In SQL, give this class's probability.")
+@click.option("--max-length", type=int, help="Refuse SQL of more characters than this.")
 @click.option("--data", metavar="FILE", help="For a summary: the file that the tree was fitted on.")
 @click.option("--target", metavar="COLUMN", help="Of that file; by default as in training.")
 @click.option("--weights", metavar="COLUMN", help="Of that file, if the fit had weights.")
@@ -44,7 +49,10 @@ def show(model_path: str, form: str, **options: Any) -> None:
     if form == "summary":
         return terminal.say(_summary(model_path, given))
     package = plotting if hasattr(plotting, function) else export
-    text = str(getattr(package, function)(load_model(model_path), **given))
+    model = load_model(model_path)
+    if "probability_of" in given and (classes := model.description_.classes) is not None:
+        given["probability_of"] = pairs.class_named(given["probability_of"], classes)
+    text = str(getattr(package, function)(model, **given))
     if form in ("sql", "dot"):
         terminal.emit(text.rstrip("\n").encode() + b"\n")
     else:

@@ -11,27 +11,32 @@ from ...tree.structure import Tree
 from ..conditions import Splits
 from .conditions import Syntax
 
-MAX_NESTING = 10  # SQLite's parser has a stack of 100 entries
-
 _Speller = Callable[[Any], str]
 
 
 class CaseWriter:
-    """Writes a model's `trees`, and stops as soon as their text passes `max_length`."""
+    """Writes a model's `trees`, and stops as soon as their text passes `max_length`.
 
-    def __init__(self, trees: Sequence[Tree], syntax: Syntax, max_length: int | None) -> None:
+    `remedy` is what the error then advises, beside a smaller model.
+    """
+
+    def __init__(
+        self, trees: Sequence[Tree], syntax: Syntax, max_length: int | None, remedy: str = ""
+    ) -> None:
         self.trees, self.syntax, self.max_length, self.length = trees, syntax, max_length, 0
+        self.remedy = remedy
 
     def counted(self, text: str) -> str:
         """The text, which is added to the length so far."""
         self.length += len(text) + 1
         if self.max_length is not None and self.length > self.max_length:
             leaves = sum(tree.n_leaves for tree in self.trees)
-            raise ValueError(
-                f"The model is too large for SQL: its {leaves:,} leaves need more than "
-                f"{self.max_length:,} characters, which engines refuse or take very long to plan. "
-                "Use fewer or smaller trees, or raise max_length."
+            text = (
+                "The model is too large for SQL: its {:,} leaves need more than {:,} characters, "
+                "which engines refuse or take very long to plan. {}"
+                "Fewer or smaller trees would fit, or raise {max_length}."
             )
+            raise ValueError(message(text, leaves, self.max_length, self.remedy))
         return text
 
     def case(
@@ -47,12 +52,13 @@ class CaseWriter:
         values, nesting = _simplify(tree, leaf_values)
         if not nesting[0]:
             return last(values[0])
-        if nesting[0] > MAX_NESTING:
+        if (most := self.syntax.dialect.max_nesting) is not None and nesting[0] > most:
             text = (
                 "The model is too deep for SQL: a tree of {:,} leaves needs {} nested CASEs, "
-                "and SQLite parses about {}. Prune the tree, or limit {max_leaf_nodes}."
+                "and SQLite parses about {}. Prune the tree, limit {max_leaf_nodes}, or for "
+                "another database give its own {dialect}."
             )
-            raise ValueError(message(text, tree.n_leaves, nesting[0], MAX_NESTING))
+            raise ValueError(message(text, tree.n_leaves, nesting[0], most))
         lines, waiting = ["CASE"], [(0, "  ")]
         while waiting:
             node, indent = waiting.pop()

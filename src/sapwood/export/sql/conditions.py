@@ -15,6 +15,8 @@ from .levels import LevelTests
 
 
 class Syntax:
+    """Conditions on the table's own columns, each of which is read anew wherever it is tested."""
+
     def __init__(self, features: Sequence[Feature], names: Sequence[str], dialect: str) -> None:
         self.features, self.names = features, names
         self.dialect = DIALECTS[checks.one_of("dialect", dialect, DIALECTS)]
@@ -31,19 +33,27 @@ class Syntax:
             )
         return self.dialect.name(name)
 
+    def _value(self, feature: int) -> str:
+        """A column as thresholds are compared with it."""
+        column, kind = self._column(feature), self.features[feature].kind
+        if kind == "duration":
+            return self.dialect.seconds(column)
+        if kind in ("date", "datetime"):
+            return self.dialect.moment(column)
+        return self.dialect.number(column) if kind == "number" else column
+
     def _term(self, term: Term) -> str:
-        value = self.dialect.number(self._column(term.feature))
+        value = self._value(term.feature)
         if not math.isnan(term.fill):
             value = f"COALESCE({value}, {double(term.fill)})"
         return f"{double(term.weight)} * {value}"
 
     def _subject(self, condition: Condition) -> str:
-        if condition.terms:  # opposite infinities make a NaN of the sum, too
-            return self.dialect.number(" + ".join(map(self._term, condition.terms)))
-        column, kind = self._column(condition.feature), self.features[condition.feature].kind
-        if kind == "duration":
-            return self.dialect.seconds(column)
-        return self.dialect.number(column) if kind == "number" else column
+        return self._sum(condition.terms) if condition.terms else self._value(condition.feature)
+
+    def _sum(self, terms: Iterable[Term]) -> str:
+        """Opposite infinities make a NaN of it, which is missing too."""
+        return self.dialect.number(" + ".join(map(self._term, terms)))
 
     def _as_levels(self, condition: Condition) -> Condition:
         """A cut of ordered levels as two lists, since SQL does not know their order."""
@@ -56,12 +66,14 @@ class Syntax:
         levels, rivals = (lower, upper) if condition.low is None else (upper, lower)
         return condition._replace(levels=levels, rivals=rivals)
 
-    def _among(self, condition: Condition, codes: Iterable[int]) -> str:
-        index = condition.feature
+    def _level_tests(self, index: int) -> LevelTests:
         if index not in self._levels:
             levels = self.features[index].levels
             self._levels[index] = LevelTests(levels, self._column(index), self.dialect)
-        return self._levels[index].among(codes)
+        return self._levels[index]
+
+    def _among(self, condition: Condition, codes: Iterable[int]) -> str:
+        return self._level_tests(condition.feature).among(codes)
 
     def _after(self, column: str, feature: Feature, cut: float) -> str:
         if feature.kind == "time":
@@ -71,6 +83,9 @@ class Syntax:
         if isinstance(last, float):
             raise ValueError(f"{feature.name!r} is split at a date outside SQL's years, 1 to 9999.")
         return self.dialect.after_moment(column, last, days)
+
+    def _threshold(self, subject: str, cut: float) -> str:
+        return double(cut)
 
     def _answer(self, condition: Condition) -> str:
         """One side of one test: TRUE, FALSE, or NULL where it has no answer."""
@@ -85,7 +100,7 @@ class Syntax:
         if cut == -math.inf:
             return f"{subject} {('<', '>=')[above]} {double(-sys.float_info.max)}"
         if condition.terms or feature.kind in ("number", "duration"):
-            return f"{subject} {('<=', '>')[above]} {double(cut)}"
+            return f"{subject} {('<=', '>')[above]} {self._threshold(subject, cut)}"
         if feature.kind == "boolean":
             return f"{subject} = {self.dialect.literal(bool(above))}"
         after = self._after(subject, feature, cut)

@@ -8,6 +8,9 @@ from typing import Any
 
 from ..wording import quoted
 
+_GROUP = 100  # terms added without brackets, since engines refuse expressions over 1,000 deep
+_ALL_ROWS = 10**18
+
 
 def double(number: float) -> str:
     """A literal that engines read as this very double.
@@ -29,6 +32,10 @@ def _quoted(text: str, mark: str) -> str:
     return quoted(text, mark)
 
 
+def _listed(column: str, codes: Sequence[int]) -> str:
+    return f"{column} IN ({', '.join(map(str, codes))})"
+
+
 class Standard:
     """What SQLite, DuckDB and PostgreSQL all read alike."""
 
@@ -37,6 +44,14 @@ class Standard:
     guard = "WHEN CAST(0 AS SMALLINT /* for MySQL, use the mysql dialect */) = 1 THEN NULL"
     name_mark = '"'
     has_lateral_subqueries = True  # a subquery's FROM can see the outer row
+    max_nesting: int | None = 10  # of CASEs; SQLite's parser has a stack of 100 entries
+    # Ends a step of a query. Without it the planner merges steps, and works a column out again
+    # wherever it is used.
+    fence = f"LIMIT (SELECT {_ALL_ROWS}) OFFSET 0"
+    # PostgreSQL compiles a query that it expects to be costly, which takes it minutes and gigabytes
+    # for a large model. It expects a tenth of the rows and the cost after each limit of unknown
+    # size, so this many more of them keep the query under jit_above_cost.
+    extra_fences = 8
 
     def name(self, name: str) -> str:
         return _quoted(name, self.name_mark)
@@ -62,6 +77,36 @@ class Standard:
 
     def seconds(self, duration: str) -> str:
         return self.number(duration)
+
+    def moment(self, column: str) -> str:
+        """A date or a timestamp, as `after_moment` takes it."""
+        return column
+
+    def sum(self, terms: list[str]) -> str:
+        """Of any number of terms, as one operand."""
+        while len(terms) > _GROUP + 1:
+            terms = [self.sum(terms[i : i + _GROUP]) for i in range(0, len(terms), _GROUP)]
+        return "(" + "\n+ ".join(terms) + ")"
+
+    def threshold(self, subject: str, number: float) -> str:
+        """A number to compare a step's column with."""
+        return double(number)
+
+    def among(self, column: str, codes: Sequence[int]) -> str:
+        """Whether a step's column has one of these codes, which are sorted and start at 1.
+
+        For each IN of more than a few values, SQLite builds an index and DuckDB plans a join. So
+        the code is looked up in a string: one with a character for each level, or if that would
+        be far longer, a list.
+        """
+        if len(codes) <= 2:
+            return _listed(column, codes)
+        if codes[-1] > 100 + 10 * len(codes):
+            return f"',{','.join(map(str, codes))},' LIKE ('%,' || {column} || ',%')"
+        marks = ["0"] * codes[-1]
+        for code in codes:
+            marks[code - 1] = "1"
+        return f"SUBSTR('{''.join(marks)}', {column}, 1) = '1'"
 
     def text(self, column: str) -> str:
         return f"TRIM(CAST({column} AS VARCHAR))"
@@ -103,12 +148,18 @@ class Standard:
 class Sqlite(Standard):
     guard = ""
     name_mark = "`"  # an unknown name in double quotes is taken for a string, with no error
+    fence = "LIMIT -1 OFFSET 0"
+    extra_fences = 0
 
     def as_double(self, value: str) -> str:
         return value
 
     def number(self, value: str) -> str:
         return value
+
+    def threshold(self, subject: str, number: float) -> str:
+        """SQLite searches all earlier constants for each one that it meets, so this is not one."""
+        return f"IFNULL({double(number)}, {subject})"
 
     def _in_utc(self, column: str) -> tuple[str, str]:
         """A timestamp to the second, and its decimals, which DATETIME would round."""
@@ -122,12 +173,21 @@ class Sqlite(Standard):
         return {subject: [one.isoformat(" ", "microseconds") for one in moments]}
 
     def after_moment(self, column: str, last: dt.datetime, whole_days: bool) -> str:
-        threshold = f"'{last.isoformat(' ', 'seconds')}', {double((last.microsecond + 0.5) / 1e6)}"
-        return f"({', '.join(self._in_utc(column))}) > ({threshold})"
+        return f"{column} > '{last.isoformat(' ', 'seconds')} 0.{last.microsecond:06}500'"
+
+    def moment(self, column: str) -> str:
+        return "{} || PRINTF(' %.9f', {})".format(*self._in_utc(column))
 
 
 class DuckDb(Standard):
     guard = ""
+    max_nesting = None
+    fence = ""
+    extra_fences = 0
+
+    def sum(self, terms: list[str]) -> str:
+        """At each + of a chain, DuckDB's planner would go through all the terms before it."""
+        return "LIST_SUM([" + ",\n".join(terms) + "])"
 
     def seconds(self, duration: str) -> str:
         return f"EPOCH({duration})"
@@ -137,9 +197,14 @@ class DuckDb(Standard):
 
 
 class Postgres(Standard):
+    max_nesting = None
+
     def string(self, text: str) -> str:
         """An E string means the same whatever standard_conforming_strings is."""
         return "E" * ("\\" in text) + super().string(text.replace("\\", "\\\\"))
+
+    def among(self, column: str, codes: Sequence[int]) -> str:
+        return _listed(column, codes)
 
     def seconds(self, duration: str) -> str:
         return self.as_double(f"EXTRACT(EPOCH FROM {duration})")
@@ -154,6 +219,9 @@ class MySql(Standard):
     guard = ""
     name_mark = "`"
     has_lateral_subqueries = False
+    max_nesting = None
+    fence = f"LIMIT {_ALL_ROWS}"
+    extra_fences = 0
 
     def string(self, text: str) -> str:
         """In hexadecimal, if the sql_mode or the connection's character set could change it."""
@@ -166,6 +234,9 @@ class MySql(Standard):
 
     def number(self, value: str) -> str:
         return value
+
+    def among(self, column: str, codes: Sequence[int]) -> str:
+        return _listed(column, codes)
 
     def seconds(self, duration: str) -> str:
         """From a TIME, which would otherwise count as the number hhmmss, or from a number."""

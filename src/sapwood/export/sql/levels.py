@@ -43,6 +43,18 @@ class LevelTests:
                 tests.append(f"{subject} IN ({', '.join(listed)})")
         return " OR ".join(tests) or "FALSE"
 
+    def code(self) -> str:
+        """The level's place in the list, from 1, and NULL for any other value."""
+        cases = []
+        for subject, spellings in self.subjects.items():
+            whens = [
+                f"WHEN {self.dialect.literal(one)} THEN {code}"
+                for code, listed in enumerate(spellings, 1)
+                for one in listed
+            ]
+            cases += [f"CASE {subject} {' '.join(whens)} END"] * bool(whens)
+        return cases[0] if len(cases) == 1 else f"COALESCE({', '.join(cases)})"
+
 
 def _is_moment(level: str) -> bool:
     """Whether it is spelled as a date or a timestamp is when its column is made categorical."""
