@@ -16,7 +16,7 @@ from storage import zoo
 
 import sapwood
 from sapwood.cli import main
-from sapwood.export.onnx import graph, walk
+from sapwood.export.onnx import ensemble, graph, walk
 from sapwood.export.onnx import model as whole
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
@@ -175,6 +175,17 @@ def test_the_reference_evaluator_agrees(params, table):
     check(model, X[:40], runtime=ReferenceEvaluator(exported(model)))
 
 
+@pytest.mark.parametrize("few", [0, 99], ids=["shares from a table", "copies of the trees"])
+@pytest.mark.parametrize("costs", [None, {0: 3}])
+@pytest.mark.parametrize("n_classes", [2, 6])
+def test_leaves_with_several_classes(few, costs, n_classes, table, monkeypatch):
+    monkeypatch.setattr(ensemble, "_FEW_CLASSES", few)
+    monkeypatch.setattr(ensemble, "_LEAVES_AT_A_TIME", 200)
+    X, y = table(4)
+    model = sapwood.RandomForestClassifier(5, max_depth=6, costs=costs, random_state=0)
+    check(model.fit(X, np.argsort(np.argsort(y)) * n_classes // len(y)), X)
+
+
 def test_the_loop_takes_any_number_of_blocks(table, monkeypatch):
     monkeypatch.setattr(walk, "_STATES_AT_A_TIME", 12)
     X, y = table(3)
@@ -276,5 +287,10 @@ def test_too_large_a_model_is_refused_and_nothing_is_lost(missing, table, tmp_pa
         with pytest.raises(ValueError, match="at most 2 GB"):
             sapwood.export_onnx(model, path)
     assert path.read_bytes() == content and [*tmp_path.iterdir()] == [path]
-    monkeypatch.setattr(graph, "MAX_BYTES", len(content))
-    sapwood.export_onnx(model, path)
+
+
+def test_a_model_far_past_the_limit_is_refused_before_it_is_read(table, monkeypatch):
+    description = sapwood.DecisionTreeRegressor().fit(*table(0)).description_
+    monkeypatch.delattr(whole, "read_rules")
+    with pytest.raises(ValueError, match="at most 2 GB"):
+        whole.serialize(replace(description, trees=description.trees * 400_000))

@@ -25,7 +25,6 @@ class ColumnWriter:
             feature = schema.features[index]
             dtype = object if feature.levels else float
             self.inputs[index] = graph.input(name, dtype, meaning(feature))
-        self._first_axis = graph.constant([0])
         self._codes: dict[int, Value] = {}
         self._rows: dict[int, Value] = {}
 
@@ -73,7 +72,7 @@ class ColumnWriter:
     def _row(self, index: int) -> Value:
         """One column, with the shape [1, rows]."""
         if index not in self._rows:
-            self._rows[index] = self.graph.op("Unsqueeze", self._values(index), self._first_axis)
+            self._rows[index] = self.graph.op("Unsqueeze", self._values(index), [0])
         return self._rows[index]
 
     def _values(self, index: int) -> Value:

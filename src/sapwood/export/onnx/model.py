@@ -14,8 +14,8 @@ from .graph import Graph, Value, check_size
 from .inputs import PREDICTION, PROBABILITIES, input_names
 from .rules import read_rules
 
-MAX_OBLIQUE = 64  # splits whose sums are worked out for every row; past that, walking is quicker
-_NODE_BYTES = 15  # at the least
+MAX_OBLIQUE = 64  # splits whose sums are worked out for every row, each as a column
+_NODE_BYTES = 18  # at the least, in a model that is near the limit
 
 
 def serialize(model: Description) -> bytes:
