@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sapwood.data import DataWarning, read_table, training_data
-from sapwood.data.files.delimited import DelimitedFile
+from sapwood.data.files.rows import RowParser
 
 N = 3000
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
@@ -78,7 +78,7 @@ def test_a_total_is_told_by_columns_that_the_model_does_not_need(save, repeats):
     "end", ["", ",,\n" * 100_000, "\nSource: a survey\n,,\n", "Total,,6000"], ids=len
 )
 def test_ordinary_files_are_not_rewritten(save, monkeypatch, newline, end):
-    monkeypatch.delattr(DelimitedFile, "_tidy")
+    monkeypatch.delattr(RowParser, "tidy")
     rows = '"a",,1\n,2,1\n' * (N // 2)
     path = save(f"x,n,y\n{rows},,\n\n{rows}{end}".replace("\n", newline))
     with pytest.warns(DataWarning, match="Skipped"):

@@ -1,5 +1,6 @@
 """Where the table lies in a delimited file: its separator, its header and its rows."""
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,13 +8,14 @@ from itertools import islice, pairwise
 
 from ...messages import message, setting
 from ..names import fold
-from ..notices import counted, notice
+from ..notices import counted, notice, quoted
 from ..options import NA_MARKS
 from ..types.infer import text_kind
 from ..types.numerals import PLAIN, is_number
 from .textfile import Record, TextFile, records
 
 SEPARATORS = "\t;|,"  # a comma is the likeliest inside a cell, so it loses ties
+TAIL_LINES = 40  # longer notes are found line by line
 _PROSE = re.compile(r"^[#*(`]|:( |$)|\w+ \w+ \w+")
 _NO_HEADER = "this is not a header of {}. If the file has none, use {}; if this is it, use {}."
 _RAGGED = "{}. Mend or remove the line, quote cells that hold {!r}, or set {sep} or {skip_rows}."
@@ -29,6 +31,8 @@ class Layout:
         self.file, self._wanted = file, {fold(name) for name in asked}
         self.head = lines = file.head()
         options, self.skips_totals = file.options, True
+        self.below: list[Record] = []
+        self.n_blank = 0
         present = [sep for sep in SEPARATORS if sep != usual_sep and any(sep in s for s in lines)]
         if not present and all(any(map(is_number, line.split()[1:])) for line in lines[1:]):
             present = [" ", ","]  # spaces that do not just part the words of a single column
@@ -137,8 +141,7 @@ class Layout:
 
     def rows(self, tail: Iterable[Record] | None = None) -> Iterator[Record]:
         """The table's rows, or an error that names a line. What follows them is left in `below`."""
-        self.below: list[Record] = []
-        after_blank, empty, self.n_blank = False, 0, 0
+        after_blank, empty, self.n_blank, self.below = False, 0, 0, []
         lines = islice(self.file.lines(), self.skip, None)
         for record in tail or records(lines, self.sep, self.skip):
             cells = record.cells
@@ -151,9 +154,31 @@ class Layout:
             is_note = self._is_note(record, after_blank or bool(self.below))
             self.below.append(record)  # until a row of the table follows
             if not (is_note or (self.skips_totals and is_total(cells))):
+                self.n_blank = empty
                 yield from map(self._checked, self.below)
-                self.below, self.n_blank = [], empty
+                self.below = []
             after_blank = False
+
+    def is_surely_a_row(self, record: Record) -> bool:
+        """Whether a line is a row of the table, whatever stands above and below it."""
+        cells = record.cells
+        whole = len(record.lines) == 1 and len(cells) == self.width and any(map(str.strip, cells))
+        return whole and not (self._is_note(record, after_blank=True) or is_total(cells))
+
+    def where(self, row: int, among: Iterable[Record] | None = None) -> str:
+        """The line of a row, which is counted from the table's first or `among` some records."""
+        try:
+            return f"line {next(islice(copy.copy(self).rows(among), row, None)).line}"
+        except (OSError, StopIteration):  # the file has changed since it was read
+            return f"row {row}"
+
+    def note_skipped(self) -> None:
+        """Tell of what `rows` has passed over."""
+        if self.n_blank:
+            notice(f"Skipped {counted(self.n_blank, 'row')} with nothing but separators.")
+        if below := self.below:
+            first = f"line {below[0].line}, {quoted(below[0].lines[0].strip())}"
+            notice(f"Skipped {counted(len(below), 'line')} below the table, from {first}.")
 
     def _checked(self, record: Record) -> Record:
         if len(record.cells) < self._named or any(map(str.strip, record.cells[self.width :])):

@@ -1,10 +1,14 @@
 """A delimited file as bytes, lines and records."""
 
+import codecs
 import importlib.util
 import io
 import lzma
+import math
 import os
 import re
+import tempfile
+import weakref
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -27,6 +31,7 @@ csv.field_size_limit(2**31 - 1)
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz"}
 _CHUNK_BYTES = 1 << 18
 _HEAD_LINES = 200
+_HELD_BYTES = 1 << 24
 
 
 class Record(NamedTuple):
@@ -45,12 +50,45 @@ class Record(NamedTuple):
         return rows > 0.8 * len(lines) and ('"' in lines[0] or rows * (width - 1) >= 10)
 
 
-class TextFile:
-    """A file that can be read more than once, decompressed according to its name."""
+class _Cursor(io.RawIOBase):
+    """A position of its own in a file that others read too. Closing it leaves the file open."""
 
-    def __init__(self, path: str, options: ReadOptions) -> None:
+    def __init__(self, file: Any) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        self._position += (count := self._file.readinto(buffer))
+        return count
+
+
+class ScratchError(OSError):
+    """The temporary folder cannot take a file's text."""
+
+
+class TextFile:
+    """A file that can be read more than once, decompressed according to its name.
+
+    The text of a pipe or of a compressed file is held in memory. With `spill`, a long one goes to
+    a temporary file, which has no name and so ends with the process.
+    """
+
+    def __init__(self, path: str, options: ReadOptions, spill: bool = False) -> None:
         self.path, self.options = path, options
-        self.held: bytearray | None = None  # the text of a pipe or of a compressed file
+        self.held: bytearray | None = None
+        self._spill = spill
+        self._scratch: Any = None
         self._number = number = descriptor(path)
         # Only a regular file that is wanted from its start can be opened again by name.
         self.regular = os.path.isfile(path) and (number is None or not os.lseek(number, 0, 1))
@@ -60,18 +98,39 @@ class TextFile:
         return ValueError(message("{}, line {}: {}", self.path, line, problem))
 
     def open(self) -> Any:
-        if self.held is None:
+        if self.held is None and self._scratch is None:
             if self.regular and self._suffix not in (*_CODECS, ".zip"):
                 return pa.OSFile(self.path)
-            text = bytearray()
-            source = self.path if self.regular or self._number is None else self._number
-            with open_input(source) as f, self._unpacked(f) as stream:
-                while chunk := stream.read(_CHUNK_BYTES):
-                    text += chunk
-                    if self.regular:
-                        check_expansion(self.path, len(text), os.path.getsize(self.path))
-            self.held = text
-        return pa.BufferReader(self.held)
+            self._copy()
+        if self._scratch is None:
+            return pa.BufferReader(self.held)
+        return pa.PythonFile(_Cursor(self._scratch), "r")
+
+    def _copy(self) -> None:
+        text, size = bytearray(), 0
+        source = self.path if self.regular or self._number is None else self._number
+        with open_input(source) as f, self._unpacked(f) as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                text += chunk
+                size += len(chunk)
+                if self.regular:
+                    check_expansion(self.path, size, os.path.getsize(self.path))
+                if self._spill and size > _HELD_BYTES:
+                    self._move_to_scratch(text)
+        self.held = text
+
+    def _move_to_scratch(self, text: bytearray) -> None:
+        try:
+            if self._scratch is None:
+                self._scratch = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                weakref.finalize(self, self._scratch.close)
+            while text:
+                del text[: self._scratch.write(text)]
+        except OSError as error:
+            raise ScratchError(
+                f"The text of {self.path} cannot be kept in {tempfile.gettempdir()} while it is "
+                f"read: {error.strerror}. Set TMPDIR to a folder with room, or give a plain file."
+            ) from None
 
     def _unpacked(self, file: Any) -> Any:
         if self._suffix == ".zip":
@@ -112,10 +171,40 @@ class TextFile:
                 break
         return head
 
+    def pieces(self, above: list[str], size: int) -> Iterator[bytes]:
+        """What follows the lines `above`, in UTF-8, as about `size` bytes of whole lines each."""
+        rest = b""
+        for piece in self._utf_8(above, size):
+            end = piece.rfind(b"\n") + 1
+            if end := piece.rfind(b"\r", end, -1) + 1 or end:  # a last one may be half a break
+                yield rest + memoryview(piece)[:end]
+                rest = b""
+            rest += piece[end:]
+        if rest:
+            yield rest
+
+    def _utf_8(self, above: list[str], size: int) -> Iterator[bytes]:
+        with self.open() as stream:
+            if self.options.codec == "utf-8":
+                stream.seek(3 * (stream.read(3) == codecs.BOM_UTF8) + len("".join(above).encode()))
+                yield from iter(lambda: stream.read(size), b"")
+                return
+            try:
+                text = io.TextIOWrapper(stream, self.options.codec, newline="")
+                text.read(sum(map(len, above)))
+                yield from iter(lambda: text.read(size).encode(), b"")
+            except UnicodeError:
+                all(self.lines())  # which names the line
+                raise
+
     def lines(self) -> Iterator[str]:
         codec = "utf-8-sig" if self.options.codec == "utf-8" else self.options.codec
-        number = 1
-        with io.TextIOWrapper(self.open(), codec, "surrogateescape", newline="") as text:
+        yield from self.decoded(self.open(), codec)
+
+    def decoded(self, stream: Any, codec: str = "utf-8", skip: int = 0) -> Iterator[str]:
+        """The lines in a stream of this file's bytes, which has `skip` lines above it."""
+        number = skip + 1
+        with io.TextIOWrapper(stream, codec, "surrogateescape", newline="") as text:
             try:
                 for line in text:
                     if "\0" in line or not (line.isascii() or line.encode()):  # fails if escaped
@@ -132,12 +221,20 @@ class TextFile:
                 raise self.error(number, problem) from None
 
 
-def records(lines: Iterable[str], sep: str, skip: int = 0) -> Iterator[Record]:
-    """The rows of lines that have `skip` above them. An open quote runs over several."""
+def records(
+    lines: Iterable[str], sep: str, skip: int = 0, longest: float = math.inf
+) -> Iterator[Record]:
+    """The rows of lines that have `skip` above them.
+
+    An open quote runs over several, but the text ends where it passes `longest` characters.
+    """
     pending: list[str] = []
 
     def remembered() -> Iterator[str]:
+        size = 0
         for line in chain(lines, "\n"):
+            if (size := size + len(line) if pending else 0) > longest:
+                return
             pending.append(line)
             yield line
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Hashable
 from functools import lru_cache
 
 from ..cells import SECONDS_PER_DAY, Coded, Column
@@ -23,6 +24,7 @@ _DAY = (
     r"|(?:[A-Za-z]{3,9},? )?"
     r"(?:\d\d?\.?[- /]?[A-Za-z]{3,9}\.?,?[- /]?|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ])\d\d(?:\d\d)?"
 )
+_THREE_PAIRS = re.compile(r"\d\d-\d\d-\d\d")
 _PATTERNS = {
     "datetime": rf"(?P<day>{_DAY})(?:(?:T|,? +){_CLOCK})?",
     "time": _CLOCK,
@@ -75,16 +77,33 @@ def read_moments(column: Column, coded: Coded, kind: str, stored: str | None = N
     if kind != "datetime" or None not in clear[0]:
         return clear
     orders = list(_ORDERS)
-    if not any(match and re.fullmatch(r"\d\d-\d\d-\d\d", match["day"]) for match in matches):
+    if not any(match and _THREE_PAIRS.fullmatch(match["day"]) for match in matches):
         orders.remove("%y-%m-%d")
     (best, order), (rival, other), *_ = sorted(map(reading, orders), key=lambda r: r[0].count(None))
-    if order == "%b-%y" and all("01" <= text[-2:] <= "31" and "'" not in text for text in texts):
+    if order == "%b-%y" and all(map(_may_end_in_a_day, texts)):
         rival, other = [0.0] * len(texts), f"%b{texts[0][-3:-2]}%d"  # each year could be a day
     if best != rival and best.count(None) >= rival.count(None):
         differ = [a != b for a, b in zip(best, rival, strict=True)]
         remedy = say_which("date_format", order, other)
         raise column.misfit(coded, differ, "can be read as two dates", remedy)
     return best, None if best == rival else order
+
+
+def date_signature(text: str) -> Hashable:
+    """All that `read_moments` chooses an order by, of one text."""
+    match = _pattern("datetime").fullmatch(text)
+    return match and (_day_signature(match["day"]), _may_end_in_a_day(text))
+
+
+@lru_cache(maxsize=1 << 14)
+def _day_signature(day: str) -> Hashable:
+    """Which orders fit, and which of them agree."""
+    days = [None, *(_days(day, order) for order in (None, *_ORDERS))]
+    return tuple(map(days.index, days)), bool(_THREE_PAIRS.fullmatch(day))
+
+
+def _may_end_in_a_day(text: str) -> bool:
+    return "01" <= text[-2:] <= "31" and "'" not in text
 
 
 def _seconds(match: re.Match[str], kind: str, date_format: str | None) -> float | None:

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cache
 from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
-from ..cells import Coded, Column
+from ..cells import Coded, Column, Origin
 from ..notices import say_which
 from ..options import NA_MARKS
 
@@ -87,6 +88,13 @@ def shown_decimal(columns: Iterable[list[str]]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
+def with_shown_decimal(origin: Origin, columns: Iterable[list[str]]) -> Origin:
+    """A text file's origin, with the mark that its text columns show if its sample showed none."""
+    if origin.decimal or not origin.untyped:
+        return origin
+    return replace(origin, decimal=shown_decimal(columns))
+
+
 def read_numbers(
     column: Column, coded: Coded, stored: str | None = None, unit: str | None = None
 ) -> tuple[list[float | None], str | None]:
@@ -117,6 +125,15 @@ def read_numbers(
         problem = "can be read with a decimal point or a decimal comma"
         raise column.misfit(coded, differ, problem, say_which("decimal", ".", ","))
     return (comma if mark == "," else point), mark
+
+
+def number_signature(text: str, thousands: str | None, unit: str | None) -> Hashable:
+    """All that `shown_decimal`, `read_numbers` and `check_one_unit` choose by, of one text."""
+    bare = text.removesuffix(unit).rstrip() if unit else text
+    point, comma = (parse_number(bare, mark, thousands) for mark in ".,")
+    fits = point is None, comma is None, *(parse_number(text, mark) is None for mark in ".,")
+    signs = frozenset(re.findall(f"[.,%]|{_CURRENCY}", text))
+    return fits, point == comma, bool(point or comma), signs, bool(unit and unit in text)
 
 
 def check_one_unit(column: Column, coded: Coded, numbers: list[Any], unit: str | None) -> None:
