@@ -28,6 +28,16 @@ y = X.pop(sys.argv[2])
 with open(sys.argv[3], "wb") as file:
     pickle.dump(sklearn.tree.DecisionTreeClassifier(random_state=0).fit(X, y), file)
 """
+LIGHTGBM_COMMAND = """
+import pickle, sys, pandas
+with open(sys.argv[1], "rb") as file:
+    model = pickle.load(file)
+X = pandas.read_csv(sys.argv[2]).drop(columns=sys.argv[3])
+chances = model.predict_proba(X)
+out = pandas.DataFrame(chances, columns=model.classes_).add_prefix("p_")
+out.insert(0, "prediction", model.classes_[chances.argmax(axis=1)])
+out.to_csv(sys.argv[4], index=False)
+"""
 
 
 @dataclass(frozen=True)
@@ -240,6 +250,17 @@ def command(trial: Trial) -> Action:
     return process(*arguments, model=lambda: contenders.load(trial.contender, trial.output))
 
 
+def batch(trial: Trial, fitted_rows: int) -> Action:
+    """From a saved model and a CSV file to a CSV file of predictions."""
+    job, model, output = trial.job, trial.output, trial.output.with_suffix(".csv")
+    small = replace(job, rows=min(job.rows, fitted_rows), form="pandas")
+    contenders.save(trial.contender, Trial(small, trial.contender, Path()).fitted(), model)
+    path, target, _ = trial.inputs
+    if trial.contender == SAPWOOD:
+        return process("-m", "sapwood", "predict", model, path, "-o", output, "--jobs", job.threads)
+    return process("-c", LIGHTGBM_COMMAND, model, path, target, output)
+
+
 ACTIONS: dict[str, Callable[[Trial], Action]] = {
     "fit": fit,
     "predict": predict,
@@ -255,5 +276,6 @@ ACTIONS: dict[str, Callable[[Trial], Action]] = {
     "save": save,
     "load": load,
     "command": command,
+    "batch": batch,
     "import": lambda trial: process("-c", f"import {IMPORTS[trial.contender]}"),
 }

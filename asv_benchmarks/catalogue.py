@@ -228,6 +228,17 @@ def interfaces() -> Iterator[Job]:
         form="csv",
         peers=(SKLEARN,),
     )
+    yield variant(
+        boost("dense"),
+        "command/predict",
+        Faster("lightgbm", 2),
+        Limit("gib", 0.279, "GiB"),  # 300 MB
+        rows=1_000_000,
+        action="batch",
+        options={"fitted_rows": 50_000},
+        form="csv",
+        peers=("lightgbm",),
+    )
     yield Job(
         "import",
         "dense",

@@ -1,15 +1,16 @@
-"""Predictions as CSV. Arrays are made from buffers, since `pyarrow.array` imports pandas."""
+"""Predictions as CSV, in which only the cells that need quotes have them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+import click
 
 from ..data.types.numerals import parse_number
-from ..description import Description
+from . import arrays
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
-_NEEDS_QUOTES = re.compile('[,;"\t\r\n]|^$')
+_SPECIAL = ',;"\t\r\n'  # some spreadsheets part cells at a semicolon or a tab
 
 
 def inert(label: str) -> str:
@@ -20,49 +21,57 @@ def inert(label: str) -> str:
     return label if is_number else "'" + label
 
 
-def _numbers(values: np.ndarray) -> Any:
+def csv_header(names: Sequence[str]) -> bytes:
+    return csv_rows(names, [arrays.texts([inert(name)]) for name in names])
+
+
+def csv_rows(names: Sequence[str], columns: Sequence[Any]) -> bytes:
+    """The lines for some Arrow arrays. A null is an empty cell."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    columns = list(map(_writable, names, columns))
+    special = list(map(_has_special, columns))
+    if any(special):
+        return _quoted_rows(columns, special)
+    sink = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    pyarrow.csv.write_csv(pa.RecordBatch.from_arrays(columns, list(names)), sink, options)
+    return sink.getvalue().to_pybytes()
+
+
+def _writable(name: str, column: Any) -> Any:
+    """Numbers, text, or codes of text."""
     import pyarrow as pa
 
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    plain = (pa.float64(), pa.string(), pa.dictionary(pa.int32(), pa.string()))
+    try:
+        return column if column.type in plain else column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        problem = f"--keep {name!r} has the type {column.type}, which CSV cannot hold"
+        raise click.UsageError(f"{problem}; write Parquet, with -o FILE.parquet.") from None
 
 
-def _texts(texts: list[str]) -> Any:
+def _has_special(column: Any) -> bool:
+    """Whether any cell may need quotes."""
+    buffers = getattr(column, "dictionary", column).buffers()
+    text = buffers[2].to_pybytes() if len(buffers) > 2 and buffers[2] else b""
+    return any(mark in text for mark in _SPECIAL.encode())
+
+
+def _quoted_rows(columns: list[Any], special: list[bool]) -> bytes:
+    """Arrow's writer quotes either all text or none."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
-
-
-class PredictionCsv:
-    """`prediction` and, with classes, `p_<class>` for each. Quoted only if a label needs it."""
-
-    def __init__(self, model: Description) -> None:
-        self._decide, classes = model.decide, model.classes
-        labels = [] if classes is None else classes.astype(str).tolist()
-        self.names = [inert(name) for name in ("prediction", *(f"p_{one}" for one in labels))]
-        self._labels = _texts([inert(label) for label in labels])
-        self._quoting = "needed" if any(map(_NEEDS_QUOTES.search, labels)) else "none"
-
-    def header(self) -> bytes:
-        return self._lines([_texts([name]) for name in self.names])
-
-    def rows(self, outputs: np.ndarray) -> bytes:
-        import pyarrow as pa
-
-        columns = [_numbers(column) for column in outputs.T]
-        if len(self._labels):
-            codes = _numbers(self._decide(outputs))
-            columns.insert(0, pa.DictionaryArray.from_arrays(codes, self._labels))
-        return self._lines(columns)
-
-    def _lines(self, columns: list[Any]) -> bytes:
-        import pyarrow as pa
-        import pyarrow.csv
-
-        sink = pa.BufferOutputStream()
-        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=self._quoting)
-        pyarrow.csv.write_csv(pa.RecordBatch.from_arrays(columns, self.names), sink, options)
-        return sink.getvalue().to_pybytes()
+    nothing, quote, comma, newline = arrays.texts(["", '"', ",", "\n"])
+    cells = [pc.coalesce(column.cast(pa.string()), nothing) for column in columns]
+    for index in (index for index, found in enumerate(special) if found):
+        doubled = pc.replace_substring(cells[index], '"', '""')
+        quoted = pc.binary_join_element_wise(quote, doubled, quote, nothing)
+        cells[index] = pc.if_else(
+            pc.match_substring_regex(doubled, f"[{_SPECIAL}]"), quoted, doubled
+        )
+    cells[-1] = pc.binary_join_element_wise(cells[-1], newline, nothing)
+    lines = pc.binary_join_element_wise(*cells, comma)
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()].to_pybytes()

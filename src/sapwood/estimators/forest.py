@@ -10,14 +10,14 @@ import numpy as np
 
 from .. import checks
 from .._core.thread_pool import ThreadPool
-from ..data import TrainingData
+from ..data import Columns, TrainingData
 from ..description import Curve, Description, Training
 from ..description.metrics import r_squared
 from ..description.prediction import predict_leaves
 from ..docstrings import compose, entries
 from ..forest.bagging import BagGrower, Bags, checksum_rows, forest_problem
 from ..forest.out_of_bag import predict_out_of_bag
-from ..forest.quantiles import join_members, predict_quantiles
+from ..forest.quantiles import join_members, quantile_predictor
 from ..messages import message, setting
 from ..parallel import count_threads, ordered_map
 from ..progress import progress
@@ -374,7 +374,10 @@ class RandomForestRegressor(Forest, Regressor):
         >>> forest.fit(data, "body_mass_g").predict_quantiles(data, [0.05, 0.95])[0].tolist()
         [3300.0, 4450.0]
         """
-        model = self.description_
-        leaves = partial(predict_leaves, model, n_jobs=self.n_jobs)
-        members = vars(self)["_members"]
-        return predict_quantiles(self._trees, members, model.encode(X), leaves, quantiles)
+        columns = self.description_.encode(X)
+        return self.quantile_predictor(quantiles)(columns)
+
+    def quantile_predictor(self, quantiles: Any) -> Callable[[Columns], np.ndarray]:
+        """Internal: `predict_quantiles` for any number of blocks of encoded rows."""
+        leaves = partial(predict_leaves, self.description_, n_jobs=self.n_jobs)
+        return quantile_predictor(self._trees, vars(self)["_members"], leaves, quantiles)

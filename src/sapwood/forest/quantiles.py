@@ -37,13 +37,13 @@ def join_members(
     return Members(np.concatenate(rows), np.concatenate(draws), data.target.copy(), weights)
 
 
-def predict_quantiles(
+def quantile_predictor(
     trees: list[Tree],
     members: Members,
-    columns: Columns,
     find_leaves: Callable[[Columns], np.ndarray],
     quantiles: Any,
-) -> np.ndarray:
+) -> Callable[[Columns], np.ndarray]:
+    """A function from encoded rows to their quantiles. Targets are sorted once for all calls."""
     wanted = np.array([checks.number("quantiles", q, 0, 1) for q in np.ravel(quantiles).tolist()])
     rising = np.argsort(wanted, kind="stable")
     targets, ranks = np.unique(members.targets + 0.0, return_inverse=True)  # -0.0 becomes 0.0
@@ -53,12 +53,16 @@ def predict_quantiles(
     held = kernels("quantiles").LeafTargets(
         starts, members.rows, members.draws, ranks, weights, targets
     )
-    out = np.empty((count_rows(columns), len(wanted)))
     step = max(1, _LEAVES_AT_A_TIME // len(trees))
-    for start in range(0, len(out), step):
-        rows = slice(start, start + step)
-        leaves = find_leaves(as_matrix(columns, rows))
-        for index, tree in enumerate(trees):
-            leaves[:, index] = firsts[index] + payloads(tree.nodes[leaves[:, index]])
-        out[rows, rising] = held.quantiles(leaves, wanted[rising])
-    return out if np.ndim(quantiles) else out[:, 0]
+
+    def predict(columns: Columns) -> np.ndarray:
+        out = np.empty((count_rows(columns), len(wanted)))
+        for start in range(0, len(out), step):
+            rows = slice(start, start + step)
+            leaves = find_leaves(as_matrix(columns, rows))
+            for index, tree in enumerate(trees):
+                leaves[:, index] = firsts[index] + payloads(tree.nodes[leaves[:, index]])
+            out[rows, rising] = held.quantiles(leaves, wanted[rising])
+        return out if np.ndim(quantiles) else out[:, 0]
+
+    return predict
