@@ -86,6 +86,7 @@ def test_untidy_files(compare, save):
         "x,town\n" + ",Aix\n" * 9,
         "x,town\n" + ",\n,Aix\n" * 5 + "1,\n",
         "x,town\n",
+        "x,town\n" + "2024,Aix\n" * 9 + "\n,\n",
         "town,x,z\n" + "Aix,1,2\n" * 9 + "Total,9,18\n",
         "town,x,z\n" + "Aix,1,2\n" * 9 + "\nTotal,7,18\n\nSource: a survey\n",
         "town,x,z\n" + "Aix,1,2\n" * 9 + "Total,7,3\n\nSource: a survey\n",

@@ -19,6 +19,8 @@ from .prediction_columns import PredictionColumns
 from .prediction_csv import csv_header, csv_rows, inert
 from .prediction_parquet import SUFFIXES, parquet_rows, write_parquet
 
+_MOST_READING_THREADS = 4  # a block has work for no more
+
 
 class _Part(NamedTuple):
     """Rows that are predicted together."""
@@ -82,7 +84,7 @@ def predict(
         check_output(output, data=data, model=model_path)
         output = "-" if descriptor(output) == 1 and not parquet else output
     model = load_model(model_path, n_jobs)
-    flags.cap_reading_threads(n_jobs)
+    _bound_arrow(n_jobs)
     wanted = PredictionColumns(model, quantiles, reasons or 0, None if parquet else inert)
     file = EncodedFile(model.schema_, data, keep, **flags.given(flags.TEXT_OPTIONS))
     for name in set(file.kept_names).intersection(wanted.names):
@@ -105,6 +107,14 @@ def predict(
         else:  # nothing is written until the first rows are known to be sound
             first = [*islice(results, 1)]
             _write_csv(output, chain([csv_header(names)], first, results))
+
+
+def _bound_arrow(n_jobs: Any) -> None:
+    """Arrow's own allocator keeps tens of megabytes for each thread that has used it."""
+    import pyarrow as pa
+
+    pa.set_memory_pool(pa.system_memory_pool())
+    flags.cap_reading_threads(min(count_threads(n_jobs), _MOST_READING_THREADS))
 
 
 def _write_csv(output: str, pieces: Iterable[bytes]) -> None:

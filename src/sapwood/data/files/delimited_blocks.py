@@ -23,9 +23,8 @@ from .rows import RowParser, Rows, Types, UntidyError
 from .textfile import Record, TextFile, records
 from .totals import Totals
 
-_BYTES_PER_COLUMN = 1 << 12  # each column of a block has a cost, which a wide file must spread
-_WIDEST_BLOCK = 4  # times the usual size
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20  # for each thread
+_CHUNK_BYTES_PER_COLUMN = 1 << 13  # each column of a chunk has a cost in time and memory
 _RETRIES = 32  # each parses one block again
 _LONGEST_QUOTE = 1 << 23  # characters over several lines; beyond, it is taken for one left open
 
@@ -82,7 +81,6 @@ class DelimitedBlocks:
     def pieces(self, indices: Sequence[int], keep: Sequence[int], size: int) -> Iterator[Piece]:
         """The columns at `indices` as cells and those to `keep` as text, `size` bytes a time."""
         layout = copy.copy(self._layout)  # another pass may begin within this one
-        size = min(max(size, layout.width * _BYTES_PER_COLUMN), _WIDEST_BLOCK * size)
         new = [index for index in indices if index not in self._types]
         self._types |= self._parser.first_types(new)
         cursor, n_blank, below = _Cursor(layout, size), 0, []
@@ -116,10 +114,9 @@ class DelimitedBlocks:
             return None
         text, rest, above = text[:end], text[end:], cursor.n_lines
         n_lines = _count_lines(text)
-        chunk = max(_CHUNK_BYTES, layout.width * _BYTES_PER_COLUMN) if pa.cpu_count() > 1 else end
         lines = partial(self._lines, text, above)
         with suppress(UntidyError):
-            rows = Rows(partial(pa.BufferReader, text), n_lines, chunk)
+            rows = self._chunked(Rows(partial(pa.BufferReader, text), n_lines, _CHUNK_BYTES), end)
             cells, kept = self._parser.read(rows, types, keep)
             blank = self._parser.drop_blank_rows(cells, lines(), n_lines, b'"' in text)
             n_rows = len(is_missing(next(iter(cells.values()))))
@@ -162,7 +159,7 @@ class DelimitedBlocks:
                     layout.below.clear()
                     return
 
-        rows = self._parser.tidy(checked(), _CHUNK_BYTES)
+        rows = self._chunked(self._parser.tidy(checked(), _CHUNK_BYTES), len(text))
         if layout.below and (totals := Totals(layout)).columns:
             if self._ends_in_sums is None:
                 self._ends_in_sums = True  # for the passes that find out
@@ -173,6 +170,12 @@ class DelimitedBlocks:
                 return self._tidied(layout, cursor, text, types, keep)
         cells, kept = self._parser.read(rows, types, keep)
         return Piece(len(starts), cells, kept, lambda i: f"line {starts[i]}", self._done(cursor))
+
+    def _chunked(self, rows: Rows, size: int) -> Rows:
+        """Shared among threads, unless they would have too little each."""
+        chunk = max(rows.chunk_bytes, self._layout.width * _CHUNK_BYTES_PER_COLUMN)
+        shared = pa.cpu_count() > 1 and chunk < size
+        return rows._replace(chunk_bytes=chunk if shared else max(chunk, size + 1), threads=shared)
 
     def _lines(self, text: bytes, above: int) -> Iterator[str]:
         return self._file.decoded(io.BytesIO(text), skip=above)

@@ -45,6 +45,7 @@ class Rows(NamedTuple):
     cut: int = 0  # bytes below them
     encoding: str = "utf-8"
     tidied: bool = False
+    threads: bool = True
 
 
 class UntidyError(ValueError):
@@ -78,7 +79,7 @@ class RowParser:
     def _needs_text(self, index: int, cells: Cells) -> bool:
         """Whether whole numbers may have lost digits, leading zeros or a thousands mark."""
         texts = self._layout.sample[index]
-        if not isinstance(cells, np.ndarray) or not all(map(WHOLE.fullmatch, texts)):
+        if not (isinstance(cells, np.ndarray) and len(cells) and all(map(WHOLE.fullmatch, texts))):
             return False
         if beyond_float(cells) or (self._unsure_points and (cells > np.floor(cells)).any()):
             return True
@@ -129,7 +130,7 @@ class RowParser:
                 skip_rows=rows.skip,
                 encoding=rows.encoding,
                 block_size=rows.chunk_bytes,
-                use_threads=pa.cpu_count() > 1,  # which Arrow caps by OMP_NUM_THREADS
+                use_threads=rows.threads and pa.cpu_count() > 1,  # capped by OMP_NUM_THREADS
             ),
             pyarrow.csv.ParseOptions(delimiter=self._layout.sep, newlines_in_values=rows.tidied),
             pyarrow.csv.ConvertOptions(
