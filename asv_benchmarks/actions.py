@@ -254,7 +254,8 @@ def batch(trial: Trial, fitted_rows: int) -> Action:
     """From a saved model and a CSV file to a CSV file of predictions."""
     job, model, output = trial.job, trial.output, trial.output.with_suffix(".csv")
     small = replace(job, rows=min(job.rows, fitted_rows), form="pandas")
-    contenders.save(trial.contender, Trial(small, trial.contender, Path()).fitted(), model)
+    fitted = Trial(small, trial.contender, Path()).fitted()
+    contenders.save(trial.contender, getattr(fitted, "model", fitted), model)  # not `Prepared`
     path, target, _ = trial.inputs
     if trial.contender == SAPWOOD:
         return process("-m", "sapwood", "predict", model, path, "-o", output, "--jobs", job.threads)
