@@ -57,8 +57,8 @@ def compare(monkeypatch):
 
 
 ODD_LINES = ["", ",,", " ", '5,"two\nlines",1', '5,Aix,"x\ny"', '5,"a,b",1', "NA,NA,", "5,Aix,1,"]
-ODD_LINES += ["5,Zug,1", "Total,Aix,3", "5,\ufeffAix,1", ",,1", "5,Köln,1"]
-BAD_LINES = ["5,Aix", "5,Aix,1,2", '5,"Aix,1', "five,Aix,1", "5,A\0x,1"]
+ODD_LINES += ["5,Zug,1", "5,\ufeffAix,1", ",,1", "5,Köln,1"]
+BAD_LINES = ["5,Aix", "5,Aix,1,2", '5,"Aix,1', "Total,Aix,3", "five,Aix,1", "5,A\0x,1"]
 ENDS = ["", "\n", "\n\n,,\n", "\n\nSource: a survey of towns\n", "\n\nNote: one\nNote: two\n\n"]
 
 
@@ -73,7 +73,7 @@ def test_untidy_files(compare, save):
         data = text.replace("\n", rng.choice(["\n", "\r\n", "\r"])).encode(encoding)
         path = save(gzip.compress(data), ".csv.gz") if rng.random() < 0.3 else save(data)
         failed += isinstance(compare([Feature("x"), TOWN], path, encoding=encoding), str)
-    assert 5 < failed < 20
+    assert 2 < failed < 15
 
 
 @pytest.mark.parametrize(
@@ -178,6 +178,14 @@ def test_a_quote_left_open_does_not_swallow_the_file(save, monkeypatch):
     path = save("x,y\n" + "1,a\n" * 300 + '1,"a\n' + "1,a\n" * 3000 + "\0")  # which is not reached
     with pytest.raises(ValueError, match="line 302: a quote"):
         [*BlockFile(path, ReadOptions())]
+
+
+def test_a_word_among_numbers_is_refused_before_the_rest_is_read(save, monkeypatch):
+    monkeypatch.setattr(textfile.TextFile, "probes", lambda *_: [])
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    path = save("x,y\n" + "1,a\n" * 300 + "low,a\n" + "1,a\n" * 3000 + "1,a,ragged\n")
+    with pytest.raises(ValueError, match="line 302: 'low' is not a number"):
+        [*EncodedFile(Schema((Feature("x"),), True), path)]
 
 
 def test_a_temporary_folder_that_fails_is_named(save, monkeypatch, tmp_path):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from .cells import Coded, Columns
+from .cells import Coded, Column, Columns
 from .files.blocks import Block, BlockFile
 from .names import is_index
 from .schema import Schema
 from .surprises import Surprises
 from .table import Table
 from .types.numerals import with_shown_decimal
-from .types.spellings import Spellings, needs_whole_column
+from .types.spellings import Spellings, needs_whole_column, refuse_words
 
 _OWNER = "the model"
 
@@ -60,6 +60,9 @@ class EncodedFile:
                 break
         else:
             return
+        origin = self._schema.origin_of(block.table)
+        for at, feature in self._features.items():
+            refuse_words(feature, Column(self._file.names[at], block.table.cells(at), origin))
         found = self._file.survey(self._features, self._options)
         origin = replace(self._file.origin, options=self._options)
         for at, spellings in found.items():

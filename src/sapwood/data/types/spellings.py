@@ -16,11 +16,11 @@ import numpy as np
 
 from ..cells import SECONDS_PER_DAY, Cells, Coded, Column, Moments, Origin
 from ..options import NA_MARKS, ReadOptions
-from .conform import BOOLEANS, conform_quantity
+from .conform import BOOLEANS, conform_quantity, filled_text, spread
 from .dates import date_signature
 from .feature import Feature
 from .levels import as_coded
-from .numerals import number_signature
+from .numerals import is_number, number_signature
 
 _EXAMPLES = 8  # of each signature, so that an error blames the rarer spelling
 _SHAPE = str.maketrans("23456789", "11111111")
@@ -38,6 +38,16 @@ def needs_whole_column(feature: Feature, cells: Cells, options: ReadOptions) -> 
     if feature.levels:
         return isinstance(cells, Moments)
     return isinstance(cells, Coded) and feature.kind == "number"
+
+
+def refuse_words(feature: Feature, column: Column) -> None:
+    """Raise the error of a cell that no spelling makes a number, without waiting for the rest."""
+    if feature.kind == "number" and isinstance(column.cells, Coded):
+        text, thousands = filled_text(as_coded(column)), column.origin.options.thousands
+        bare = (value.removesuffix(feature.unit or "").rstrip() for value in text.values)
+        fits = [is_number(value, thousands) or value.lower() in BOOLEANS for value in bare]
+        if not all(fits):
+            spread(column, text, feature, [0.0 if fit else None for fit in fits])
 
 
 class Spellings:
