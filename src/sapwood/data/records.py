@@ -32,7 +32,8 @@ _EPOCH_IN_UTC = EPOCH.replace(tzinfo=dt.timezone.utc)
 
 def as_records(data: Any) -> Records | None:
     """A dict or a list of dicts as a list of them, or None for anything else."""
-    if type(data) is dict or isinstance(data, Mapping):
+    # One of SciPy's sparse formats is a dict too.
+    if type(data) is dict or (isinstance(data, Mapping) and not hasattr(data, "shape")):
         return (data,)
     if not (isinstance(data, list | tuple) and data and isinstance(data[0], Mapping)):
         return None
