@@ -9,7 +9,7 @@ from common.base cimport intp, midpoint, prefetch
 from common.columns cimport Column, cell, fill_missing
 from common.sorted_list cimport LOWEST, SLOT, Span
 from grower.growing_tree cimport GrowingNode, Subset
-from grower.state cimport UNREAD, Context, Features, OpenNode, ThreadScratch, Unread
+from grower.state cimport Context, Features, OpenNode, ThreadScratch, Unread
 from prepare.bins cimport Bin, BinRange
 from splitters.categorical cimport best_level_split
 from splitters.histogram cimport bin_threshold, missing_in_bins
@@ -72,39 +72,56 @@ cdef inline void mark_sorted(
         rows_beside(node, span, node.best.position, node.beside)
 
 
-cdef inline void read_thresholds(const Features* features, ThreadScratch* scratch) noexcept nogil:
-    """The cells lie far apart in memory. Read together, their cache misses overlap."""
-    cdef const Column* column
-    cdef GrowingNode* growing
+cdef inline Unread* fetch_cells(const Column* column, Unread* unread) noexcept nogil:
+    """Returns the next."""
+    if unread == NULL:
+        return NULL
+    prefetch(column.data + unread.beside[0] * column.stride)
+    prefetch(column.data + unread.beside[unread.beside[1] != LOWEST] * column.stride)
+    return unread.next
+
+
+cdef inline void read_thresholds(const Context* context, ThreadScratch* scratch) noexcept nogil:
+    """The cells lie far apart. Read together, their cache misses overlap; and read column by
+    column, few pages of a table on disk are needed at a time."""
+    cdef Unread* unread
+    cdef Unread* ahead
+    cdef const Features* features = &context.features
     cdef double threshold
-    cdef intp i, j, feature
-    for i in range(scratch.n_unread):
-        column = &features.columns[scratch.unread[i].growing.code & FEATURE]
-        for j in range(2 if scratch.unread[i].beside[1] != LOWEST else 1):
-            prefetch(column.data + scratch.unread[i].beside[j] * column.stride)
-    for i in range(scratch.n_unread):
-        growing = scratch.unread[i].growing
-        feature = growing.code & FEATURE
-        threshold = threshold_between(features, feature, scratch.unread[i].beside)
-        growing.content.branch.test.threshold = threshold
-        if features.fill != NULL:
-            growing.code = <uint32_t>(
-                feature | (0 if features.fill[feature] > threshold else MISSING_LEFT)
-            )
+    cdef intp _, feature
+    for feature in range(features.count):
+        unread = ahead = scratch.latest_unread[feature]
+        if unread == NULL:
+            continue
+        context.queue.relieve()
+        for _ in range(8):
+            ahead = fetch_cells(&features.columns[feature], ahead)
+        while unread != NULL:
+            ahead = fetch_cells(&features.columns[feature], ahead)
+            threshold = threshold_between(features, feature, unread.beside)
+            unread.growing.content.branch.test.threshold = threshold
+            if features.fill != NULL:
+                unread.growing.code = <uint32_t>(
+                    feature | (0 if features.fill[feature] > threshold else MISSING_LEFT)
+                )
+            unread = unread.next
+        scratch.latest_unread[feature] = NULL
     scratch.n_unread = 0
 
 
 cdef inline void queue_threshold(
-    const Features* features, ThreadScratch* scratch, const OpenNode* node
+    const Context* context, ThreadScratch* scratch, const OpenNode* node
 ) noexcept nogil:
     if node.beside[0] == LOWEST:  # the rule is complete
         return
     cdef Unread* unread = &scratch.unread[scratch.n_unread]
     unread.growing = node.growing
     unread.beside[0], unread.beside[1] = node.beside[0], node.beside[1]
+    cdef Unread** latest = &scratch.latest_unread[node.growing.code & FEATURE]
+    unread.next, latest[0] = latest[0], unread
     scratch.n_unread += 1
-    if scratch.n_unread == UNREAD:
-        read_thresholds(features, scratch)
+    if scratch.n_unread == scratch.most_unread:
+        read_thresholds(context, scratch)
 
 
 cdef inline void look_up_sides(

@@ -166,7 +166,7 @@ cdef inline int make_children(
     if condensed:
         condense_moves(node.slots.sides, n, node.slots.moves)
     node.growing.content.branch.children = pair
-    queue_threshold(&context.features, scratch, node)
+    queue_threshold(context, scratch, node)
     scratch.n_splits += 1
     scratch.effort += n * context.features.count + 64
     node.growing, right.growing = pair, pair + 1

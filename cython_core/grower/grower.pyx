@@ -7,7 +7,7 @@ from .node_arrays import NODE, SURROGATE
 
 cimport numpy as cnp
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from common.arena cimport allocate, new_block, rewind
 from common.base cimport data_of, intp, reserve
@@ -20,7 +20,9 @@ from grower.children cimport new_open_node, start_root
 from grower.flatten cimport TreeArrays, Waiting, flatten
 from grower.growing_tree cimport GrowingNode, GrowingSurrogate
 from grower.schedule cimport Schedule, grow_tree
-from grower.state cimport MAX_SUBSET_LEVELS, PADDING, Context, Match, OpenNode, ThreadScratch
+from grower.state cimport (
+    MAX_SUBSET_LEVELS, PADDING, Context, Match, OpenNode, ThreadScratch, Unread,
+)
 from prepare.bins cimport BIN_STRIDE, BinRange
 from splitters.competing cimport Competitor, find_competitors, surrogates_for
 from splitters.level_histogram cimport SPARSE_STRIDE, SUMS
@@ -177,6 +179,9 @@ cdef class Grower:
         scratch.splits = <Split*>self.take(width * sizeof(Split))
         scratch.gains = <double*>self.take(width * sizeof(double))
         scratch.cells = <double*>self.take(width * sizeof(double))
+        scratch.most_unread = 1024 + n // 32
+        scratch.unread = <Unread*>self.take(scratch.most_unread * sizeof(Unread))
+        scratch.latest_unread = <Unread**>self.take(width * sizeof(void*))
         scratch.keys = <uint64_t*>self.take(n * sizeof(uint64_t))
         scratch.spare = <uint32_t*>self.take(n * sizeof(uint32_t))
         scratch.vectors.local = <int32_t*>self.take(classes * sizeof(int32_t))
@@ -318,6 +323,7 @@ cdef class Grower:
         for i in range(context.queue.threads):
             scratch = &context.scratches[i]
             rewind(&scratch.arena)
+            memset(scratch.latest_unread, 0, context.features.count * sizeof(void*))
             scratch.unused = NULL
             scratch.n_splits = scratch.n_levels = scratch.n_terms = scratch.n_surrogates = 0
             scratch.rows_done = scratch.n_unread = scratch.n_subsets = 0

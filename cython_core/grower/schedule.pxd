@@ -183,5 +183,5 @@ cdef inline int grow_tree(
     else:
         grow_fully(schedule, root)
     for thread in range(context.queue.threads):
-        read_thresholds(&context.features, &context.scratches[thread])
+        read_thresholds(context, &context.scratches[thread])
     return 0

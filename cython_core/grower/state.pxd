@@ -18,7 +18,6 @@ from threads.task_queue cimport TaskQueue
 cdef enum:
     MAX_SUBSET_LEVELS = 12
     LARGE_NODE = 100000  # rows, above which a node polls for interrupts after each feature
-    UNREAD = 64          # thresholds that are read from the table at a time
     PADDING = 128        # slots that the vector kernels may read past a node's end
 
 cdef struct Settings:
@@ -76,6 +75,7 @@ cdef struct OpenNode:
 cdef struct Unread:  # a split whose threshold lies between the values of two rows
     GrowingNode* growing
     uint32_t[2] beside
+    Unread* next     # of the same feature
 
 cdef struct Match:  # of a surrogate with the split
     double agreeing  # weight
@@ -122,8 +122,10 @@ cdef struct ThreadScratch:
     uint8_t* column_used        # likewise
     GradientPair* listed_pairs
     int32_t* listed_bins
-    Unread[UNREAD] unread
-    intp n_unread
+    # See apply_split.read_thresholds
+    Unread* unread
+    Unread** latest_unread      # per feature
+    intp n_unread, most_unread
     char[64] padding         # keeps threads off each other's cache lines
 
 cdef struct Context:

@@ -46,8 +46,8 @@ cdef inline int find_competitors(
             one.levels = node.growing.content.branch.test.subset.levels
         else:
             mark_sorted(context, node, feature, &node.spans[feature])
-            queue_threshold(&context.features, scratch, node)
-            read_thresholds(&context.features, scratch)
+            queue_threshold(context, scratch, node)
+            read_thresholds(context, scratch)
             one.rule = Node(node.growing.content.branch.test.threshold, 0, node.growing.code)
             one.levels, one.charged = NULL, 0
         one.gain = one.gain if one.gain > node.stats.tolerance else 0

@@ -13,6 +13,7 @@ cdef extern from "threads/system.h" nogil:
     void sleep_microseconds(int count)
 
 ctypedef int (*Task)(void* argument, intp index, int thread) except -1 nogil
+ctypedef int64_t (*Relieve)() noexcept nogil
 
 cdef struct TaskQueue:
     Task task
@@ -25,6 +26,7 @@ cdef struct TaskQueue:
     int64_t total
     double last_report
     int threads
+    Relieve relieve     # keeps to any bound on memory; see memory/blocks.pyx
     void* pool          # the Python object
 
 
@@ -52,6 +54,7 @@ cdef inline int poll_interrupts(TaskQueue* queue, int thread) except -1 nogil:
     """Call this every few milliseconds: it shows progress, and raises if the work must stop."""
     if atomic_get(&queue.stopped):
         return report(queue)
+    queue.relieve()
     if thread == 0 and now() - queue.last_report > 0.05:
         queue.last_report = now()
         return report(queue)

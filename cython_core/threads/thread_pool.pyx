@@ -1,11 +1,12 @@
 """Threads that work together inside one call to the core."""
 
+from .blocks import RELIEVE
 from .worker_threads import WorkerThreads
 
 from cpython.exc cimport PyErr_CheckSignals
 
 from common.base cimport atomic_get, atomic_set, intp
-from threads.task_queue cimport TaskQueue, idle, now, run_unclaimed
+from threads.task_queue cimport Relieve, TaskQueue, idle, now, run_unclaimed
 
 
 cdef class ThreadPool:
@@ -23,7 +24,7 @@ cdef class ThreadPool:
     def __init__(self, int threads=1, watch=None):
         self.queue.threads = threads
         self.queue.pool = <void*>self
-        self.queue.total = 1
+        self.queue.total, self.queue.relieve = 1, <Relieve><size_t>RELIEVE
         self.queue.last_report = now()
         self.watch = watch
         self.worker_threads = WorkerThreads(threads - 1)

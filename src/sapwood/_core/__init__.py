@@ -24,6 +24,8 @@ class Tuning:
     rows_per_bin: float = 0.3  # a node with fewer sums only the features that it draws
     even_rows: int = 30_000  # from here on, a histogram has room for 256 bins in every column
     table_cost: float = 1  # scales what making a table of SHAP values costs; at 0, all are made
+    memory_share: float = 0.7  # of the room under a bound, for arrays that are not in scratch files
+    least_spilled: int = 1 << 18  # bytes, of an array that may go to a scratch file
 
     @cached_property
     def simd(self) -> str:

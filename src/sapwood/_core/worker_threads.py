@@ -2,6 +2,7 @@
 
 import _thread
 from collections.abc import Callable
+from contextvars import copy_context
 
 
 class WorkerThreads:
@@ -9,6 +10,7 @@ class WorkerThreads:
 
     threading.Thread.start would wait for ever for a thread that runs out of memory as it begins.
     Here nothing waits for a worker that has not begun, and one that begins too late does nothing.
+    Each has the caller's context, which holds NumPy's allocator.
     """
 
     def __init__(self, count: int) -> None:
@@ -24,7 +26,7 @@ class WorkerThreads:
 
         try:
             for place in enumerate(self._locks, 1):
-                _thread.start_new_thread(run, place)
+                _thread.start_new_thread(copy_context().run, (run, *place))
         except RuntimeError:
             pass  # no more threads are to be had
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..data import TrainingData, read_table, suggests_classes, training_data
+from ..data.bounding import within_bound
 from ..data.notices import counted
 from ..data.table import position_of
 from ..description.metrics import evaluate
@@ -86,6 +87,7 @@ def fit(
     click.get_current_context().with_resource(keeping_clean(output))
     flags.cap_reading_threads(params.get("n_jobs"))
     table = read_table(data, target=target, **options)
+    click.get_current_context().with_resource(within_bound(table))
     for role, name in roles.items():
         if name is not None:
             position_of(table, name, f"--{role}")

@@ -65,11 +65,15 @@ def read_table(
     return load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
 
 
+def names_files(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
 def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
     """Any accepted input as a table, except that a matrix of numbers stays what it is."""
     if isinstance(data, Table):
         return data
-    if isinstance(data, str | os.PathLike):
+    if names_files(data):
         return read_table(data, target=asked)
     if (records := as_records(data)) is not None:
         return records_table(records)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..parallel.scratch import Bound
 from .cells import IN_MEMORY, Cells, Column, Origin, take
 from .names import require
 from .notices import counted, listing
@@ -34,6 +35,8 @@ class Table:
         The columns to treat as categories, whatever they hold.
     reused : bool, default=True
         False spares a single fit the memory of keeping its typed and sorted columns for the next.
+    bound : Bound or None, default=None
+        If set, fits keep the process's memory within it, and put the rest in scratch files.
 
     Attributes
     ----------
@@ -55,6 +58,7 @@ class Table:
     named: bool = True
     categorical: frozenset[str] = frozenset()
     reused: bool = True
+    bound: Bound | None = None
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

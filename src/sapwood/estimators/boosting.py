@@ -11,6 +11,7 @@ from ..boosting.binning import MAX_BINS, bin_columns, exact_bins_pay
 from ..boosting.rounds import Booster, Scores, run_rounds
 from ..boosting.validation import divide_rows, read_eval_set
 from ..data import LabelledData, TrainingData
+from ..data.bounding import keeps_to_bound
 from ..docstrings import compose
 from ..parallel import count_threads
 from ..progress import progress
@@ -33,6 +34,7 @@ class Boosting(Boosted):
     n_iter_no_change: int | None = None
     validation_fraction: float = 0.1
 
+    @keeps_to_bound
     @compose(DATA, FITTED)
     def fit(
         self: B,

@@ -14,6 +14,7 @@ from ..boosting.derived import Derived
 from ..boosting.folds import FoldBooster
 from ..boosting.running import TaskRunner
 from ..boosting.validation import weighed_folds
+from ..data.bounding import keeps_to_bound
 from ..data.limits import check_span
 from ..description import Curve, Description, HeldOutOutputs, Training
 from ..docstrings import compose, entries
@@ -132,6 +133,7 @@ class BoostingCV(Boosted):
                 found.append(search.Candidate(params, shape, additive))
         return found
 
+    @keeps_to_bound
     @compose(DATA, FITTED)
     def fit(
         self: C,

@@ -11,6 +11,7 @@ import numpy as np
 from .. import checks
 from .._core.thread_pool import ThreadPool
 from ..data import Columns, TrainingData
+from ..data.bounding import keeps_to_bound
 from ..description import Curve, Description, Training
 from ..description.metrics import r_squared
 from ..description.prediction import predict_leaves
@@ -90,6 +91,7 @@ class Forest(GrowthParameters, Model):
         "oob_decision_function_",
     )
 
+    @keeps_to_bound
     @compose(DATA, FITTED)
     def fit(self: F, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> F:
         """Grow the trees or, with `warm_start`, those that are still lacking.

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks
 from .._core.thread_pool import ThreadPool
+from ..data.bounding import keeps_to_bound
 from ..description import HeldOutOutputs, Sizing, Training
 from ..docstrings import compose, entries
 from ..parallel import count_threads, ordered_map
@@ -78,6 +79,7 @@ class SizedTreeModel(TreeModel):
     stored_attributes = (*TreeModel.stored_attributes, "cv_results_", "ccp_alpha_")
     keeps_held_out = False  # Internal: whether `training_` gets the folds' outputs, for more scores
 
+    @keeps_to_bound
     @compose(DATA, FITTED)
     def fit(
         self: S,

@@ -9,6 +9,7 @@ from .. import checks
 from .._core import node_arrays
 from .._core.thread_pool import ThreadPool
 from ..data import Table, TrainingData
+from ..data.bounding import keeps_to_bound
 from ..description import Sizing, Training
 from ..description.prediction import predict_leaves
 from ..docstrings import compose
@@ -40,6 +41,7 @@ class TreeModel(GrowthParameters, Model):
         "fill_values_",
     )
 
+    @keeps_to_bound
     @compose(DATA, FITTED)
     def fit(self: T, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> T:
         """Grow the tree, in place of any earlier one.
