@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs, rint
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from common.base cimport data_of, falling_key, intp, prefetch, reserve, value_of_key
+from common.base cimport atomic_add, data_of, falling_key, intp, prefetch, reserve, value_of_key
 from common.columns cimport Column, copy_cells, count_rows, fill_missing, view_columns
 from common.sorted_list cimport FIRST, LOWEST, SLOT, Span, sort_values
 from common.sorting cimport Sorter, find_sorter
@@ -139,6 +139,7 @@ cdef class Sorting:
             self.sizes[3 * feature + 2] = <int32_t>(distinct + (span.length < n))
             self.lowest[feature] = extent.lowest
             values += n + 8
+            atomic_add(&self.queue.done, 1)
         return 0
 
 
@@ -155,6 +156,7 @@ def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill,
     pool.hold(sorting)
     sorting.keep = [chosen, order, sizes, lowest, fill]
     sorting.queue = queue_of(pool)
+    sorting.queue.done, sorting.queue.total = 0, len(chosen)
     sorting.sorter = find_sorter(tuning.numpy_sorts)
     sorting.columns = view_columns(columns, n_features, sorting.keep)
     sorting.n_rows, sorting.n_chosen, sorting.chosen = count_rows(columns), len(chosen), &chosen[0]

@@ -16,7 +16,7 @@ cdef class ThreadPool:
     """
 
     cdef TaskQueue queue
-    cdef object watch
+    cdef public object watch
     cdef object failure
     cdef object worker_threads
     cdef list held

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 Watch = Callable[[float], None]
 
@@ -21,3 +22,15 @@ def progress(label: str, verbose: object) -> Iterator[Watch | None]:
             bar.update(max(0, min(1000, int(1000 * share)) - bar.n))
 
         yield show
+
+
+@contextmanager
+def pool_progress(label: str, verbose: object, pool: Any) -> Iterator[None]:
+    """A bar for what the core does on a ThreadPool."""
+    before = pool.watch
+    try:
+        with progress(label, verbose) as watch:
+            pool.watch = watch or before
+            yield
+    finally:
+        pool.watch = before

@@ -25,6 +25,7 @@ def keeps_to_bound(fit: Fit) -> Fit:
     def fit_within(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if names_files(X):
             X = as_source(X, [one for one in (*args, *kwargs.values()) if isinstance(one, str)])
+            X.reused = False
         with within_bound(X):
             return fit(self, X, *args, **kwargs)
 

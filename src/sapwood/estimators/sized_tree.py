@@ -11,7 +11,7 @@ from ..data.bounding import keeps_to_bound
 from ..description import HeldOutOutputs, Sizing, Training
 from ..docstrings import compose, entries
 from ..parallel import count_threads, ordered_map
-from ..progress import progress
+from ..progress import pool_progress, progress
 from ..tree.criteria import CRITERIA, Task, criterion_named, scoring_named
 from ..tree.cross_validation import (
     FoldScorer,
@@ -112,17 +112,18 @@ class SizedTreeModel(TreeModel):
         most = None if self.max_leaves is None else checks.integer("max_leaves", self.max_leaves, 1)
         data = self._read(X, y, sample_weight, groups, exposure, time)
         folds = make_folds(self.cv, self.n_repeats, data, self.random_state)
-        with progress("Cross-validating", self.verbose) as watch:
-            with ThreadPool(self._threads(data)) as pool:
-                problem = Problem.from_data(self, data, pool)
-                seed = self._seed(problem)
+        with ThreadPool(self._threads(data)) as pool:
+            problem = Problem.from_data(self, data, pool)
+            seed = self._seed(problem)
+            with pool_progress("Growing", self.verbose, pool):
                 grown, state = grow_on_all_rows(problem, seed, pool)
-            pruner = Pruner(grown.scratch(), problem.plan.ccp_risk, problem.costs)
-            sizes, weight = list_sizes(pruner, search, most), problem.weight()
-            sizes = sizes if problem.directions is None else sizes.spaced()
-            measure = Measure(scoring, problem.costs, target_unit(pruner))
-            scorer = FoldScorer(problem, sizes, measure, seed, weight, self.keeps_held_out)
-            threads = count_threads(self.n_jobs, problem.prepared.order.size * len(folds))
+        pruner = Pruner(grown.scratch(), problem.plan.ccp_risk, problem.costs)
+        sizes, weight = list_sizes(pruner, search, most), problem.weight()
+        sizes = sizes if problem.directions is None else sizes.spaced()
+        measure = Measure(scoring, problem.costs, target_unit(pruner))
+        scorer = FoldScorer(problem, sizes, measure, seed, weight, self.keeps_held_out)
+        threads = count_threads(self.n_jobs, problem.prepared.order.size * len(folds))
+        with progress("Cross-validating", self.verbose) as watch:
             scored = ordered_map(scorer, folds, threads, watch, self.executor) if folds else []
         held_out = np.zeros(data.n_rows, bool)
         for fold in folds:

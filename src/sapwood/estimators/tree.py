@@ -14,7 +14,7 @@ from ..description import Sizing, Training
 from ..description.prediction import predict_leaves
 from ..docstrings import compose
 from ..parallel import count_threads
-from ..progress import progress
+from ..progress import pool_progress
 from ..tree import information, numbering
 from ..tree.criteria import CRITERIA
 from ..tree.growth import Problem, TreeGrower
@@ -56,14 +56,11 @@ class TreeModel(GrowthParameters, Model):
         {self}
         """
         data = self._read(X, y, sample_weight, exposure=exposure)
-        with (
-            progress("Growing", self.verbose) as watch,
-            ThreadPool(self._threads(data), watch) as pool,
-        ):
+        with ThreadPool(self._threads(data)) as pool:
             problem = Problem.from_data(self, data, pool)
-            seed = self._seed(problem)
-            reused = isinstance(X, Table) and X.reused
-            tree, state = grow_on_all_rows(problem, seed, pool, consume=not reused)
+            seed, reused = self._seed(problem), isinstance(X, Table) and X.reused
+            with pool_progress("Growing", self.verbose, pool):
+                tree, state = grow_on_all_rows(problem, seed, pool, consume=not reused)
         self._adopt_fit(data, [constrained(tree, problem.directions)])
         vars(self).update(state)
         if problem.directions is not None:  # pruning goes by the leaves' own values

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import checks
 from .cgroups import GROUPS, MOUNTS, group_folders
+from .scratch import most_threads
 
 _WORK_PER_THREAD = 50_000  # cells or steps; a thread costs more to start than fewer would take
 
@@ -24,7 +25,7 @@ def count_threads(n_jobs: Any, work: float = float("inf")) -> int:
         if n_jobs is None and cap.isdigit() and int(cap):
             cores = min(cores, int(cap))
         n_jobs = max(1, cores + 1 + (n_jobs or -1))
-    return int(min(n_jobs, work / _WORK_PER_THREAD, 1024))
+    return int(min(n_jobs, work / _WORK_PER_THREAD, most_threads()))
 
 
 def usable_cores() -> int:

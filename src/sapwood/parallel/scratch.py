@@ -23,10 +23,21 @@ _MB = 2**20
 _ROOM_TO_WORK = 120 * _MB  # beyond what the process already holds
 _ROW_BYTES = 32  # that are read at random, and so must stay in memory
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([KMGT])(B|iB)?", re.IGNORECASE)
-_limits: list[tuple[int, int]] = []  # of the work under way, on any thread
+_limits: list["_Limit"] = []  # of the work under way, on any thread
 
 if HAS_SCRATCH:
     os.register_at_fork(after_in_child=blocks.after_fork)
+
+
+class _Limit(NamedTuple):
+    high: int  # see State in cython_core/memory/blocks.pyx
+    files_high: int
+    threads: int
+
+
+def most_threads() -> int:
+    """Each thread has arrays of its own that must stay in memory, so a bound limits them."""
+    return min(_limits).threads if _limits else 1024
 
 
 class Bound(NamedTuple):
@@ -114,9 +125,10 @@ def bounded(bound: Bound, n_rows: int = 0) -> Iterator[None]:
     blocks.configure(os.fsencode(scratch_folder()), least, size // 4, allowance, size > 1000 * _MB)
     trimmer, thread = blocks.Trimmer(), WorkerThreads(1)
     before = blocks.use(blocks.ALLOCATOR)
-    _limits.append(limit := (high, 96 * _MB + 8 * n_rows))
+    threads = min(max((high - held) // (16 * _MB + 2 * _ROW_BYTES * n_rows), 1), 1024)
+    _limits.append(limit := _Limit(high, 96 * _MB + 8 * n_rows, threads))
     try:
-        blocks.limit(*min(_limits))
+        blocks.limit(*min(_limits)[:2])
         thread.start(trimmer.run)
         yield
     except MemoryError:
@@ -128,7 +140,7 @@ def bounded(bound: Bound, n_rows: int = 0) -> Iterator[None]:
         blocks.use(before)
         held = blocks.most_held()
         _limits.remove(limit)
-        blocks.limit(*min(_limits, default=(0, 0)))
+        blocks.limit(*min(_limits, default=(0, 0))[:2])
         thread.join()
     if bound.given is not None and held > size:
         text = "The process took {} MB, above {memory}, for what cannot go to scratch files: "

@@ -55,7 +55,7 @@ class Problem:
             directions=directions_for(given.monotonic_cst, data),
             costs=costs,
             emphasis=class_emphasis(costs) if costs is not None and given.sized_by_cost else None,
-            prepared=prepare(data, pool),
+            prepared=prepare(data, pool, getattr(given, "verbose", False)),
             plan=plan,
             target=data.target,
             n_classes=0 if data.classes is None else len(data.classes),

@@ -8,7 +8,9 @@ from .._core import kernels
 from .._core.thread_pool import ThreadPool
 from ..data.cells import Columns
 from ..data.training import TrainingData
+from ..progress import pool_progress
 
+_QUICK_CELLS = 10_000_000  # whose sort needs no progress bar
 ROW = 2**30 - 1  # the bits of an entry that hold its row; the top bit marks a new value
 
 
@@ -116,7 +118,7 @@ def unsorted(columns: Columns, n_levels: np.ndarray) -> Prepared:
     return prepared
 
 
-def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
+def prepare(data: TrainingData, pool: ThreadPool, verbose: object = False) -> Prepared:
     """Sort the columns, unless an earlier fit on the same Table has."""
     if "prepared" not in data.cache:
         features, used, columns = data.schema.features, data.schema.used, data.columns
@@ -124,7 +126,8 @@ def prepare(data: TrainingData, pool: ThreadPool) -> Prepared:
         prepared = unsorted(columns, data.schema.n_levels.take(used))
         prepared.combinable = np.array([features[index].kind == "number" for index in used])
         prepared.used = np.array([not feature.left_out for feature in features])
-        data.cache["prepared"] = prepared.sorted(pool)
+        with pool_progress("Sorting", verbose and data.n_rows * len(used) > _QUICK_CELLS, pool):
+            data.cache["prepared"] = prepared.sorted(pool)
     return data.cache["prepared"]
 
 
