@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from . import tuning
+
 cimport numpy as cnp
 from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -28,6 +30,18 @@ cdef double unit_for(double total, int bits) noexcept:
     return ldexp(1, max(exponent - bits, -1000))
 
 
+def bits_for(intp n_rows):
+    """The bits of a GradientPair for counting rows, and for the totals of gradients and hessians.
+
+    Up to 2**22 rows a pair can count them all. Beyond, it counts a chunk of them, which is as
+    large as leaves the mean hessian 20 bits. No total passes 52 bits, so that it is a double too.
+    """
+    cdef int own = bit_length(n_rows), bits = bit_length(max(n_rows, <intp>tuning.assumed_rows))
+    cdef int count_bits = bits if bits <= 22 else min(15, 42 - bits)
+    hessian_bits = min(52, 62 - bits) if bits <= 22 else 63 - count_bits
+    return min(count_bits, tuning.most_count_bits), 52 - (bits - own), hessian_bits - (bits - own)
+
+
 cdef class Gradients:
     """Raw scores (outputs by rows) and what follows from them.
 
@@ -37,6 +51,7 @@ cdef class Gradients:
     cdef readonly object raw, derivatives
     cdef int64_t[:, ::1] pairs
     cdef readonly int count_bits
+    cdef int gradient_bits, hessian_bits
     cdef object keep
     cdef TaskQueue* queue
     cdef RowBlock rows
@@ -58,7 +73,8 @@ cdef class Gradients:
         self.raw = np.repeat(np.asarray(baseline, float)[:, None], n, axis=1)
         self.derivatives = np.empty((2, n_outputs, n)).transpose(1, 2, 0)
         self.pairs = np.empty((n, 2), np.int64)
-        self.n_blocks, self.count_bits = (n + BLOCK_ROWS - 1) // BLOCK_ROWS, bit_length(n)
+        self.n_blocks = (n + BLOCK_ROWS - 1) // BLOCK_ROWS
+        self.count_bits, self.gradient_bits, self.hessian_bits = bits_for(n)
         self.losses, self.sums = np.zeros(self.n_blocks), np.zeros((n_outputs, 3, self.n_blocks))
         self.rows = RowBlock(
             n, <double*>data_of(target, cnp.NPY_FLOAT64, n),
@@ -146,8 +162,10 @@ cdef class Gradients:
         if not size + hessian < float("inf"):
             raise ValueError("Boosting diverged. Lower learning_rate, or raise the L2 penalty.")
         self.output = output
-        self.gradient_unit = unit_for(size, 52)
-        self.hessian_unit = 1 if unit else unit_for(hessian, min(52, 62 - self.count_bits))
+        self.gradient_unit = unit_for(size, self.gradient_bits)
+        # Each row's hessian is at least 1, which must not carry a total into the sign bit.
+        room = 1.001 if self.hessian_bits + self.count_bits == 63 else 1
+        self.hessian_unit = 1 if unit else unit_for(hessian * room, self.hessian_bits)
         with nogil:
             run_tasks(self.queue, round_task, <void*>self, self.queue.threads)
         hessian = max(hessian / self.hessian_unit, self.rows.count)

@@ -8,7 +8,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from common.base cimport intp
 
 # A row's gradient and hessian as integers, so that sums are exact in any order. The low
-# Targets.count_bits of `weight` count rows.
+# Targets.count_bits of `weight` count rows, so a sum of more rows than they hold must have its
+# count kept apart: see histogram.pxd.
 cdef struct GradientPair:
     int64_t sum
     int64_t weight

@@ -1,14 +1,14 @@
 # Make a node's children, or the root, ready for their own search.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from common.arena cimport allocate
-from common.base cimport add_two, intp, next_random
+from common.base cimport intp, next_random
 from common.sorted_list cimport RIGHT, Span
 from criteria.classes cimport pack_rows
 from criteria.criterion cimport ranks_rows
-from criteria.statistics cimport GradientPair, hessian_of, slots_from
+from criteria.statistics cimport GradientPair, slots_from
 from grower.apply_split cimport queue_threshold
 from grower.growing_tree cimport Content, GrowingNode, Leaf
 from grower.partition cimport (
@@ -44,7 +44,7 @@ cdef inline OpenNode* new_open_node(
     )
     node.spans = <Span*>allocate(&scratch.arena, context.features.count * sizeof(Span))
     node.histogram = <GradientPair*>allocate(
-        &scratch.arena, context.bins.count * sizeof(GradientPair)
+        &scratch.arena, context.bins.size * sizeof(GradientPair)
     )
     return node
 
@@ -230,16 +230,19 @@ cdef inline int load_task(void* argument, intp feature, int thread) except -1 no
 
 
 cdef inline void add_up_gradients(const Context* context, OpenNode* root) noexcept nogil:
-    cdef GradientPair total = GradientPair(0, 0)
+    cdef GradientPair pair
+    cdef int64_t gradient = 0, hessian = 0
+    cdef int shift = context.targets.count_bits
     cdef intp i
     if has_histogram(context, root) and context.bins.row_starts == NULL:  # a column has all rows
         for i in range(context.bins.starts[1]):
-            add_two(&total, 0, &root.histogram[i])
+            pair = root.histogram[i]
+            gradient, hessian = gradient + pair.sum, hessian + (pair.weight >> shift)
     else:
         for i in range(root.stats.n):
-            add_two(&total, 0, &context.targets.pairs[root.slots.rows[i]])
-    root.stats.sum = <double>total.sum
-    root.stats.weight = hessian_of(&context.targets, total.weight)
+            pair = context.targets.pairs[root.slots.rows[i]]
+            gradient, hessian = gradient + pair.sum, hessian + (pair.weight >> shift)
+    root.stats.sum, root.stats.weight = <double>gradient, <double>hessian
 
 
 cdef inline int start_root(

@@ -203,7 +203,7 @@ cdef class Grower:
         scratch.held = <int32_t*>self.take(n_level_bins * sizeof(int32_t))
         scratch.sides = <uint8_t*>self.take(n_level_bins + context.bins.count)
         scratch.subsets = <double*>self.take((3 << MAX_SUBSET_LEVELS - 1) * sizeof(double))
-        scratch.histogram = <GradientPair*>self.take(context.bins.count * sizeof(GradientPair))
+        scratch.histogram = <GradientPair*>self.take(2 * context.bins.count * sizeof(GradientPair))
         cells = min(context.bins.count, 1 << 16) + PADDING
         scratch.column_pairs = <GradientPair*>self.take(cells * sizeof(GradientPair), True)
         scratch.column_used = <uint8_t*>self.take(cells, True)
@@ -264,6 +264,12 @@ cdef class Grower:
         context.slots.weights = NULL if unit else self.slot_weights
         context.targets.count_bits, context.targets.noise = count_bits, noise
         context.targets.l2_regularization = l2_regularization
+        cdef intp most = (<intp>1 << count_bits) - 1  # rows that a pair can count
+        context.bins.chunk_rows, context.bins.size = 0, context.bins.count
+        if context.features.n_rows > most:
+            context.bins.chunk_rows = most
+            context.bins.size += (context.bins.count + 1) // 2
+            context.settings.histogram_rows = min(context.settings.histogram_rows, most + 1)
 
     def grow(
         self, rows, uint64_t seed, intp min_samples_split, intp min_samples_leaf,

@@ -32,3 +32,5 @@ cdef struct Bins:
     const double* edges        # per bin: its lowest and highest value
     const double* floors       # per feature: the highest value that has no bin
     intp n_columns, count
+    intp chunk_rows            # if not 0, counts lie apart: see histogram.pxd
+    intp size                  # of a histogram with any such counts, in GradientPairs

@@ -1,4 +1,8 @@
 # Histograms of gradients, and the scan over a feature's bins.
+#
+# A histogram is a GradientPair for each bin. In a large table the pairs have too few bits to count
+# all rows, so rows are added a chunk at a time, and after each chunk the counts move to an array
+# of 64-bit integers behind the pairs. Either way, histograms add and subtract as plain integers.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
@@ -7,13 +11,17 @@ from libc.string cimport memset
 from common.base cimport add_two, intp, midpoint, prefetch, rarely
 from criteria.squared_error cimport squares_gain
 from criteria.statistics cimport GradientPair, Statistics, Targets, count_of
-from grower.state cimport Context, OpenNode, ThreadScratch
+from grower.state cimport Context, OpenNode, ThreadScratch, has_histogram
 from prepare.bins cimport BIN_STRIDE, Bin, BinRange, Bins
 from splitters.numeric cimport Ordered, best_with_missing, order_of
 from splitters.split cimport LeafLimits, Split, accept, breaks_order, is_allowed, no_split
 
 cdef enum:
     BAND = 64  # columns counted in one pass: a cache line of bins, and sums that stay in cache
+
+cdef struct BinSums:  # of one feature
+    const GradientPair* pairs
+    const int64_t* counts  # NULL if the pairs hold them
 
 
 cdef inline void add_dense_rows(
@@ -60,12 +68,11 @@ cdef inline void add_sparse_rows(
             add_two(histogram + places[j], 0, &pair)
 
 
-cdef inline void build_histogram(
+cdef inline void add_chunk(
     const Bins* layout, const GradientPair* pairs, const uint32_t* rows, intp count,
     GradientPair* histogram,
 ) noexcept nogil:
     cdef intp first = 0
-    memset(histogram, 0, layout.count * sizeof(GradientPair))
     if layout.row_starts != NULL:
         add_sparse_rows(layout, pairs, rows, count, histogram)
         return
@@ -81,13 +88,30 @@ cdef inline void build_histogram(
         first += BAND
 
 
+cdef inline void build_histogram(
+    const Bins* layout, const GradientPair* pairs, const uint32_t* rows, intp count,
+    GradientPair* histogram,
+) noexcept nogil:
+    cdef int64_t* counts = <int64_t*>(histogram + layout.count)
+    cdef int64_t mask = layout.chunk_rows
+    cdef intp i, chunk, n_apart = layout.count if mask else 0
+    memset(histogram, 0, layout.size * sizeof(GradientPair))
+    while count:
+        chunk = min(count, layout.chunk_rows) if mask else count
+        add_chunk(layout, pairs, rows, chunk, histogram)
+        for i in range(n_apart):
+            counts[i] += histogram[i].weight & mask
+            histogram[i].weight &= ~mask
+        rows, count = rows + chunk, count - chunk
+
+
 cdef inline void add_histogram(
     const Bins* layout, GradientPair* histogram, const GradientPair* other, bint subtract
 ) noexcept nogil:
     cdef int64_t* cells = <int64_t*>histogram
     cdef const int64_t* others = <const int64_t*>other
     cdef intp i
-    for i in range(2 * layout.count):
+    for i in range(2 * layout.size):
         cells[i] += -others[i] if subtract else others[i]
 
 
@@ -97,14 +121,15 @@ cdef inline Split scan_bins(
     """A ScanItems for the Newton gain: sorted_scan.scan_moments, a bin at a time."""
     cdef const Targets* targets = &ordered.context.targets
     cdef const LeafLimits* limits = &ordered.context.settings.limits
-    cdef const GradientPair* bins = <const GradientPair*>ordered.items + skip
+    cdef const BinSums* sums = <const BinSums*>ordered.items
+    cdef const GradientPair* bins = sums.pairs + skip
     cdef double l2 = targets.l2_regularization, total_weight = stats.weight + 2 * l2
     cdef double mean = stats.sum / total_weight, reach = (min_gain - stats.tolerance) / total_weight
     cdef double weight, side, d, part
     cdef int64_t total = 0, packed = 0
     cdef int shift = targets.count_bits
     cdef Split best = no_split()
-    cdef intp i
+    cdef intp i, rows, counted = 0, apart = 0
     for i in range(ordered.count - skip):
         total += bins[i].sum
         packed += bins[i].weight
@@ -112,11 +137,14 @@ cdef inline Split scan_bins(
         side = weight + l2
         d = <double>total - side * mean
         if rarely(not d * d < reach * side * (total_weight - side)) and bins[i].weight:
-            if count_of(targets, packed) > last:
+            while sums.counts != NULL and counted <= i:
+                apart, counted = apart + sums.counts[skip + counted], counted + 1
+            rows = count_of(targets, packed) + apart
+            if rows > last:
                 break
             if breaks_order(order_of(ordered, skip), i + 1, d):
                 continue
-            if is_allowed(limits, stats, count_of(targets, packed), weight):
+            if is_allowed(limits, stats, rows, weight):
                 part = <double>total
                 d = squares_gain(targets, stats, weight, &part)
                 accept(&best, &min_gain, stats, d, i + 1, weight, part)
@@ -131,12 +159,23 @@ cdef inline const GradientPair* bins_of(
     return node.histogram + layout.starts[extent.column] + extent.first
 
 
+cdef inline const int64_t* counts_of(
+    const Context* context, const OpenNode* node, const GradientPair* bins
+) noexcept nogil:
+    """The rows in the node's bins from `bins` on, or NULL if their pairs count them."""
+    if not context.bins.chunk_rows or not has_histogram(context, node):
+        return NULL
+    return <const int64_t*>(node.histogram + context.bins.count) + (bins - node.histogram)
+
+
 cdef inline intp missing_in_bins(
     const Context* context, const OpenNode* node, intp feature
 ) noexcept nogil:
     if not context.bins.ranges[feature].missing:
         return 0
-    return count_of(&context.targets, bins_of(&context.bins, node, feature).weight)
+    cdef const GradientPair* bins = bins_of(&context.bins, node, feature)
+    cdef const int64_t* counts = counts_of(context, node, bins)
+    return count_of(&context.targets, bins.weight) if counts == NULL else counts[0]
 
 
 cdef inline Split best_of_bins(
@@ -144,8 +183,9 @@ cdef inline Split best_of_bins(
     const GradientPair* bins, intp count, intp missing, double min_gain,
 ) noexcept nogil:
     """The first bin holds the `missing` rows, if there are any."""
+    cdef BinSums sums = BinSums(bins, counts_of(context, node, bins))
     cdef Ordered ordered = Ordered(
-        context, scratch, node, bins, count, missing > 0, missing,
+        context, scratch, node, &sums, count, missing > 0, missing,
         context.features.directions[feature],
     )
     if missing:

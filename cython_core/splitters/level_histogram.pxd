@@ -5,7 +5,7 @@
 # Where a weight for every level and class would not fit the table, the histogram is sparse:
 # each bin lists only the classes that it has, which takes no more room than the rows do.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from common.arena cimport allocate
 from common.base cimport add_doubles, intp
@@ -14,6 +14,7 @@ from criteria.statistics cimport (
     GradientPair, Statistics, Targets, Unit, Weight, count_of, hessian_of, weigh, weight_at,
 )
 from grower.state cimport Context, OpenNode, ThreadScratch, has_histogram
+from splitters.histogram cimport counts_of
 from splitters.split cimport Split, accept, is_allowed
 
 cdef enum:  # the places in a bin
@@ -227,6 +228,7 @@ cdef inline LevelHistogram build_level_histogram(
     cdef intp bin, n_bins = context.features.n_levels[feature] + 1
     cdef LevelHistogram histogram = empty_histogram(scratch, SUMS + 1)
     cdef const GradientPair* pairs
+    cdef const int64_t* counts
     if not node.stats.by_moments:
         square_class_residuals(&node.stats, scratch.vectors.form)
         histogram.stride = SUMS + node.stats.n_present
@@ -237,6 +239,9 @@ cdef inline LevelHistogram build_level_histogram(
         pairs = node.histogram + context.bins.starts[context.bins.ranges[feature].column]
         for bin in range(n_bins):
             add_pair(&context.targets, histogram.table + bin * histogram.stride, pairs[bin])
+        counts = counts_of(context, node, pairs)
+        for bin in range(0 if counts == NULL else n_bins):
+            histogram.table[bin * histogram.stride + ROWS] = counts[bin]
     elif node.stats.n < context.features.n_levels[feature]:
         add_rows(
             context, node, context.features.codes[feature], scratch.vectors.form, &histogram, True

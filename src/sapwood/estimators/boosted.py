@@ -24,7 +24,6 @@ from ..tree.plan import ShapeParameters, shape_plan
 from .base import Classifier, Model, Regressor, shares
 from .shared_docs import NEW_ROWS
 
-MAX_ROWS = 2**27 - 1  # a row count and a sum of hessians share 64 bits
 # A rare level is ordered as if it had this many more rows, all average.
 LEVEL_SMOOTHING = 10.0
 
@@ -51,8 +50,6 @@ class Boosted(ShapeParameters, Model):
 
     def _objective(self, data: TrainingData) -> tuple[losses.Loss, np.ndarray | None]:
         """The loss and the monotone constraints. What does not suit `data` is refused."""
-        if data.n_rows > MAX_ROWS:
-            raise ValueError(f"X has {data.n_rows:,} rows; boosting takes up to {MAX_ROWS:,}.")
         loss = self._make_loss(data)
         if data.exposure is not None and not loss.takes_exposure:
             names = (setting("loss", name) for name in ("poisson", "tweedie"))
