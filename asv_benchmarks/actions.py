@@ -225,26 +225,20 @@ def process(*arguments: object, model: Callable[[], Any] | None = None) -> Actio
     )
 
 
-def command(trial: Trial) -> Action:
-    """From a CSV file to a saved, fully grown tree."""
-    path, target, _ = trial.inputs
+def command(trial: Trial, memory: str | None = None) -> Action:
+    """From a CSV file to a saved model: a fully grown tree, or a booster."""
+    (path, target, _), job = trial.inputs, trial.job
     if trial.contender == SAPWOOD:
-        arguments = [
-            "-m",
-            "sapwood",
-            "fit",
-            path,
-            "--target",
-            target,
-            "-o",
-            trial.output,
-            "--task",
-            "classification",
-            "--size",
-            "none",
-            "--jobs",
-            trial.job.threads,
-        ]
+        flags = {"target": target, "output": trial.output, "task": "classification", "size": "none"}
+        flags |= {"jobs": job.threads, "model": "boosting" if job.model == "boost" else "tree"}
+        flags |= job.params | ({"memory": memory} if memory else {})
+        given = (f"--{name.replace('_', '-')}={value}" for name, value in flags.items())
+        arguments = ["-m", "sapwood", "fit", path, *given]
+    elif job.model == "boost":
+        sizes = job.threads, job.params["n_estimators"], job.params["max_depth"]
+        return process(
+            "-m", "asv_benchmarks.external", trial.contender, path, target, trial.output, *sizes
+        )
     else:
         arguments = ["-c", SKLEARN_COMMAND, path, target, trial.output]
     return process(*arguments, model=lambda: contenders.load(trial.contender, trial.output))

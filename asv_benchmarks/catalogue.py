@@ -266,8 +266,19 @@ def two_threads() -> Iterator[Job]:
 def large() -> Iterator[Job]:
     growth = Within("tree/dense/1m", 15)
     yield variant(DENSE, "tree/dense/10m", growth, LEAN, rows=LARGE, peers=("biosphere",))
-    peak = Limit("gib", 8, "GiB")
-    yield variant(DENSE, "command/dense/10m", peak, rows=LARGE, action="command", form="csv")
+    from_file = {"rows": LARGE, "action": "command", "form": "csv"}
+    boosted = variant(boost("dense"), "", params={"n_iter_no_change": "none"})
+    for name, base, cell, row, peers in (
+        ("command/dense/10m", DENSE, 8, 0, ()),
+        ("command/boost/10m", boosted, 1, 40, ("lightgbm", "xgboost")),
+    ):
+        lean = Limit("bytes_per_cell", round(cell + row / 28, 2), "bytes a cell")
+        yield variant(base, name, lean, peers=peers, **from_file)
+        for memory, gib in (("2G", 2), ("800M", 800 / 1024)):  # the second is 3 bytes a cell
+            targets = Limit("gib", gib, "GiB"), Within(name, 2.5)
+            yield variant(
+                base, f"{name}/{memory}", *targets, options={"memory": memory}, **from_file
+            )
     yield variant(forest("dense"), "forest/dense/10m", rows=LARGE, peers=("onedal",))
     yield variant(boost("dense"), "boost/dense/10m", rows=LARGE, peers=("lightgbm", "xgboost"))
 
