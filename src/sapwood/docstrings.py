@@ -62,9 +62,9 @@ def compose(*tables: Entries) -> Callable[[Documented], Documented]:
 
 # How a file is read.
 READING = entries("""
-path : str or path-like
+path : str, path-like, or list of those
     A CSV, TSV or Parquet file. Text may be compressed (.gz, .bz2, .xz, .zst, .lz4, or a .zip of
-    one file).
+    one file). A folder, a glob or a list gives one table of the rows of all its files.
 sep : str or None
     The separator, one ASCII character. None takes whichever fits of a comma, a semicolon, a tab,
     a bar and a space.

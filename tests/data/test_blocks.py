@@ -3,7 +3,6 @@
 import datetime as dt
 import gzip
 import random
-import tempfile
 import warnings
 from decimal import Decimal
 
@@ -190,6 +189,6 @@ def test_a_word_among_numbers_is_refused_before_the_rest_is_read(save, monkeypat
 
 def test_a_temporary_folder_that_fails_is_named(save, monkeypatch, tmp_path):
     monkeypatch.setattr(textfile, "_HELD_BYTES", 20)
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-    with pytest.raises(OSError, match=r"cannot be kept in .*gone.*TMPDIR"):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "gone"))
+    with pytest.raises(OSError, match=r"scratch files in .*gone.*TMPDIR"):
         BlockFile(save(gzip.compress(b"x,y\n" + b"1,2\n" * 9), ".csv.gz"), ReadOptions())

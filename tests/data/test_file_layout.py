@@ -181,8 +181,9 @@ def test_refusals(save, text, problem):
 def test_paths_that_are_not_tables(tmp_path, save):
     with pytest.raises(FileNotFoundError, match="No such file"):
         read_table(tmp_path / "absent.csv")
+    (tmp_path / "void").mkdir()
     for path, problem in [
-        (tmp_path, "is a folder"),
+        (tmp_path / "void", "is a folder with no"),
         (save(b"PK", ".xlsx"), "save the sheet as CSV"),
         (save(b"PAR1", ".parquet"), "damaged"),
     ]:

@@ -5,10 +5,11 @@ from typing import Any
 import click
 import numpy as np
 
+from ..data.bounding import within_bound
 from ..data.notices import counted
 from ..description import metrics
 from ..description.metrics import figure
-from . import terminal
+from . import flags, terminal
 from .files import applying_options, data_argument, load_model, model_argument, read_labelled
 
 
@@ -21,6 +22,7 @@ from .files import applying_options, data_argument, load_model, model_argument, 
     "--exposure", metavar="COLUMN", help="For a model of rates; by default as in training."
 )
 @applying_options
+@flags.options({"memory": str})
 def evaluate(
     model_path: str,
     data: str,
@@ -33,6 +35,7 @@ def evaluate(
     """Score a model, beside a constant prediction, on a file that holds the true values."""
     model = load_model(model_path, n_jobs)
     table, target, exposure = read_labelled(model, data, target, weights, exposure)
+    click.get_current_context().with_resource(within_bound(table))
     description = model.description_
     rows = description.labelled(table, target, weights, exposure)
     (scores, constant), outputs = metrics.evaluate(description, rows, n_jobs)

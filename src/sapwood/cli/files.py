@@ -8,15 +8,19 @@ from typing import Any
 
 import click
 
+from ..data.files.paths import Paths, find_files
 from ..estimators.base import Model
 from ..storage import load
 from ..writing import descriptor, replacing
 from . import flags
 
+
+def as_path(argument: str) -> str:
+    return "/dev/stdin" if argument == "-" else argument
+
+
 model_argument = click.argument("model_path", metavar="MODEL")
-data_argument = click.argument(
-    "data", callback=lambda _, __, path: "/dev/stdin" if path == "-" else path
-)
+data_argument = click.argument("data", callback=lambda _, __, path: as_path(path))
 # What the commands take that apply a model to a file.
 applying_options = flags.options(flags.TEXT_OPTIONS | {"n_jobs": int})
 
@@ -25,14 +29,14 @@ class _Abandoned(Exception):
     """Ends a trial write, so that nothing is replaced."""
 
 
-def check_output(path: str, **inputs: str) -> None:
+def check_output(path: str, **inputs: Paths) -> None:
     """Refuse, before any long work, a path that is an input or that cannot be written."""
     path = os.path.expanduser(path)
     if not os.path.basename(path) or os.path.isdir(path) or path == "-":
         raise click.UsageError(f"-o needs the name of a file; {path!r} is not one.")
     if os.path.exists(path) and not os.path.isfile(path):
         return  # a pipe or a device
-    for role, other in inputs.items():
+    for role, other in ((key, one) for key in inputs for one in _files(inputs[key])):
         with suppress(OSError):
             if os.path.samefile(path, os.path.expanduser(other)):
                 raise click.UsageError(f"-o {path} would overwrite the {role}; give another name.")
@@ -45,6 +49,13 @@ def check_output(path: str, **inputs: str) -> None:
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY))
     except OSError as error:
         raise click.UsageError(f"-o {path} cannot be written: {error.strerror}.") from None
+
+
+def _files(paths: Paths) -> Sequence[str]:
+    try:
+        return find_files(paths)
+    except (ValueError, OSError):  # which reading will report
+        return ()
 
 
 def keeping_clean(output: str | None) -> AbstractContextManager[object]:
@@ -62,7 +73,7 @@ def load_model(path: str, n_jobs: Any = None) -> Model:
 def read_for(model: Model, path: str, extra: Sequence[str] = ()) -> Any:
     """The model's columns and the `extra` ones, read as in training or as flags say."""
     flags.cap_reading_threads(model.get_params()["n_jobs"])
-    return model.schema_.source(path, extra, **flags.given(flags.TEXT_OPTIONS))
+    return model.schema_.source(path, extra, **flags.given([*flags.TEXT_OPTIONS, "memory"]))
 
 
 def read_labelled(

@@ -9,6 +9,7 @@ import click
 
 from ..data import TrainingData, read_table, suggests_classes, training_data
 from ..data.bounding import within_bound
+from ..data.files.paths import find_files, natural
 from ..data.notices import counted
 from ..data.table import position_of
 from ..description.metrics import evaluate
@@ -24,13 +25,13 @@ from .choice import (
     make_estimator,
     task_of_flags,
 )
-from .files import check_output, data_argument, keeping_clean
+from .files import as_path, check_output, keeping_clean
 
 _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unnoticed
 
 
 @click.command()
-@data_argument
+@click.argument("data", nargs=-1, required=True)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
 @click.option("-o", "--output", metavar="MODEL", help="Save the model here.")
 @click.option(
@@ -61,7 +62,7 @@ _CHEAP_CELLS = 500_000  # up to here, ten more trees for a held-out score go unn
 )
 @flags.options(flags.READ_OPTIONS | flags.PARAMETERS)
 def fit(
-    data: str,
+    data: tuple[str, ...],
     target: str,
     output: str | None,
     model: str,
@@ -73,7 +74,7 @@ def fit(
     time: str | None,
     **_: Any,
 ) -> None:
-    """Fit a model to a CSV, TSV or Parquet file."""
+    """Fit a model to a CSV, TSV or Parquet file, or to a folder, a glob or several of them."""
     params = flags.given(flags.PARAMETERS)
     folding = flags.given(["groups", "time"])
     family = choose_family(model, size, list(folding), params)
@@ -82,11 +83,12 @@ def fit(
     options = flags.given(flags.READ_OPTIONS)
     roles = {"target": target, "weights": weights, "exposure": exposure} | folding
     _check_roles(options.get("drop", ()), roles)
+    files = find_files(sorted({*map(as_path, data)}, key=natural))
     if output is not None:
-        check_output(output, data=data)
+        check_output(output, data=files)
     click.get_current_context().with_resource(keeping_clean(output))
     flags.cap_reading_threads(params.get("n_jobs"))
-    table = read_table(data, target=target, **options)
+    table = read_table(files, target=target, verbose=terminal.shows_progress(), **options)
     click.get_current_context().with_resource(within_bound(table))
     for role, name in roles.items():
         if name is not None:
@@ -110,11 +112,12 @@ def fit(
     _read_pairs(estimator, params, typed)
     if family == "forest" and estimator.criterion == "poisson" and "min_samples_leaf" not in params:
         estimator.min_samples_leaf = least_leaf_for_counts(typed())
+    source = files[0] if len(files) == 1 else counted(len(files), "file")
     hint = " If its values are labels, add --task classification."
     with suppress(BrokenPipeError):  # the model is saved even if nobody reads this
         terminal.say(
             f"Read {counted(len(table), 'row')} and {counted(len(table.names), 'column')} "
-            f"from {terminal.one_line(data)}.",
+            f"from {terminal.one_line(source)}.",
             f"Task: {chosen} of {terminal.name(target)}."
             + hint * (task is None and chosen == "regression"),
         )

@@ -45,7 +45,7 @@ PARAMETERS = {
     for field in fields(kind)
     if field.name not in _NO_FLAG
 }
-READ_OPTIONS = TEXT_OPTIONS | {"categorical": str, "drop": str}
+READ_OPTIONS = TEXT_OPTIONS | {"categorical": str, "drop": str, "memory": str}
 
 # The task to which each value of these parameters belongs.
 TASK_OF: dict[str, dict[str, str]] = {
@@ -76,6 +76,7 @@ _HELP = {
     "date_format": "How dates are written, such as %d/%m/%Y.",
     "categorical": "A column to treat as categories. May be repeated.",
     "drop": "A column to leave out. May be repeated.",
+    "memory": "The most memory to use, such as 2G; the rest goes to disk. What is free by default.",
     "n_jobs": "Threads, also for reading the file. All cores by default.",
     "random_state": "The seed of folds, bags and samples; 0 by default.",
     "max_depth": "The most splits from the root to a leaf.",

@@ -6,7 +6,8 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from ..parallel.scratch import bounded
-from .sources import as_source, names_files
+from .files.paths import names_files
+from .sources import as_source
 from .table import Table
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])

@@ -1,6 +1,5 @@
 """What a model remembers about its training columns, and reading new data the same way."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -8,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..parallel.scratch import Bound
 from .cells import NATIVE, Column, Columns, Origin, native, no_values
+from .files.paths import names_files
 from .limits import MAX_COLUMNS
 from .names import is_index, require
 from .options import KEPT_OPTIONS, ReadOptions
@@ -53,13 +54,15 @@ class Schema:
             return self._record_encoder.encode(records)
         return self.encode_source(X if plain else self.source(X), owner)
 
-    def source(self, X: Any, extra: Sequence[str] = (), **options: Any) -> Table | np.ndarray:
+    def source(
+        self, X: Any, extra: Sequence[str] = (), memory: Any = None, **options: Any
+    ) -> Table | np.ndarray:
         """`X` opened. Of a file, only the features and `extra` are read, with any `options`."""
-        if not isinstance(X, str | os.PathLike):
+        if not names_files(X):
             return as_source(X, self._needed(extra) or extra)
-        from .files.formats import load  # which imports Arrow
+        from .files.reading import read  # which imports Arrow
 
-        return load(X, **self.reading(extra, **options))
+        return read(X, **self.reading(extra, **options), bound=Bound.of(memory))
 
     def reading(self, extra: Sequence[str] = (), **options: Any) -> dict[str, Any]:
         """The arguments with which a file is opened for this model."""

@@ -1,15 +1,16 @@
 """Opening any accepted input: a path, a frame, an array or records."""
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..docstrings import READING, compose
+from ..parallel.scratch import Bound
 from .cells import IN_MEMORY, Origin
 from .containers.arrays import array_cells, as_matrix
 from .containers.frames import as_frame
+from .files.paths import Paths, names_files
 from .names import numbered
 from .options import TEXT_OPTIONS, ReadOptions, as_tuple
 from .records import as_records, records_table
@@ -18,7 +19,7 @@ from .table import Table
 
 @compose(READING)
 def read_table(
-    path: str | os.PathLike[str],
+    path: Paths,
     *,
     sep: str | None = None,
     encoding: str = "utf-8",
@@ -31,13 +32,21 @@ def read_table(
     categorical: Iterable[str] | str = (),
     drop: Iterable[str] | str = (),
     target: Iterable[str] | str | None = None,
+    memory: str | int | None = None,
+    verbose: bool = False,
 ) -> Table:
-    """Read a CSV, TSV or Parquet file, to give it options or to fit many models on one read.
+    """Read CSV, TSV or Parquet files, to give them options or to fit many models on one read.
 
     Parameters
     ----------
     {path, sep, encoding, decimal, thousands, header, skip_rows, na_values, date_format}
     {categorical, drop, target}
+    memory : str, int or None, default=None
+        A bound on the process's memory, such as "2G" or "500M", or in bytes, for reading and for
+        every fit on this table. What does not fit goes to scratch files. None is what the machine
+        or container has free. It needs Linux.
+    verbose : bool, default=False
+        Show the progress of reading a large file or several files, with the time left.
 
     Returns
     -------
@@ -60,21 +69,18 @@ def read_table(
     arguments = locals()
     options = ReadOptions().updated(**{name: arguments[name] for name in TEXT_OPTIONS})
     categorical, drop = ([str(name) for name in as_tuple(each)] for each in (categorical, drop))
-    from .files.formats import load  # which imports Arrow
+    asked, bound = [*as_tuple(target), *categorical, *drop], Bound.of(memory)
+    from .files.reading import read  # which imports Arrow
 
-    return load(path, options, [*as_tuple(target), *categorical, *drop], categorical, drop)
-
-
-def names_files(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
+    return read(path, options, asked, categorical, drop, bound=bound, verbose=verbose)
 
 
-def as_source(data: Any, asked: Sequence[str] = ()) -> Table | np.ndarray:
+def as_source(data: Any, asked: Sequence[str] = (), verbose: object = False) -> Table | np.ndarray:
     """Any accepted input as a table, except that a matrix of numbers stays what it is."""
     if isinstance(data, Table):
         return data
     if names_files(data):
-        return read_table(data, target=asked)
+        return read_table(data, target=asked, verbose=bool(verbose))
     if (records := as_records(data)) is not None:
         return records_table(records)
     if not isinstance(data, np.ndarray) and (frame := as_frame(data, asked)) is not None:

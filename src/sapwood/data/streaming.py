@@ -1,6 +1,5 @@
 """Encoding a file of any size for a model, so that the result does not depend on its blocks."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,6 +7,7 @@ from typing import Any
 
 from .cells import Coded, Column, Columns
 from .files.blocks import Block, BlockFile
+from .files.paths import Paths
 from .names import is_index
 from .schema import Schema
 from .surprises import Surprises
@@ -26,7 +26,7 @@ class EncodedFile:
     """
 
     def __init__(
-        self, schema: Schema, path: str | os.PathLike[str], keep: Sequence[str] = (), **options: Any
+        self, schema: Schema, path: Paths, keep: Sequence[str] = (), **options: Any
     ) -> None:
         self._schema = schema
         self._file = file = BlockFile(path, **schema.reading(**options), keep=keep)

@@ -90,16 +90,31 @@ def scratch_folder() -> str:
     return "/var/tmp"
 
 
-def no_room(number: int) -> OSError:
+class ScratchError(OSError):
+    """A scratch file cannot be made or written."""
+
+
+def no_room(number: int) -> ScratchError:
     """For the errno of a failure to make or write a scratch file."""
     text = f"Cannot write scratch files in {scratch_folder()}: {os.strerror(number)}. "
-    return OSError(text + "Free some space there, or set TMPDIR to a folder on another disk.")
+    return ScratchError(text + "Free some space there, or set TMPDIR to a folder on another disk.")
 
 
 def scratch_file() -> IO[bytes]:
     """A file that only this user can open. It has no name, so it goes however the process ends."""
     try:
         return tempfile.TemporaryFile(buffering=0, dir=scratch_folder())
+    except OSError as error:
+        raise no_room(error.errno or 0) from None
+
+
+def write_at(file: IO[bytes], data: bytes | memoryview, start: int) -> None:
+    """Write all of `data` to a scratch file."""
+    rest = memoryview(data)
+    try:
+        file.seek(start)
+        while rest:
+            rest = rest[file.write(rest) :]
     except OSError as error:
         raise no_room(error.errno or 0) from None
 

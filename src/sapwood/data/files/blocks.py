@@ -1,10 +1,9 @@
-"""A data file of either format as blocks of rows, in any number of passes."""
+"""Data files of either format as blocks of rows, in any number of passes."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +17,19 @@ from ..types.feature import Feature
 from ..types.numerals import with_shown_decimal
 from ..types.spellings import Spellings
 from .delimited_blocks import DelimitedBlocks
-from .formats import choose_columns, identify, is_void, naming_damage, no_rows, unnamed
+from .formats import (
+    ChangedError,
+    Stamp,
+    choose_columns,
+    identify,
+    is_void,
+    naming_damage,
+    no_rows,
+    unnamed,
+)
 from .parquet import ParquetFile
+from .parts import Part, Parts, has_keys
+from .paths import Files, Paths, find_files
 from .piece import Piece
 from .totals import Totals
 
@@ -38,6 +48,7 @@ class BlockFile:
     """Iterating gives the rows that `formats.load` would, in blocks of about `BLOCK_BYTES`.
 
     The arguments are those of `load`, and the columns to `keep` untouched beside the table's.
+    Several files give their rows one after another.
     Every pass cuts the same blocks, none of which is empty; the first whole one gives the notices.
     A column that arrived as numbers is text from the first block in which it does not fit, and in
     all later passes. What rests on a whole column is settled by `survey`.
@@ -45,7 +56,7 @@ class BlockFile:
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        paths: Paths,
         options: ReadOptions,
         asked: Sequence[str] = (),
         as_text: Sequence[str] = (),
@@ -53,17 +64,23 @@ class BlockFile:
         only_asked: bool = False,
         usual_sep: str | None = None,
         keep: Sequence[str] = (),
+        is_part: bool = False,
     ) -> None:
-        self.path, parquet = identify(path)
-        self._told, named = False, [*asked, *keep]
-        self._file: ParquetFile | DelimitedBlocks
-        with naming_damage(self.path):
-            if parquet:
+        files = find_files(paths)
+        self.path, parquet = identify(files[0])
+        self._told, named, self._stamp = False, [*asked, *keep], Stamp(self.path)
+        self._file: ParquetFile | DelimitedBlocks | Parts
+        with self._stamp.unchanged(), naming_damage(self.path):
+            if not is_part and (len(files) > 1 or has_keys(self.path, named)):
+                open_part = partial(self._part, options, named, usual_sep)
+                self._file = Parts(files, open_part, named, drop, only_asked)
+            elif parquet:
                 self._file = ParquetFile(self.path, options, named, usual_sep)
             else:
                 self._file = DelimitedBlocks(self.path, options, named, usual_sep, self._are_sums)
         names, only = self._file.names, asked if only_asked else None
-        self._indices, _ = choose_columns(self.path, names, only, as_text, drop)
+        self._indices, text = choose_columns(self.path, names, only, as_text, drop)
+        self.categorical = frozenset(names[index] for index in text)
         self._keep = require([*dict.fromkeys(keep)], names, parameter("keep"))
         self.origin = replace(self._file.origin, where=self._where)  # of the rows of all blocks
         self.read_as_text(as_text)
@@ -71,19 +88,30 @@ class BlockFile:
         self._indices = [index for index in self._indices if index not in void] or self._indices
         self.names = [names[index] for index in self._indices]
         self.kept_names = [names[index] for index in self._keep]
-        self._has_open_decimal = cache(self._file.has_open_decimal)
+        self._open_decimals: dict[int, bool] = {}
+
+    @classmethod
+    def _part(cls, options: ReadOptions, asked: Sequence[str], sep: str | None, path: str) -> Part:
+        part = cls(Files([path]), options, asked, usual_sep=sep, is_part=True)
+        assert not isinstance(part._file, Parts)
+        return part._file, part.names
 
     def read_as_text(self, names: Sequence[str]) -> None:
         """Have Arrow convert none of these columns."""
-        if isinstance(self._file, DelimitedBlocks):
+        if not isinstance(self._file, ParquetFile):
             self._file.read_as_text(require(names, self._file.names, parameter("categorical")))
 
     def __iter__(self) -> Iterator[Block]:
-        piece = None
-        for piece in self._pieces(self._indices, self._keep):
-            cells = [piece.cells[index] for index in self._indices]
+        return self.blocks(range(len(self.names)))
+
+    def blocks(self, positions: Sequence[int], size: int | None = None) -> Iterator[Block]:
+        """A pass over the columns at some positions, `size` bytes a time."""
+        piece, indices = None, [self._indices[at] for at in positions]
+        names = [self.names[at] for at in positions]
+        for piece in self._pieces(indices, self._keep, size):
+            cells = [piece.cells[index] for index in indices]
             origin = replace(self.origin, where=piece.where)
-            table = Table(self.names, piece.n_rows, cells.__getitem__, origin)
+            table = Table(names, piece.n_rows, cells.__getitem__, origin)
             yield Block(table, piece.kept, piece.done)
         if not self._told:
             self._told = True
@@ -93,9 +121,11 @@ class BlockFile:
 
     def may_be_misread(self, position: int, cells: Cells) -> bool:
         """Whether Arrow took a mark for the decimal one, which other cells could contradict."""
-        if not (isinstance(cells, np.ndarray) and self._has_open_decimal(self._indices[position])):
+        if not isinstance(cells, np.ndarray):
             return False
-        return bool((cells > np.floor(cells)).any())
+        if position not in self._open_decimals:
+            self._open_decimals[position] = self._file.has_open_decimal(self._indices[position])
+        return self._open_decimals[position] and bool((cells > np.floor(cells)).any())
 
     def survey(self, features: Mapping[int, Feature], options: ReadOptions) -> dict[int, Spellings]:
         """Read the whole file for how the columns at some positions spell their features.
@@ -123,9 +153,15 @@ class BlockFile:
             if len(forms) <= 1:
                 return found
 
-    def _pieces(self, indices: Sequence[int], keep: Sequence[int] = ()) -> Iterator[Piece]:
-        with naming_damage(self.path):
-            yield from self._file.pieces(indices, keep, BLOCK_BYTES)
+    def _pieces(
+        self, indices: Sequence[int], keep: Sequence[int] = (), size: int | None = None
+    ) -> Iterator[Piece]:
+        with self._stamp.unchanged(), naming_damage(self.path):
+            for piece in self._file.pieces(indices, keep, size or BLOCK_BYTES):
+                self._stamp.check()
+                yield piece
+        if not self.origin.decimal:  # a later file may have shown it
+            self.origin = replace(self.origin, decimal=self._file.origin.decimal)
 
     def _void(self, indices: list[int]) -> list[int]:
         for piece in self._pieces(indices) if indices else ():
@@ -147,8 +183,9 @@ class BlockFile:
 
     def _where(self, row: int) -> str:
         left = row
-        for piece in self._pieces(self._indices[:1]):
-            if left < piece.n_rows:
-                return piece.where(left)
-            left -= piece.n_rows
+        with suppress(ChangedError):
+            for piece in self._pieces(self._indices[:1]):
+                if left < piece.n_rows:
+                    return piece.where(left)
+                left -= piece.n_rows
         return f"row {row}"  # the file has changed since it was read

@@ -2,14 +2,16 @@
 
 import lzma
 import os
+import stat
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
 from ...messages import message, parameter
+from ...parallel.scratch import ScratchError
 from ...writing import descriptor
 from ..cells import Cells, Column, is_missing
 from ..names import require
@@ -19,7 +21,6 @@ from ..types.levels import as_coded
 from .delimited import DelimitedFile
 from .parquet import ParquetFile
 from .rows import UntidyError
-from .textfile import ScratchError
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _DAMAGE = (
@@ -45,13 +46,46 @@ def naming_damage(path: str) -> Iterator[None]:
         raise ValueError(f"{path} is damaged or cut short; save it again ({reason})") from None
 
 
+class ChangedError(ValueError):
+    """A file is no longer the one that was opened."""
+
+
+class Stamp:
+    """A file's size and time of change when it was first seen. A pipe is read only once."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._first = path, self._look(path)
+        self.size = self._first[0] if self._first else 0
+
+    @staticmethod
+    def _look(path: str) -> tuple[int, ...]:
+        with suppress(OSError):
+            if stat.S_ISREG((found := os.stat(path)).st_mode):
+                return found.st_size, found.st_mtime_ns, found.st_ino
+        return ()
+
+    def check(self) -> None:
+        if self._look(self._path) != self._first:
+            remedy = "Wait until it is complete, or read a copy."
+            raise ChangedError(f"{self._path} changed while it was being read. {remedy}") from None
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """A change is an error, and the cause of any other error from within."""
+        self.check()
+        try:
+            yield
+        except Exception:
+            self.check()
+            raise
+        self.check()
+
+
 def identify(path: str | os.PathLike[str]) -> tuple[str, bool]:
     """The path in full, and whether the file is Parquet."""
     path = os.path.expanduser(os.fsdecode(path))
     if not os.path.exists(path) and descriptor(path) is None:
         raise FileNotFoundError(f"No such file: {path}. Check the path.")
-    if os.path.isdir(path):
-        raise ValueError(f"{path} is a folder; name a CSV or Parquet file in it.")
     if path.lower().endswith(_SPREADSHEETS):
         raise ValueError(f"{path} is a spreadsheet; save the sheet as CSV.")
     # A pipe is not looked into, which would use up its start.
@@ -99,9 +133,9 @@ def load(
     only_asked: bool = False,
     usual_sep: str | None = None,
 ) -> Table:
-    """The table in a file."""
+    """The table in one file, which is read whole."""
     path, parquet = identify(path)
-    with naming_damage(path):
+    with Stamp(path).unchanged(), naming_damage(path):
         file = (ParquetFile if parquet else DelimitedFile)(path, options, asked, usual_sep)
         only = asked if only_asked else None
         indices, text = choose_columns(path, file.names, only, as_text, drop)

@@ -7,7 +7,6 @@ import lzma
 import math
 import os
 import re
-import tempfile
 import weakref
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -18,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...messages import message, setting
+from ...parallel.scratch import scratch_file, write_at
 from ...writing import descriptor, open_input
 from ..limits import check_expansion
 from ..options import ReadOptions
@@ -73,15 +73,15 @@ class _Cursor(io.RawIOBase):
         return count
 
 
-class ScratchError(OSError):
-    """The temporary folder cannot take a file's text."""
+def is_compressed(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in (*_CODECS, ".zip")
 
 
 class TextFile:
     """A file that can be read more than once, decompressed according to its name.
 
     The text of a pipe or of a compressed file is held in memory. With `spill`, a long one goes to
-    a temporary file, which has no name and so ends with the process.
+    a scratch file, which has no name and so ends with the process.
     """
 
     def __init__(self, path: str, options: ReadOptions, spill: bool = False) -> None:
@@ -99,7 +99,7 @@ class TextFile:
 
     def open(self) -> Any:
         if self.held is None and self._scratch is None:
-            if self.regular and self._suffix not in (*_CODECS, ".zip"):
+            if self.regular and not is_compressed(self.path):
                 return pa.OSFile(self.path)
             self._copy()
         if self._scratch is None:
@@ -120,17 +120,11 @@ class TextFile:
         self.held = text
 
     def _move_to_scratch(self, text: bytearray) -> None:
-        try:
-            if self._scratch is None:
-                self._scratch = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-                weakref.finalize(self, self._scratch.close)
-            while text:
-                del text[: self._scratch.write(text)]
-        except OSError as error:
-            raise ScratchError(
-                f"The text of {self.path} cannot be kept in {tempfile.gettempdir()} while it is "
-                f"read: {error.strerror}. Set TMPDIR to a folder with room, or give a plain file."
-            ) from None
+        if self._scratch is None:
+            self._scratch = scratch_file()
+            weakref.finalize(self, self._scratch.close)
+        write_at(self._scratch, bytes(text), self._scratch.tell())
+        text.clear()
 
     def _unpacked(self, file: Any) -> Any:
         if self._suffix == ".zip":
