@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from boosting.losses cimport (
     BLOCK_ROWS, RowBlock, add_up, huber, logistic, pinball, poisson, softmax, tweedie,
 )
-from common.base cimport bit_length, data_of, intp
+from common.base cimport bit_length, data_of, double_of, intp
 from criteria.statistics cimport GradientPair
 from threads.task_queue cimport TaskQueue, poll_interrupts, queue_of, run_tasks
 
@@ -45,11 +45,16 @@ def bits_for(intp n_rows):
 cdef class Gradients:
     """Raw scores (outputs by rows) and what follows from them.
 
-    Sums go block by block, so the number of threads does not change them.
+    Sums go block by block, so the number of threads does not change them. `derivatives`
+    (outputs by rows by 2) are rounded in place, so an output's are gone until the next `derive`.
+    The target is doubles, or class codes of 32 bits.
     """
 
     cdef readonly object raw, derivatives
-    cdef int64_t[:, ::1] pairs
+    cdef int64_t[:, :, ::1] pairs  # the same memory as `derivatives`
+    cdef list units                # per output: those that it has been rounded to, or None
+    cdef const int32_t* codes
+    cdef double[:, ::1] series     # per thread: a block's derivatives, as the losses write them
     cdef readonly int count_bits
     cdef int gradient_bits, hessian_bits
     cdef object keep
@@ -71,16 +76,18 @@ cdef class Gradients:
         pool.hold(self)
         self.keep, self.queue = [target, weight, pool], queue_of(pool)
         self.raw = np.repeat(np.asarray(baseline, float)[:, None], n, axis=1)
-        self.derivatives = np.empty((2, n_outputs, n)).transpose(1, 2, 0)
-        self.pairs = np.empty((n, 2), np.int64)
+        self.derivatives, self.units = np.empty((n_outputs, n, 2)), [None] * n_outputs
+        self.pairs = self.derivatives.view(np.int64)
+        self.series = np.empty((self.queue.threads, 2 * n_outputs * min(n, BLOCK_ROWS)))
+        if target.dtype == np.int32:
+            self.codes, target = <int32_t*>data_of(target, cnp.NPY_INT32, n), None
         self.n_blocks = (n + BLOCK_ROWS - 1) // BLOCK_ROWS
         self.count_bits, self.gradient_bits, self.hessian_bits = bits_for(n)
         self.losses, self.sums = np.zeros(self.n_blocks), np.zeros((n_outputs, 3, self.n_blocks))
         self.rows = RowBlock(
             n, <double*>data_of(target, cnp.NPY_FLOAT64, n),
             <double*>data_of(weight, cnp.NPY_FLOAT64, n), <double*>cnp.PyArray_DATA(self.raw),
-            <double*>cnp.PyArray_DATA(self.derivatives),
-            <double*>cnp.PyArray_DATA(self.derivatives) + n_outputs * n, n_outputs, n,
+            NULL, NULL, n_outputs, n, min(n, BLOCK_ROWS),
         )
 
     cdef intp first(self, intp part) noexcept nogil:
@@ -91,19 +98,27 @@ cdef class Gradients:
         cdef RowBlock rows = self.rows
         cdef intp start = index * BLOCK_ROWS
         rows.count = min(BLOCK_ROWS, rows.count - start)
-        rows.target, rows.raw = rows.target + start, rows.raw + start
-        rows.negative_gradient, rows.hessian = rows.negative_gradient + start, rows.hessian + start
+        rows.raw += start
+        if rows.target != NULL:
+            rows.target += start
         if rows.weight != NULL:
             rows.weight += start
         return rows
 
     cdef int derive_block(self, intp index, int thread) except -1 nogil:
         cdef RowBlock rows = self.block(index)
-        cdef double[BLOCK_ROWS] sizes, squares
+        cdef double[BLOCK_ROWS] sizes, squares, labels
+        cdef double* derivatives
         cdef double* negative_gradient
         cdef double* hessian
         cdef double loss = 0
         cdef intp i, k
+        rows.negative_gradient = &self.series[thread, 0]
+        rows.hessian = rows.negative_gradient + rows.n_outputs * rows.stride
+        if self.codes != NULL:
+            rows.target = labels
+            for i in range(rows.count):
+                labels[i] = self.codes[index * BLOCK_ROWS + i]
         if self.kind == HUBER:
             loss = huber(rows, self.parameter)
         elif self.kind == PINBALL:
@@ -121,6 +136,9 @@ cdef class Gradients:
             negative_gradient, hessian = (
                 rows.negative_gradient + k * rows.stride, rows.hessian + k * rows.stride
             )
+            derivatives = <double*>&self.pairs[k, index * BLOCK_ROWS, 0]
+            for i in range(rows.count if self.kind == GIVEN else 0):
+                negative_gradient[i], hessian[i] = derivatives[2 * i], derivatives[2 * i + 1]
             for i in range(0 if rows.weight == NULL else rows.count):
                 negative_gradient[i] *= rows.weight[i]
                 hessian[i] *= rows.weight[i]
@@ -128,6 +146,8 @@ cdef class Gradients:
                 sizes[i], squares[i] = (
                     fabs(negative_gradient[i]), negative_gradient[i] * negative_gradient[i]
                 )
+            for i in range(rows.count):
+                derivatives[2 * i], derivatives[2 * i + 1] = negative_gradient[i], hessian[i]
             self.sums[k, 0, index] = add_up(sizes, rows.count)
             self.sums[k, 1, index] = add_up(hessian, rows.count)
             self.sums[k, 2, index] = add_up(squares, rows.count)
@@ -136,21 +156,20 @@ cdef class Gradients:
     def derive(self, str kind, double parameter=0):
         """Fill `derivatives` (unless "given"), weight them, and return the mean loss."""
         self.kind, self.parameter = KINDS.index(kind), parameter
+        self.units = [None] * self.rows.n_outputs
         with nogil:
             run_tasks(self.queue, derive_task, <void*>self, self.queue.threads)
         return add_up(&self.losses[0], self.n_blocks) / self.rows.count
 
     cdef void round_block(self, intp index) noexcept nogil:
         cdef RowBlock rows = self.block(index)
-        cdef const double* negative_gradient = rows.negative_gradient + self.output * rows.stride
-        cdef const double* hessian = rows.hessian + self.output * rows.stride
-        cdef GradientPair* pairs = <GradientPair*>&self.pairs[index * BLOCK_ROWS, 0]
+        cdef GradientPair* pairs = <GradientPair*>&self.pairs[self.output, index * BLOCK_ROWS, 0]
         cdef double one = 1 / self.gradient_unit, other = 1 / self.hessian_unit
         cdef int shift = self.count_bits
         cdef intp i
         for i in range(rows.count):
-            pairs[i].sum = <int64_t>(negative_gradient[i] * one)
-            pairs[i].weight = <int64_t>max(hessian[i] * other, 1.0) << shift | 1
+            pairs[i].sum = <int64_t>(double_of(pairs[i].sum) * one)
+            pairs[i].weight = <int64_t>max(double_of(pairs[i].weight) * other, 1.0) << shift | 1
 
     def round_to_pairs(self, intp output, bint unit):
         """Turn one output's derivatives into GradientPairs. With `unit`, every hessian is 1.
@@ -166,19 +185,24 @@ cdef class Gradients:
         # Each row's hessian is at least 1, which must not carry a total into the sign bit.
         room = 1.001 if self.hessian_bits + self.count_bits == 63 else 1
         self.hessian_unit = 1 if unit else unit_for(hessian * room, self.hessian_bits)
-        with nogil:
-            run_tasks(self.queue, round_task, <void*>self, self.queue.threads)
+        units = self.gradient_unit, self.hessian_unit
+        if self.units[output] is None:
+            self.units[output] = units
+            with nogil:
+                run_tasks(self.queue, round_task, <void*>self, self.queue.threads)
+        elif self.units[output] != units:
+            raise RuntimeError("the derivatives have been rounded to other units")
         hessian = max(hessian / self.hessian_unit, self.rows.count)
         squares = max(  # the second is a lower bound that cannot underflow
             squares / self.gradient_unit / self.gradient_unit,
             (size / self.gradient_unit) ** 2 / self.rows.count,
         )
         noise = squares / hessian
-        return self.pairs.base, self.gradient_unit, self.hessian_unit, hessian, noise
+        return self.pairs.base[output], self.gradient_unit, self.hessian_unit, hessian, noise
 
     cdef void add_block(self, intp part) noexcept nogil:
         """Each thread takes a range of rows from every leaf, so that none shares a cache line."""
-        cdef double* raw = <double*>self.rows.raw + self.output * self.rows.stride
+        cdef double* raw = <double*>self.rows.raw + self.output * self.rows.raw_stride
         cdef intp low = self.rows.count * part // self.queue.threads
         cdef intp high = self.rows.count * (part + 1) // self.queue.threads
         cdef const uint32_t* members = self.members

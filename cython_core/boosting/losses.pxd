@@ -18,8 +18,9 @@ cdef struct RowBlock:
     const double* raw
     double* negative_gradient
     double* hessian
-    intp n_outputs        # those three hold this many series, `stride` apart
-    intp stride
+    intp n_outputs        # those three hold this many series
+    intp raw_stride       # from one series of `raw` to the next
+    intp stride           # and likewise of the derivatives
 
 
 cdef inline double exponential(double x) noexcept nogil:
@@ -152,14 +153,14 @@ cdef inline double softmax(RowBlock rows) noexcept nogil:
     for i in range(rows.count):
         top[i], scale[i] = rows.raw[i], 0
     for k in range(1, rows.n_outputs):
-        at = k * rows.stride
+        at = k * rows.raw_stride
         for i in range(rows.count):
             top[i] = max(top[i], rows.raw[at + i])
     for k in range(rows.n_outputs):
         at = k * rows.stride
         for i in range(rows.count):
             rows.negative_gradient[at + i] = chance = exponential(
-                max(rows.raw[at + i] - top[i], -230)
+                max(rows.raw[k * rows.raw_stride + i] - top[i], -230)
             )
             scale[i] += chance
     for i in range(rows.count):

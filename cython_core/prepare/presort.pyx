@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs, rint
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from common.base cimport atomic_add, data_of, falling_key, intp, prefetch, reserve, value_of_key
+from common.base cimport atomic_add, data_of, falling_key, intp, prefetch, value_of_key
 from common.columns cimport Column, copy_cells, count_rows, fill_missing, view_columns
 from common.sorted_list cimport FIRST, LOWEST, SLOT, Span, sort_values
 from common.sorting cimport Sorter, find_sorter
@@ -147,8 +147,13 @@ cdef int sort_task(void* sorting, intp index, int thread) except -1 nogil:
     return (<Sorting>sorting).sort_batch(index, thread)
 
 
-def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill, pool):
-    """Fill `order`, `lowest` and `sizes` = (length, missing, distinct) for `chosen` features."""
+def sort_columns(
+    columns, const int32_t[::1] chosen, order, sizes, lowest, fill, pool, list scratch=None
+):
+    """Fill `order`, `lowest` and `sizes` = (length, missing, distinct) for `chosen` features.
+
+    `scratch`, a list that starts empty, keeps the working memory from one call to the next.
+    """
     cdef Sorting sorting = Sorting()
     cdef intp n_features = len(order)
     if not len(chosen):
@@ -168,17 +173,18 @@ def sort_columns(columns, const int32_t[::1] chosen, order, sizes, lowest, fill,
     sorting.batch = 1
     if sorting.columns[0].stride > 8:
         sorting.batch = max(1, min(8, sorting.n_chosen // (2 * sorting.queue.threads)))
-    cdef list scratch = []
-    sorting.scratch = <double*>reserve(
-        scratch, sorting.queue.threads * (sorting.batch + 1) * (sorting.n_rows + 8) * sizeof(double)
-    )
-    sorting.keep.append(scratch)
+    cdef intp size = sorting.queue.threads * (sorting.batch + 1) * (sorting.n_rows + 8)
+    scratch = [] if scratch is None else scratch
+    if not scratch or len(scratch[0]) < size:
+        scratch[:] = [np.empty(size)]
+    sorting.scratch = <double*>data_of(scratch[0], cnp.NPY_FLOAT64, size)
+    sorting.keep.append(scratch[0])
     with nogil:
         run_tasks(
             sorting.queue, sort_task, <void*>sorting,
             (sorting.n_chosen + sorting.batch - 1) // sorting.batch,
         )
-    scratch.clear()
+    pool.release(sorting)
 
 
 def rank_rows(const uint32_t[:, ::1] order, const int32_t[:, ::1] sizes):

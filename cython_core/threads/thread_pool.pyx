@@ -43,6 +43,10 @@ cdef class ThreadPool:
         if self.queue.threads > 1:
             self.held.append(owner)
 
+    def release(self, owner):
+        """Undo `hold`, for an owner whose last call has returned."""
+        self.held = [one for one in self.held if one is not owner]
+
     def report(self):
         if atomic_get(&self.queue.stopped):
             raise self.failure or InterruptedError("the pool was shut down")

@@ -23,6 +23,7 @@ class Tuning:
     bins_per_cell: float = 0.5  # exact boosting uses histograms while it scans fewer bins than this
     rows_per_bin: float = 0.3  # a node with fewer sums only the features that it draws
     even_rows: int = 30_000  # from here on, a histogram has room for 256 bins in every column
+    streamed_cells: int = 4_000_000  # from here on, boosting sorts a few columns at a time
     most_count_bits: int = 22  # of a gradient pair; a table of more rows keeps its counts apart
     assumed_rows: int = 0  # rounds gradients as for so many rows, which alone may change a model
     table_cost: float = 1  # scales what making a table of SHAP values costs; at 0, all are made

@@ -5,7 +5,7 @@ which later trees must undo. Trees on one or two columns cannot, and cost a frac
 The model after these rounds is additive with pairwise terms (GA2M; Lou and others, 2013).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -28,19 +28,29 @@ class Steps(NamedTuple):
 IN_FOLDS, ON_ALL_ROWS = Steps(0.7, 5), Steps(0.45, 13)
 
 
+def sample_step(n_rows: int) -> int:
+    return -(-n_rows // _SAMPLE)
+
+
 def additive_columns(
-    columns: list[np.ndarray], derivatives: np.ndarray, n_passes: int
+    columns: list[int],
+    sample: Callable[[int, int], np.ndarray],
+    derivatives: np.ndarray,
+    n_passes: int,
 ) -> Iterator[list[int]]:
-    """The columns for each round. The caller runs the round, which changes `derivatives`."""
-    step = -(-len(columns[0]) // _SAMPLE)
-    cells = [_coarse(column[::step]) for column in columns]
+    """The places in `columns` for each round. The caller runs it, which changes `derivatives`.
+
+    `sample(column, step)` gives a column's values in every step-th row.
+    """
+    step = sample_step(derivatives.shape[1])
+    cells = [_coarse(sample(column, step)) for column in columns]
     gradients = derivatives[:, ::step, 0]
     outputs = main_outputs(gradients)
 
     def rank(groups: list[tuple[int, ...]]) -> dict[tuple[int, ...], float]:
-        sample = gradients[outputs]
-        squares = sample * sample
-        scores = {group: _z([cells[one] for one in group], sample, squares) for group in groups}
+        some = gradients[outputs]
+        squares = some * some
+        scores = {group: _z([cells[one] for one in group], some, squares) for group in groups}
         return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
     def passes(ranked: dict[tuple[int, ...], float]) -> Iterator[list[int]]:

@@ -7,13 +7,18 @@ import numpy as np
 
 from .._core import tuning
 from .._core.binning import BYTE_COLUMN_STRIDE, count_values, cut_evenly, fill_bins, list_places
+from .._core.thread_pool import ThreadPool
+from ..data import TrainingData
+from ..progress import Watch, progress
 from ..tree.plan import Plan
-from ..tree.presort import ROW, Prepared
+from ..tree.presort import ROW, Prepared, is_slow_to_sort, prepare, used_columns
+from .storing import is_stored, zeros
 
 MAX_BINS = 65_535
 _BYTE = 256
 _COLUMNS_TRIED = 16  # the latest columns with room that a rare feature may join
 _ROW_COST = 8  # what starting a row of a sparse histogram costs, in cells
+_STORED_SHARE = 0.25  # of cells, up to which their list takes no more memory than all bins
 _ROWS_PER_LEVEL = 16  # with fewer, a categorical feature is summed by row and gets no bins
 _HEAVY_ROWS = 16  # to be heavy by its weight, a value must outweigh this many average rows
 
@@ -38,7 +43,9 @@ class BinnedColumns(NamedTuple):
     floors: np.ndarray
 
     def of_rows(self, rows: np.ndarray) -> "BinnedColumns":
-        return self._replace(cells=self.cells.take(rows, axis=1))
+        cells = zeros(len(self.cells), len(rows), self.cells.dtype)
+        self.cells.take(rows, axis=1, out=cells, mode="clip")  # which needs no buffer
+        return self._replace(cells=cells)
 
     def of_features(self, features: list[int]) -> "BinnedColumns":
         ranges = self.ranges[features]
@@ -48,14 +55,17 @@ class BinnedColumns(NamedTuple):
             self.cells[kept], edges, self.categorical[kept], ranges, self.floors[features]
         )
 
-    def beside(self, other: "BinnedColumns") -> "BinnedColumns":
-        """With the features of `other`, which must all be binned, after its own."""
+    def beside(self, *others: "BinnedColumns") -> "BinnedColumns":
+        """With the features of `others`, which must all be binned, after its own."""
+        parts, edges, ranges = [self, *others], list[np.ndarray](), []
+        for part in parts:
+            ranges.append(part.ranges + np.array([len(edges), 0, 0, 0], np.int32))
+            edges += part.edges
+        columns, _, categorical, _, floors = zip(*parts, strict=True)
+        cells = zeros(len(edges), self.cells.shape[1], np.result_type(*{c.dtype for c in columns}))
+        np.concatenate(columns, out=cells)
         return BinnedColumns(
-            np.vstack([self.cells, other.cells]),
-            self.edges + other.edges,
-            np.append(self.categorical, other.categorical),
-            np.vstack([self.ranges, other.ranges + np.array([len(self.cells), 0, 0, 0], np.int32)]),
-            np.append(self.floors, other.floors),
+            cells, edges, np.concatenate(categorical), np.vstack(ranges), np.concatenate(floors)
         )
 
     def laid_out(self) -> Bins:
@@ -65,7 +75,8 @@ class BinnedColumns(NamedTuple):
             n if keep else np.count_nonzero(c)
             for keep, c in zip(self.categorical, columns, strict=True)
         )
-        sparse = (total := sum(counts)) + _ROW_COST * n < tuning.sparse_share * columns.size
+        share = min(tuning.sparse_share, _STORED_SHARE if is_stored(columns.size) else np.inf)
+        sparse = (total := sum(counts)) + _ROW_COST * n < share * columns.size
         if not sparse and columns.itemsize == 1 and n >= tuning.even_rows:
             sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
         starts = np.cumsum([0, *sizes], dtype=np.int32)
@@ -91,10 +102,17 @@ class _Packer:
     """Hands out columns. Features that are never above their lowest value together share one."""
 
     def __init__(self, n_rows: int, n_features: int, wide: bool) -> None:
-        self.cells = np.zeros((n_features, n_rows), np.uint16 if wide else np.uint8)
+        self.cells = zeros(n_features, n_rows, np.uint16 if wide else np.uint8)
         self.room = MAX_BINS + 1 if wide else _BYTE
         self.taken: list[int] = []  # per column, the bins in use
         self.shared: list[int] = []
+
+    def widen(self) -> None:
+        """Go on with 16 bits a cell."""
+        if self.room == _BYTE:
+            narrow, self.room = self.cells[: len(self.taken)], MAX_BINS + 1
+            self.cells = zeros(len(self.cells), narrow.shape[1], np.uint16)
+            self.cells[: len(narrow)] = narrow
 
     def place(self, count: int, rows: np.ndarray | None) -> tuple[int, int]:
         """The column and first bin for `count` bins, which hold only `rows` if those are given."""
@@ -150,13 +168,25 @@ def _with_weights(
     return np.where(held > least, len(weight) + held, counts)
 
 
+def _batch(prepared: Prepared, threads: int) -> int:
+    """How many columns to sort at once: more even out the threads, and share rows' cache lines."""
+    if prepared.column(0).strides[0] > 8:
+        return 16 * threads
+    return threads if is_stored(prepared.n_rows * len(prepared.n_levels)) else 4 * threads
+
+
 def bin_columns(
     prepared: Prepared,
     max_bins: int,
     weight: np.ndarray | None = None,
     features: Sequence[int] | None = None,
+    pool: ThreadPool | None = None,
+    watch: Watch | None = None,
 ) -> BinnedColumns:
-    """Of some `features`, or all. Bins count rows; `weight`, of mean 1, only marks heavy values."""
+    """Of some `features`, or all. Bins count rows; `weight`, of mean 1, only marks heavy values.
+
+    Columns that are not sorted yet are sorted on `pool`, a few at a time.
+    """
     features = range(len(prepared.n_levels)) if features is None else features
     n, levels = prepared.n_rows, prepared.n_levels[list(features)]
     binned_levels = levels <= min(max(_BYTE - 1, n // _ROWS_PER_LEVEL), MAX_BINS)
@@ -164,16 +194,22 @@ def bin_columns(
         min(prepared.sizes[:, 2].max(), max_bins), levels.max(where=binned_levels, initial=0)
     )
     packer = _Packer(n, max(len(levels), 1), wide=most >= _BYTE)
-    ranges, floors = np.full((len(levels), 4), -1, np.int32), prepared.lowest[list(features)]
-    all_edges = {}
+    ranges, floors = np.full((len(levels), 4), -1, np.int32), np.zeros(len(levels))
+    pool, numeric = pool or ThreadPool(), [one for one in features if one not in prepared.codes]
+    lists, all_edges = prepared.lists(numeric, pool, _batch(prepared, pool.threads)), {}
     for place, feature in enumerate(features):
+        if watch:
+            watch(place / len(features))
         if feature in prepared.codes:
             if binned_levels[place]:
                 ranges[place, 0], _ = packer.place(levels[place], None)
                 packer.cells[ranges[place, 0]] = prepared.codes[feature] + 1
             continue
+        entries = next(lists)
         length, missing, distinct = prepared.sizes[feature].tolist()
-        entries, missing_bins = prepared.order[feature, :length], int(missing > 0)
+        floors[place], missing_bins = prepared.lowest[feature], int(missing > 0)
+        if min(distinct, max_bins) >= _BYTE:
+            packer.widen()
         absent, listed = entries[:missing].astype(np.intp), entries[missing:]
         counts = sizes = count_values(listed, max(distinct, 1), n - length)
         if weight is not None:
@@ -196,3 +232,30 @@ def bin_columns(
     categorical = np.zeros(len(by_column), bool)
     categorical[ranges[(levels > 0) & binned_levels, 0]] = True
     return BinnedColumns(packer.cells[: len(by_column)], by_column, categorical, ranges, floors)
+
+
+def bin_table(
+    data: TrainingData,
+    max_bins: int,
+    weight: np.ndarray | None,
+    features: list[int] | None,
+    pool: ThreadPool,
+    verbose: object,
+) -> tuple[Prepared, BinnedColumns]:
+    """The columns, and `bin_columns` of them.
+
+    A large table's sorted lists are never held together. A reused Table keeps its latest bins.
+    """
+    if "prepared" in data.cache or data.n_rows * len(data.schema.used) < tuning.streamed_cells:
+        prepared = prepare(data, pool)
+        return prepared, bin_columns(prepared, max_bins, weight, features)
+    settings, their_weight, binned = data.cache.get("bins", (None, None, None))
+    if settings == (max_bins, features) and np.array_equal(their_weight, weight):  # type: ignore[arg-type]
+        return data.cache["counted"], binned
+    del their_weight, binned
+    data.cache.pop("bins", None)
+    prepared = used_columns(data)
+    with progress("Binning", verbose and is_slow_to_sort(data)) as watch:
+        binned = bin_columns(prepared, max_bins, weight, features, pool, watch)
+    data.cache.update(counted=prepared, bins=((max_bins, features), weight, binned))
+    return prepared, binned

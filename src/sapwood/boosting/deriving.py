@@ -1,5 +1,6 @@
 """Choosing a fold's derived columns, from its training rows alone."""
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
@@ -61,11 +62,14 @@ def _largest(weights: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(-np.abs(weights), kind="stable")[:_MOST_TERMS])
 
 
-def sum_columns(columns: np.ndarray, ranked: list[int], gradients: np.ndarray) -> list[Column]:
+def sum_columns(
+    sample: Callable[[int, int], np.ndarray], ranked: list[int], gradients: np.ndarray
+) -> list[Column]:
     """Of the `ranked` columns, from the most important: differences of the first few, the linear
-    fit of the gradients, and principal components."""
-    step = -(-len(columns) // _SAMPLE)
-    usable = ((one, _standardised(columns[::step, one])) for one in ranked[:_CANDIDATES])
+    fit of the gradients, and principal components. `sample(column, step)` gives a column's values
+    in every step-th row."""
+    step = -(-gradients.shape[1] // _SAMPLE)
+    usable = ((one, _standardised(sample(one, step))) for one in ranked[:_CANDIDATES])
     features = {feature: found for feature, found in usable if found}
     if len(features) < 2:
         return []

@@ -1,6 +1,6 @@
 """Boosting on one fold's rows, from bins that all folds share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,15 +13,16 @@ from ..data import Columns, LabelledData, Schema, TrainingData
 from ..progress import Watch
 from ..tree.folds import Fold
 from ..tree.gains import summed_gains
-from ..tree.presort import Prepared, prepare, unsorted
+from ..tree.presort import Prepared, unsorted
 from ..tree.structure import Tree
 from ..tree.weights import product
-from .additive import IN_FOLDS, ON_ALL_ROWS, additive_columns
-from .binning import BinnedColumns, bin_columns
-from .derived import Column, Derived
+from .additive import IN_FOLDS, ON_ALL_ROWS, additive_columns, sample_step
+from .binning import BinnedColumns, bin_columns, bin_table
+from .derived import SUM, Column, Derived
 from .deriving import level_columns, sum_columns
 from .losses import Loss
 from .rounds import Booster, Scores, Shape, run_rounds
+from .storing import filed, gathered, is_stored, listed, row_blocks
 
 _FEWEST_ENCODED = 10  # levels, of a category that gets derived columns
 _MOST_SUBSETS = 40  # levels, of one that is also split by subsets
@@ -80,13 +81,14 @@ class FoldBooster:
         max_bins: int,
         directions: np.ndarray | None,
         pool: ThreadPool,
+        verbose: object = False,
     ) -> "FoldBooster":
         """Sort and bin the columns."""
         used, n_levels = np.array(data.schema.used), data.schema.n_levels
         encoded = used[n_levels[used] >= _FEWEST_ENCODED].tolist()
         kept = np.flatnonzero(n_levels[used] <= _MOST_SUBSETS)
         weight = None if data.weight is None else data.weight / data.weight.mean()
-        binned = bin_columns(prepare(data, pool), max_bins, weight, kept.tolist())
+        binned = bin_table(data, max_bins, weight, kept.tolist(), pool, verbose)[1]
         rows = LabelledData(data.columns, data.target, data.sample_weight, data.exposure)
         return cls(rows, data.schema, used[kept], binned, encoded, loss, max_bins, directions)
 
@@ -98,32 +100,43 @@ class FoldBooster:
 
 
 class _FoldRun:
-    """`columns` are the schema's and then the derived ones; trees split on the `features`."""
+    """Trees split on the `features`: places among the schema's columns and then the derived ones.
+
+    They are grown on bins, so the table's columns are not copied, and the derived ones are kept
+    only as far as they will be read again.
+    """
 
     def __init__(self, shared: FoldBooster, task: Task, pool: ThreadPool) -> None:
         self.shared, self.task, self.pool = shared, task, pool
-        n_rows = len(shared.data.target)
-        times = np.ones(n_rows, int) if task.fold is None else task.fold.times_in_training(n_rows)
-        rows = np.flatnonzero(times)
-        self.rows, self.binned = shared.data, shared.binned
-        if len(rows) < n_rows:
-            self.rows, self.binned = shared.data.part(rows), shared.binned.of_rows(rows)
-        if times.max() > 1:
-            self.rows = replace(
-                self.rows, sample_weight=product(self.rows.sample_weight, times[rows] * 1.0)
-            )
-        self.columns = Derived.of([]).extend(self.rows.columns)
+        self.columns, n_rows = listed(shared.data.columns), len(shared.data.target)
+        self.rows: np.ndarray | None = None  # those that it trains on, unless all
+        self.labels, self.binned = replace(shared.data, columns=[]), shared.binned
+        if task.fold is not None:
+            times = task.fold.times_in_training(n_rows)
+            rows = np.flatnonzero(times)
+            if len(rows) < n_rows:
+                self.labels, self.binned = shared.data.labels(rows), shared.binned.of_rows(rows)
+                self.rows = rows
+            if times.max() > 1:
+                weight = product(self.labels.sample_weight, times[rows] * 1.0)
+                self.labels = replace(self.labels, sample_weight=weight)
+        self.n_rows = len(self.labels.target)
+        self.stored = is_stored(self.n_rows * len(self.columns))
         self.features, self.derived = shared.own, list[Column]()
+        self.kept: dict[int, np.ndarray] = {}  # of derived columns, every `kept_step`-th row
+        self.kept_step = 1 if task.shape.subsample < 1 else sample_step(self.n_rows)
+        categories = shared.own[shared.schema.n_levels[shared.own] > 0].tolist()
+        self.codes = {one: self._codes(one) for one in categories}
 
     def fit(self, watch: Watch | None) -> FoldFit:
         shared, task = self.shared, self.task
-        training = self._scores()
-        training.refresh()
-        derivatives = training.gradients.derivatives
-        self._add_levels(derivatives)
+        if shared.encoded:
+            self._add_levels(self._first_derivatives())
         if task.sums:
-            self._add_sums(derivatives[:, :, 0])
+            self._add_sums()
         training, validation, weight = self._scores(), None, 0.0
+        if task.shape.subsample < 1:  # the rows that a round leaves out are routed by their values
+            training.columns = self._values()
         if task.fold is not None:
             rows, weights = task.fold.test, shared.data.weight
             weight = len(rows) if weights is None else weights[rows].sum()
@@ -154,59 +167,104 @@ class _FoldRun:
         shape = self.task.shape._replace(rate=rate, subsample=1.0, max_features=None)
         training.refresh()
         trees = []
-        for places in additive_columns(self._picked(), training.gradients.derivatives, passes):
+        features, derivatives = self.features.tolist(), training.gradients.derivatives
+        for places in additive_columns(features, self._sample, derivatives, passes):
             if validation:
                 validation.record()
-            trees += self._booster(training, shape, places).run_round(0, validation)
+            booster = self._booster(training, shape, places)
+            trees += booster.run_round(0, validation)
+            self.pool.release(booster.core)
         return trees
 
-    def _picked(self) -> list[np.ndarray]:
-        return [self.columns[:, feature] for feature in self.features]
+    def _sample(self, feature: int, step: int) -> np.ndarray:
+        """Of every step-th training row, the values as doubles."""
+        if feature in self.kept:
+            return self.kept[feature][:: step // self.kept_step]
+        rows = slice(None, None, step) if self.rows is None else self.rows[::step]
+        return self.columns[feature][rows].astype(float, copy=False)
+
+    def _codes(self, feature: int) -> np.ndarray:
+        return np.nan_to_num(self._sample(feature, 1), nan=-1).astype(np.int32)
+
+    def _values(self) -> list[np.ndarray]:
+        """Of the features, in the training rows."""
+        own: Columns = [self.columns[feature] for feature in self.shared.own]
+        if self.rows is not None:
+            own = gathered(own, self.rows)
+        return [*own, *self.kept.values()]
 
     def _scores(self) -> Scores:
         """Rows that lack a class, or have one target, have no best constant. All rows' serves."""
-        loss, rows, whole = copy(self.shared.loss), self.rows, self.shared.data
+        loss, rows, whole = copy(self.shared.loss), self.labels, self.shared.data
         lacking = np.ptp(rows.target) == 0 or (
             loss.link.log_odds and len(np.unique(rows.target)) < len(np.unique(whole.target))
         )
         start = loss.start(whole.target.astype(float), whole.weight) if lacking else None
-        return Scores(replace(rows, columns=self._picked()), loss, self.pool, start)
+        return Scores(rows, loss, self.pool, start)
 
-    def _prepared(self, columns: list[np.ndarray], features: np.ndarray) -> Prepared:
+    def _first_derivatives(self) -> np.ndarray:
+        scores = self._scores()
+        scores.refresh()
+        self.pool.release(scores.gradients)
+        return scores.gradients.derivatives
+
+    def _prepared(self, features: np.ndarray) -> Prepared:
+        """Beside bins, the grower reads only the codes of categories."""
         n_levels = np.append(self.shared.schema.n_levels, np.zeros(len(self.derived), np.int32))
-        return unsorted(columns, n_levels[features])
+        blank = np.broadcast_to(np.nan, self.n_rows)
+        prepared = unsorted([self.codes.get(one, blank) for one in features], n_levels[features])
+        prepared.used = np.isin(self.features, features)
+        return prepared
 
     def _booster(self, training: Scores, shape: Shape, places: list[int] | None = None) -> Booster:
         """One that splits on those `places` among the features, or on all."""
         directions = self.shared.directions
         if directions is not None:
             directions = np.append(directions, np.zeros(len(self.derived), np.int8))[self.features]
-        features = self.features if places is None else self.features[places]
-        prepared = self._prepared([self.columns[:, one] for one in features], features)
-        prepared.used = np.isin(self.features, features)
+        prepared = self._prepared(self.features if places is None else self.features[places])
         bins = (self.binned if places is None else self.binned.of_features(places)).laid_out()
         return Booster(prepared, bins, training, shape, directions, self.task.seed, self.pool)
 
-    def _add(self, derived: list[Column], values: list[np.ndarray]) -> None:
-        if not derived:
-            return
-        added = np.arange(len(derived)) + self.columns.shape[1]
-        self.derived, self.features = self.derived + derived, np.append(self.features, added)
-        self.columns = np.vstack([self.columns.T, values]).T
-        prepared = self._prepared(values, added).sorted(self.pool)
-        self.binned = self.binned.beside(bin_columns(prepared, self.shared.max_bins))
+    def _add(self, batches: Iterable[list[tuple[Column, np.ndarray]]]) -> None:
+        """Bin derived columns, which come a few at a time with their training values."""
+        parts = []
+        for batch in batches:
+            for column, values in batch:
+                feature = len(self.columns) + len(self.derived)
+                self.derived, self.features = (
+                    [*self.derived, column],
+                    np.append(self.features, feature),
+                )
+                if self.task.additive or self.task.shape.subsample < 1:
+                    keep = filed if self.stored else np.ascontiguousarray
+                    self.kept[feature] = keep(values[:: self.kept_step])
+            prepared = unsorted([values for _, values in batch], np.zeros(len(batch), np.int32))
+            parts.append(bin_columns(prepared, self.shared.max_bins, pool=self.pool))
+            del batch, values, prepared
+        if parts:
+            self.binned = self.binned.beside(*parts)
 
     def _add_levels(self, derivatives: np.ndarray) -> None:
-        n_levels, found = self.shared.schema.n_levels, []
-        for feature in self.shared.encoded:
-            codes = np.nan_to_num(self.columns[:, feature], nan=-1)
-            seed = spawn_seed(self.task.seed, feature)
-            found += level_columns(feature, codes, n_levels[feature], derivatives, seed)
-        self._add([column for column, _ in found], [values for _, values in found])
+        n_levels, seed = self.shared.schema.n_levels, self.task.seed
+        self._add(
+            level_columns(one, self._codes(one), n_levels[one], derivatives, spawn_seed(seed, one))
+            for one in self.shared.encoded
+        )
 
-    def _add_sums(self, gradients: np.ndarray) -> None:
-        """A few quick rounds rank the columns."""
-        shared, width = self.shared, len(self.shared.schema.features)
+    def _ranked(self, features: list[int]) -> list[int]:
+        """By their gains in a few quick rounds."""
+        shape = self.task.shape._replace(rate=0.5, subsample=1.0, max_features=0.5)
+        shape = shape._replace(plan=replace(shape.plan, max_depth=5))
+        scores = self._scores()
+        booster, rounds = self._booster(scores, shape), max(2, _RANKING_TREES // len(scores.start))
+        gains = np.zeros(len(self.columns) + len(self.derived))
+        gains[self.features] = summed_gains(run_rounds(booster, None, rounds, None, 0, None)[0])
+        self.pool.release(booster.core)
+        self.pool.release(scores.gradients)
+        return sorted(features, key=lambda feature: -gains[feature])
+
+    def _add_sums(self) -> None:
+        shared = self.shared
         free = [
             feature
             for feature in shared.own.tolist()
@@ -215,13 +273,20 @@ class _FoldRun:
         ]
         if len(free) < 2:
             return
-        if len(free) > 3:
-            shape = self.task.shape._replace(rate=0.5, subsample=1.0, max_features=0.5)
-            shape = shape._replace(plan=replace(shape.plan, max_depth=5))
-            rounds = max(2, _RANKING_TREES // len(gradients))
-            trees = run_rounds(self._booster(self._scores(), shape), None, rounds, None, 0, None)[0]
-            gains = np.zeros(self.columns.shape[1])
-            gains[self.features] = summed_gains(trees)
-            free.sort(key=lambda feature: -gains[feature])
-        sums = sum_columns(self.columns, free, gradients)
-        self._add(sums, list(Derived.of(sums).extend(self.columns[:, :width]).T[width:]))
+        ranked = self._ranked(free) if len(free) > 3 else free
+        sums = sum_columns(self._sample, ranked, self._first_derivatives()[:, :, 0])
+        size = self.pool.threads if self.stored else max(len(sums), 1)
+        self._add(self._summed(sums[at : at + size]) for at in range(0, len(sums), size))
+
+    def _summed(self, sums: list[Column]) -> list[tuple[Column, np.ndarray]]:
+        """With their training values, from the columns that they read, a block at a time."""
+        sources = np.unique(np.concatenate([one.sources for one in sums]))
+        derived = Derived.of(sums)  # on those columns alone
+        terms = Column(SUM, derived.numbers).terms
+        terms[:, 0] = np.searchsorted(sources, terms[:, 0])
+        values = np.empty((len(sums), self.n_rows))
+        for block in row_blocks(self.n_rows, len(self.columns) + len(sums)):
+            rows = block if self.rows is None else self.rows[block]
+            columns = [self.columns[one][rows] for one in sources]
+            values[:, block] = derived.extend(columns).T[len(sources) :]
+        return list(zip(sums, values, strict=True))

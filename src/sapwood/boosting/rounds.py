@@ -30,7 +30,8 @@ class Scores:
         self, data: LabelledData, loss: Loss, pool: ThreadPool, start: np.ndarray | None
     ) -> None:
         self.columns: Columns = data.columns
-        self.target, self.weight, self.loss = data.target.astype(float), data.weight, loss
+        self.target = np.require(data.target, np.int32 if loss.link.log_odds else float, ["C", "A"])
+        self.weight, self.loss = data.weight, loss
         if self.weight is not None:  # to mean 1, which is what the L2 penalty is measured against
             self.weight = self.weight / self.weight.max()
             self.weight = None if self.weight.min() == 1 else self.weight / self.weight.mean()

@@ -36,8 +36,10 @@ class TaskRunner:
         threads = count_threads(self.n_jobs, cells * _WORK_PER_CELL)
         if self.executor is not None or cells < LARGE_CELLS:
             return ordered_map(self.shared, tasks, threads, self.watch and show, self.executor)
-        with ThreadPool(threads) as pool:
-            return [
-                self.shared.fit(task, pool, partial(show, task=index, count=len(tasks)))
-                for index, task in enumerate(tasks)
-            ]
+        fits = []
+        for index, task in enumerate(tasks):
+            with ThreadPool(threads) as pool:  # which holds a booster's memory until it ends
+                fits.append(
+                    self.shared.fit(task, pool, partial(show, task=index, count=len(tasks)))
+                )
+        return fits

@@ -19,6 +19,7 @@ from .custom_loss import Custom
 from .folds import FoldFit, Task, split_on
 from .losses import Loss
 from .rounds import Scores, Shape
+from .storing import row_blocks
 
 _MOST_RATE = 0.5
 _PATIENCE = 6  # rounds, at the folds' own rate
@@ -197,8 +198,11 @@ class Search:
         raw, size = fit.baseline[None].repeat(len(fold.test), axis=0), len(fit.baseline)
         if not (rounds := fit.additive_rounds + rounds):
             return raw
-        columns = split_on(self.data.part(fold.test).columns, fit.derived, fit.features)
-        return SummedTrees(fit.trees[: rounds * size], size).add(columns, raw, 1)
+        trees = SummedTrees(fit.trees[: rounds * size], size)
+        for block in row_blocks(len(raw), len(fit.features)):
+            columns = self.data.part(fold.test[block]).columns
+            trees.add(split_on(columns, fit.derived, fit.features), raw[block], 1)
+        return raw
 
     def _score(self, raw: np.ndarray) -> tuple[float, float]:
         """Of held-out raw scores, the `Scores.level` and the loss."""

@@ -10,6 +10,7 @@ from ..data import LabelledData, TrainingData, labelled_data
 from ..messages import message, setting
 from ..tree.folds import Fold, shuffle_by_class
 from ..tree.weights import counted, resolve_factors, simplify, weigh_classes
+from .storing import gathered
 
 
 def _weighing(weight: np.ndarray | None) -> np.ndarray | None:
@@ -20,6 +21,10 @@ def _weighing(weight: np.ndarray | None) -> np.ndarray | None:
 
 def _weighed(data: TrainingData, factors: Any) -> TrainingData:
     return replace(data, sample_weight=weigh_classes(factors, data.target, data.sample_weight))
+
+
+def _of_rows(data: TrainingData, rows: np.ndarray) -> TrainingData:
+    return replace(replace(data, columns=[]).of_rows(rows), columns=gathered(data.columns, rows))
 
 
 def divide_rows(
@@ -39,8 +44,8 @@ def divide_rows(
             text = "{} sample(s) are too few to hold out {:.0%} for early stopping. "
             text += "Set {}, or pass eval_set."
             raise ValueError(message(text, len(rows), share, setting("n_iter_no_change", None)))
-        held_out, rows = weighed.part(np.sort(rows[held])), np.sort(rows[~held])
-    return weighed if rows is None else weighed.of_rows(rows), held_out
+        held_out, rows = _of_rows(weighed, np.sort(rows[held])), np.sort(rows[~held])
+    return weighed if rows is None else _of_rows(weighed, rows), held_out
 
 
 def weighed_folds(
@@ -61,7 +66,7 @@ def weighed_folds(
     folds = [
         Fold(among(f.test), None if f.given_train is None else among(f.given_train)) for f in folds
     ]
-    return weighed.of_rows(rows), folds, rows
+    return _of_rows(weighed, rows), folds, rows
 
 
 def read_eval_set(data: TrainingData, given: Any, factors: Any, owner: str) -> LabelledData:

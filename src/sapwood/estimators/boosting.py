@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import checks
 from .._core.thread_pool import ThreadPool
-from ..boosting.binning import MAX_BINS, bin_columns, exact_bins_pay
+from ..boosting.binning import MAX_BINS, bin_table, exact_bins_pay
 from ..boosting.rounds import Booster, Scores, run_rounds
 from ..boosting.validation import divide_rows, read_eval_set
 from ..data import LabelledData, TrainingData
@@ -72,19 +72,21 @@ class Boosting(Boosted):
         seed = checks.seed(self.random_state) if draws or self.random_state is not None else 0
         data, held_out = _hold_out(self, data, eval_set, seed)
         threads = count_threads(self.n_jobs, data.n_rows * n_features)
-        with progress("Boosting", self.verbose) as watch, ThreadPool(threads) as pool:
+        with ThreadPool(threads) as pool:
             training = Scores(data, loss, pool, None)
             validation = None
             if held_out:
                 validation = Scores(held_out, loss.for_validation(), pool, training.start)
-            prepared = prepare(data, pool)
-            if bins is None and exact_bins_pay(prepared, shape.plan):
-                bins = MAX_BINS
-            binned = (
-                None if bins is None else bin_columns(prepared, bins, training.weight).laid_out()
-            )
+            binned = None
+            if bins is None:
+                prepared = prepare(data, pool, self.verbose)
+                bins = MAX_BINS if exact_bins_pay(prepared, shape.plan) else None
+            if bins is not None:
+                prepared, found = bin_table(data, bins, training.weight, None, pool, self.verbose)
+                binned = found.laid_out()
             booster = Booster(prepared, binned, training, shape, directions, seed, pool)
-            trees, kept = run_rounds(booster, validation, rounds, patience, tol, watch)
+            with progress("Boosting", self.verbose) as watch:
+                trees, kept = run_rounds(booster, validation, rounds, patience, tol, watch)
         rounds = kept // len(training.start)
         self._adopt_fit(data, trees[:kept])
         watched = validation.history[1 : rounds + 1] if validation else []

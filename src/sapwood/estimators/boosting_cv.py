@@ -168,9 +168,9 @@ class BoostingCV(Boosted):
         check_span(float(np.ptp(data.target)))
         searcher = search.Search(data, loss, folds, schedule, seed)
         cells = data.n_rows * len(data.schema.used)
+        with ThreadPool(count_threads(self.n_jobs, cells)) as pool:
+            shared = FoldBooster.of(data, loss, bins, directions, pool, self.verbose)
         with progress("Boosting", self.verbose) as watch:
-            with ThreadPool(count_threads(self.n_jobs, cells)) as pool:
-                shared = FoldBooster.of(data, loss, bins, directions, pool)
             outcome = searcher.run(
                 candidates, TaskRunner(shared, self.n_jobs, self.executor, watch)
             )

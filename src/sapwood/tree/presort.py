@@ -1,5 +1,6 @@
 """Columns sorted once, for every tree, fold and round that is grown on them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,6 +42,25 @@ class Prepared:
         self.order = np.empty((len(self.n_levels), self.n_rows), np.uint32)
         self.sort(self.n_levels == 0, pool)
         return self
+
+    def lists(self, features: list[int], pool: ThreadPool, batch: int) -> Iterator[np.ndarray]:
+        """The sorted list of each numeric feature in turn, good until the next is asked for.
+
+        Without `order`, they are sorted `batch` at a time, which fills in `sizes` and `lowest`.
+        """
+        if self.order is not None:
+            yield from (self.order[one, : self.sizes[one, 0]] for one in features)
+            return
+        order = np.empty((min(batch, len(features)), self.n_rows), np.uint32)
+        sort, scratch = kernels("presort").sort_columns, list[np.ndarray]()
+        for start in range(0, len(features), batch):
+            some = features[start : start + batch]
+            columns, count = [self.column(one) for one in some], len(some)
+            sizes, lowest = self.sizes[some], self.lowest[some]
+            every = np.arange(count, dtype=np.int32)
+            sort(columns, every, order[:count], sizes, lowest, None, pool, scratch)
+            self.sizes[some], self.lowest[some] = sizes, lowest
+            yield from (order[place, : sizes[place, 0]] for place in range(count))
 
     def _listed(self, feature: int) -> np.ndarray:
         length, missing, _ = self.sizes[feature]
@@ -118,22 +138,31 @@ def unsorted(columns: Columns, n_levels: np.ndarray) -> Prepared:
     return prepared
 
 
+def used_columns(data: TrainingData) -> Prepared:
+    """Those that are not left out, unsorted."""
+    features, used, columns = data.schema.features, data.schema.used, data.columns
+    columns = columns if len(used) == len(features) else [columns[index] for index in used]
+    prepared = unsorted(columns, data.schema.n_levels.take(used))
+    prepared.combinable = np.array([features[index].kind == "number" for index in used])
+    prepared.used = np.array([not feature.left_out for feature in features])
+    return prepared
+
+
+def is_slow_to_sort(data: TrainingData) -> bool:
+    return data.n_rows * len(data.schema.used) > _QUICK_CELLS
+
+
 def prepare(data: TrainingData, pool: ThreadPool, verbose: object = False) -> Prepared:
     """Sort the columns, unless an earlier fit on the same Table has."""
     if "prepared" not in data.cache:
-        features, used, columns = data.schema.features, data.schema.used, data.columns
-        columns = columns if len(used) == len(features) else [columns[index] for index in used]
-        prepared = unsorted(columns, data.schema.n_levels.take(used))
-        prepared.combinable = np.array([features[index].kind == "number" for index in used])
-        prepared.used = np.array([not feature.left_out for feature in features])
-        with pool_progress("Sorting", verbose and data.n_rows * len(used) > _QUICK_CELLS, pool):
-            data.cache["prepared"] = prepared.sorted(pool)
+        with pool_progress("Sorting", verbose and is_slow_to_sort(data), pool):
+            data.cache["prepared"] = used_columns(data).sorted(pool)
     return data.cache["prepared"]
 
 
 def complete_features(data: TrainingData) -> np.ndarray:
     """For each feature, whether every row has a value. The sort has counted the numbers' gaps."""
-    if (prepared := data.cache.get("prepared")) is None:
+    if (prepared := data.cache.get("prepared") or data.cache.get("counted")) is None:
         if isinstance(data.columns, np.ndarray):
             return ~np.isnan(data.columns.min(axis=0))
         least = np.array([column.min() for column in data.columns], float)
