@@ -20,6 +20,7 @@ cnp.import_array()
 cdef enum:
     HUBER, PINBALL, POISSON, TWEEDIE, LOGISTIC, SOFTMAX, GIVEN
 
+ROWS_IN_BLOCK = BLOCK_ROWS
 KINDS = ("huber", "pinball", "poisson", "tweedie", "logistic", "softmax", "given")
 
 
@@ -42,6 +43,28 @@ def bits_for(intp n_rows):
     return min(count_bits, tuning.most_count_bits), 52 - (bits - own), hessian_bits - (bits - own)
 
 
+def rounding_for(sums, intp n_rows, bint unit):
+    """All but the pairs of `Gradients.round_to_pairs`, from one output's `sums` of every block."""
+    size, hessian, squares = np.asarray(sums).sum(axis=1).tolist()
+    if not size + hessian < float("inf"):
+        raise ValueError("Boosting diverged. Lower learning_rate, or raise the L2 penalty.")
+    count_bits, gradient_bits, hessian_bits = bits_for(n_rows)
+    gradient_unit = unit_for(size, gradient_bits)
+    # Each row's hessian is at least 1, which must not carry a total into the sign bit.
+    room = 1.001 if hessian_bits + count_bits == 63 else 1
+    hessian_unit = 1.0 if unit else unit_for(hessian * room, hessian_bits)
+    hessian = max(hessian / hessian_unit, n_rows)
+    squares = max(  # the second is a lower bound that cannot underflow
+        squares / gradient_unit / gradient_unit, (size / gradient_unit) ** 2 / n_rows
+    )
+    return gradient_unit, hessian_unit, hessian, squares / hessian
+
+
+def mean_loss(const double[::1] losses, intp n_rows):
+    """From the `losses` of every block."""
+    return add_up(&losses[0], losses.shape[0]) / n_rows
+
+
 cdef class Gradients:
     """Raw scores (outputs by rows) and what follows from them.
 
@@ -55,14 +78,13 @@ cdef class Gradients:
     cdef list units                # per output: those that it has been rounded to, or None
     cdef const int32_t* codes
     cdef double[:, ::1] series     # per thread: a block's derivatives, as the losses write them
-    cdef readonly int count_bits
-    cdef int gradient_bits, hessian_bits
+    cdef public int count_bits  # for a part of a table, set it to the whole table's
     cdef object keep
     cdef TaskQueue* queue
     cdef RowBlock rows
     cdef intp n_blocks
-    cdef double[::1] losses
-    cdef double[:, :, ::1] sums  # per output and block: Σ|gradient|, Σhessian, Σgradient²
+    cdef readonly double[::1] losses
+    cdef readonly double[:, :, ::1] sums  # per output and block: Σ|gradient|, Σhessian, Σgradient²
     # The arguments of the tasks under way
     cdef int kind
     cdef double parameter, gradient_unit, hessian_unit
@@ -82,7 +104,7 @@ cdef class Gradients:
         if target.dtype == np.int32:
             self.codes, target = <int32_t*>data_of(target, cnp.NPY_INT32, n), None
         self.n_blocks = (n + BLOCK_ROWS - 1) // BLOCK_ROWS
-        self.count_bits, self.gradient_bits, self.hessian_bits = bits_for(n)
+        self.count_bits = bits_for(n)[0]
         self.losses, self.sums = np.zeros(self.n_blocks), np.zeros((n_outputs, 3, self.n_blocks))
         self.rows = RowBlock(
             n, <double*>data_of(target, cnp.NPY_FLOAT64, n),
@@ -159,7 +181,7 @@ cdef class Gradients:
         self.units = [None] * self.rows.n_outputs
         with nogil:
             run_tasks(self.queue, derive_task, <void*>self, self.queue.threads)
-        return add_up(&self.losses[0], self.n_blocks) / self.rows.count
+        return mean_loss(self.losses, self.rows.count)
 
     cdef void round_block(self, intp index) noexcept nogil:
         cdef RowBlock rows = self.block(index)
@@ -177,14 +199,12 @@ cdef class Gradients:
         Returns them, the units of gradient and hessian, the total hessian, and the squared
         gradient per unit of hessian; those last two in the new units.
         """
-        size, hessian, squares = np.asarray(self.sums[output]).sum(axis=1).tolist()
-        if not size + hessian < float("inf"):
-            raise ValueError("Boosting diverged. Lower learning_rate, or raise the L2 penalty.")
-        self.output = output
-        self.gradient_unit = unit_for(size, self.gradient_bits)
-        # Each row's hessian is at least 1, which must not carry a total into the sign bit.
-        room = 1.001 if self.hessian_bits + self.count_bits == 63 else 1
-        self.hessian_unit = 1 if unit else unit_for(hessian * room, self.hessian_bits)
+        rounding = rounding_for(self.sums[output], self.rows.count, unit)
+        return self.round_in_units(output, rounding[0], rounding[1]), *rounding
+
+    def round_in_units(self, intp output, double gradient_unit, double hessian_unit):
+        """One output's GradientPairs, in units from `rounding_for`."""
+        self.output, self.gradient_unit, self.hessian_unit = output, gradient_unit, hessian_unit
         units = self.gradient_unit, self.hessian_unit
         if self.units[output] is None:
             self.units[output] = units
@@ -192,13 +212,7 @@ cdef class Gradients:
                 run_tasks(self.queue, round_task, <void*>self, self.queue.threads)
         elif self.units[output] != units:
             raise RuntimeError("the derivatives have been rounded to other units")
-        hessian = max(hessian / self.hessian_unit, self.rows.count)
-        squares = max(  # the second is a lower bound that cannot underflow
-            squares / self.gradient_unit / self.gradient_unit,
-            (size / self.gradient_unit) ** 2 / self.rows.count,
-        )
-        noise = squares / hessian
-        return self.pairs.base[output], self.gradient_unit, self.hessian_unit, hessian, noise
+        return self.pairs.base[output]
 
     cdef void add_block(self, intp part) noexcept nogil:
         """Each thread takes a range of rows from every leaf, so that none shares a cache line."""

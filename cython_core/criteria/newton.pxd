@@ -15,11 +15,13 @@ cdef inline bint measure(
     """The sums are exact, so the parent's split has already supplied them."""
     cdef const uint32_t* rows = slots.rows
     cdef const GradientPair* pairs = targets.pairs
-    cdef GradientPair first = pairs[rows[0]]
     cdef intp i
     stats.value, stats.by_moments = stats.sum / (stats.weight + targets.l2_regularization), True
     stats.impurity = targets.noise * stats.n
     stats.tolerance = 1e-12 * stats.impurity
+    if rows == NULL:  # they lie elsewhere, and are compared there
+        return True
+    cdef GradientPair first = pairs[rows[0]]
     for i in range(1, stats.n):
         if pairs[rows[i]].sum != first.sum or pairs[rows[i]].weight != first.weight:
             return True

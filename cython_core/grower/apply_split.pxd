@@ -9,6 +9,7 @@ from common.base cimport intp, midpoint, prefetch
 from common.columns cimport Column, cell, fill_missing
 from common.sorted_list cimport LOWEST, SLOT, Span
 from grower.growing_tree cimport GrowingNode, Subset
+from grower.remote cimport keep_sides
 from grower.state cimport Context, Features, OpenNode, ThreadScratch, Unread
 from prepare.bins cimport Bin, BinRange
 from splitters.categorical cimport best_level_split
@@ -135,9 +136,11 @@ cdef inline void look_up_sides(
 
 
 cdef inline void mark_by_bin(
-    const Context* context, const OpenNode* node, intp column, const uint8_t* sides
+    const Context* context, OpenNode* node, intp column, const uint8_t* sides
 ) noexcept nogil:
-    if context.bins.wide:
+    if context.store != NULL:
+        keep_sides(context, node, column, sides)
+    elif context.bins.wide:
         look_up_sides(
             node, <const uint16_t*>context.bins.columns + column * context.features.n_rows, sides
         )

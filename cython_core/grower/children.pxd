@@ -1,6 +1,6 @@
 # Make a node's children, or the root, ready for their own search.
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from common.arena cimport allocate
@@ -14,6 +14,7 @@ from grower.growing_tree cimport Content, GrowingNode, Leaf
 from grower.partition cimport (
     Moves, add_class_bits, condense_moves, keep_class_bits, move_rows, split_span,
 )
+from grower.remote cimport count_left, fetch_children, fetch_root
 from grower.state cimport LARGE_NODE, Context, OpenNode, ThreadScratch, has_histogram
 from simd.simd cimport LANES
 from splitters.estimate_inputs cimport uses_class_bits
@@ -46,6 +47,8 @@ cdef inline OpenNode* new_open_node(
     node.histogram = <GradientPair*>allocate(
         &scratch.arena, context.bins.size * sizeof(GradientPair)
     )
+    if context.store != NULL:
+        node.bin_sides = <uint8_t*>allocate(&scratch.arena, context.bins.count)
     return node
 
 
@@ -162,7 +165,8 @@ cdef inline int make_children(
     cdef uint32_t* move = node.slots.moves
     if context.features.lists == NULL or condensed:
         move = NULL
-    cdef intp n_left = move_rows(scratch, node, move)
+    cdef bint remote = context.store != NULL
+    cdef intp n_left = count_left(context, node) if remote else move_rows(scratch, node, move)
     if condensed:
         condense_moves(node.slots.sides, n, node.slots.moves)
     node.growing.content.branch.children = pair
@@ -173,7 +177,7 @@ cdef inline int make_children(
     node.depth = right.depth = node.depth + 1
     right.seed = next_random(&node.seed)
     right.start, right.stats.n, node.stats.n = node.start + n_left, n - n_left, n_left
-    right.slots = slots_from(node.slots, n_left)
+    right.slots = node.slots if remote else slots_from(node.slots, n_left)
     # A criterion whose sums are exact keeps these; any other measures them again.
     right.stats.weight, right.stats.sum = node.best.weight, node.best.sum
     node.stats.weight -= node.best.weight
@@ -184,11 +188,16 @@ cdef inline int make_children(
     )
     if context.targets.n_classes == 2 and move != NULL and uses_class_bits(context, node):
         keep_class_bits(move, n, node.slots.labels)
-    if not measure(context, scratch, node):
+    cdef bint[2] is_open
+    is_open[0] = measure(context, scratch, node)
+    is_open[1] = measure(context, scratch, right)
+    if remote:
+        fetch_children(context, node, right, is_open)
+    if not is_open[0]:
         children.left = NULL
-    if not measure(context, scratch, right):
+    if not is_open[1]:
         children.right = NULL
-    if children.left == NULL and children.right == NULL:
+    if remote or not (is_open[0] or is_open[1]):
         pass
     elif has_histogram(context, node) or has_histogram(context, right):
         build_child_histograms(children, node, right, together)
@@ -250,9 +259,14 @@ cdef inline int start_root(
 ) except -1 nogil:
     """Fill in the root, whose rows are in its slots. Returns whether it may be split."""
     cdef intp slot, n = root.stats.n
+    cdef bint mixed
     children[0] = Children(
         context, root.spans, Moves(NULL, False, n, context.features.n_rows - n), root, NULL, NULL
     )
+    if context.store != NULL:
+        mixed = fetch_root(context, root)
+        add_up_gradients(context, root)
+        return measure(context, context.scratches, root) and mixed
     if has_histogram(context, root):
         build_node_histogram(children, root, together)
     if context.targets.pairs != NULL:

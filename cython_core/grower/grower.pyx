@@ -15,16 +15,19 @@ from common.columns cimport view_columns
 from common.sorting cimport find_sorter
 from criteria.criterion cimport ranks_rows
 from criteria.registry cimport find_criterion
-from criteria.statistics cimport GradientPair, Ranked
+from criteria.statistics cimport GradientPair, Ranked, Slots, slots_from
+from grower.apply_split cimport mark_by_bin
 from grower.children cimport new_open_node, start_root
 from grower.flatten cimport TreeArrays, Waiting, flatten
 from grower.growing_tree cimport GrowingNode, GrowingSurrogate
+from grower.partition cimport move_rows
 from grower.schedule cimport Schedule, grow_tree
 from grower.state cimport (
     MAX_SUBSET_LEVELS, PADDING, Context, Match, OpenNode, ThreadScratch, Unread,
 )
 from prepare.bins cimport BIN_STRIDE, BinRange
 from splitters.competing cimport Competitor, find_competitors, surrogates_for
+from splitters.histogram cimport build_histogram
 from splitters.level_histogram cimport SPARSE_STRIDE, SUMS
 from splitters.oblique_fit cimport SAMPLE, VECTORS
 from splitters.split cimport LeafLimits, Split
@@ -52,6 +55,7 @@ cdef class Grower:
     cdef list keep
     cdef list inputs
     cdef double* slot_weights
+    cdef intp table_rows       # with any that lie elsewhere
     cdef readonly object rows  # after `grow`: the tree's rows, leaf by leaf
 
     def __init__(
@@ -66,6 +70,7 @@ cdef class Grower:
         context.queue, context.sorter = queue_of(pool), find_sorter(tuning.numpy_sorts)
         context.features.n_rows, context.features.count = n, width
         context.targets.n_rows, context.targets.n_classes = n, n_classes
+        self.table_rows = n
         self.view_data(prepared)
         context.features.constrained = directions is not None
         context.features.directions = <int8_t*>(
@@ -266,7 +271,7 @@ cdef class Grower:
         context.targets.l2_regularization = l2_regularization
         cdef intp most = (<intp>1 << count_bits) - 1  # rows that a pair can count
         context.bins.chunk_rows, context.bins.size = 0, context.bins.count
-        if context.features.n_rows > most:
+        if self.table_rows > most:
             context.bins.chunk_rows = most
             context.bins.size += (context.bins.count + 1) // 2
             context.settings.histogram_rows = min(context.settings.histogram_rows, most + 1)
@@ -285,6 +290,57 @@ cdef class Grower:
         with nogil:
             grow_tree(&self.schedule, context, root)
         return self.collect(growing)
+
+    def share(self, intp table_rows, store=None):
+        """Take part in boosting on a table of `table_rows`. Call this first, with dense bins.
+
+        With a `store`, `grow` reads none of the grower's own rows: see remote.pxd. Without one,
+        those are a part of the table, which `divide` and `count` work on.
+        """
+        self.keep.append(store)
+        self.table_rows, self.context.settings.histogram_rows = table_rows, 0
+        self.context.store = NULL if store is None else <void*>store
+
+    cdef Slots slots_of(self, intp start, intp n) except *:
+        if not 0 <= start <= start + n <= self.context.features.n_rows:
+            raise ValueError("the core was given slots that it does not have")
+        return slots_from(self.context.slots, start)
+
+    def divide(self, intp start, intp n, intp column, const uint8_t[::1] sides):
+        """Partition `n` of `rows` by the `sides` of a column's bins. Returns the left count."""
+        cdef OpenNode node
+        cdef intp n_left
+        node.slots, node.stats.n = self.slots_of(start, n), n
+        with nogil:
+            mark_by_bin(&self.context, &node, column, &sides[0])
+            n_left = move_rows(self.context.scratches, &node, NULL)
+        return n_left
+
+    def count(self, intp start, intp n):
+        """The histogram of `n` of `rows`, as integers that add up over the parts of a table."""
+        cdef Context* context = &self.context
+        cdef const uint32_t* rows = self.slots_of(start, n).rows
+        histogram = np.empty((context.bins.size, 2), np.int64)
+        cdef GradientPair* cells = <GradientPair*>cnp.PyArray_DATA(histogram)
+        with nogil:
+            build_histogram(&context.bins, context.targets.pairs, rows, n, cells)
+        return histogram
+
+    def different_pairs(self, intp start, intp n):
+        """A set of the first two GradientPairs that differ among `n` of `rows`, or of fewer."""
+        cdef const uint32_t* rows = self.slots_of(start, n).rows
+        cdef const GradientPair* pairs = self.context.targets.pairs
+        cdef GradientPair first, pair
+        cdef intp i
+        if not n:
+            return set()
+        first = pair = pairs[rows[0]]
+        with nogil:
+            for i in range(1, n):
+                pair = pairs[rows[i]]
+                if pair.sum != first.sum or pair.weight != first.weight:
+                    break
+        return {(first.sum, first.weight), (pair.sum, pair.weight)}
 
     def survey(
         self, rows, intp min_samples_leaf, double min_weight_leaf, bint by_surrogates,
@@ -324,6 +380,8 @@ cdef class Grower:
         """Forget the last tree, and put `rows` in the slots of a new root."""
         cdef Context* context = &self.context
         cdef intp i, n = context.features.n_rows if rows is None else len(rows)
+        if context.store != NULL:
+            n = (<object>context.store).n_rows
         cdef const uint32_t* chosen = <uint32_t*>data_of(rows, cnp.NPY_UINT32, 1)
         cdef ThreadScratch* scratch
         for i in range(context.queue.threads):
@@ -340,7 +398,9 @@ cdef class Grower:
         root.growing, root.start, root.depth, root.seed, root.stats.n = growing, 0, 0, seed, n
         root.slots = context.slots
         context.queue.done, context.queue.total = 0, n
-        if chosen != NULL:
+        if context.store != NULL:
+            root.slots.rows = NULL
+        elif chosen != NULL:
             memcpy(context.slots.rows, chosen, n * sizeof(uint32_t))
         else:
             for i in range(n):

@@ -70,6 +70,8 @@ cdef struct OpenNode:
     uint32_t[2] beside       # the rows on either side of the threshold, until it has been read
     Span* spans              # per feature
     GradientPair* histogram  # per bin
+    intp column              # with a store: that of its split, and the side of each bin
+    uint8_t* bin_sides
     OpenNode* next           # in a stack or free list
 
 cdef struct Unread:  # a split whose threshold lies between the values of two rows
@@ -138,6 +140,7 @@ cdef struct Context:
     Sorter sorter
     TaskQueue* queue
     ThreadScratch* scratches
+    void* store  # NULL unless the rows lie elsewhere: see remote.pxd
 
 
 cdef inline bint has_histogram(const Context* context, const OpenNode* node) noexcept nogil:

@@ -70,24 +70,32 @@ class BinnedColumns(NamedTuple):
 
     def laid_out(self) -> Bins:
         columns, n = self.cells, self.cells.shape[1]
-        sizes = list(map(len, self.edges))
         counts = (
             n if keep else np.count_nonzero(c)
             for keep, c in zip(self.categorical, columns, strict=True)
         )
         share = min(tuning.sparse_share, _STORED_SHARE if is_stored(columns.size) else np.inf)
         sparse = (total := sum(counts)) + _ROW_COST * n < share * columns.size
-        if not sparse and columns.itemsize == 1 and n >= tuning.even_rows:
-            sizes = [BYTE_COLUMN_STRIDE] * len(sizes)
+        if not sparse:
+            return self.dense(even=n >= tuning.even_rows)
+        starts, edges = self._places(even=False)
+        rows, row_starts = list_places(columns, starts, self.categorical.view(np.uint8), total)
+        return Bins(columns, rows, row_starts, starts, self.ranges, edges, self.floors)
+
+    def dense(self, even: bool) -> Bins:
+        """With `even`, columns of bytes all take the same room in a histogram."""
+        starts, edges = self._places(even and self.cells.itemsize == 1)
+        rows = np.ascontiguousarray(self.cells.T)
+        return Bins(self.cells, rows, None, starts, self.ranges, edges, self.floors)
+
+    def _places(self, even: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The `starts` and `edges` of Bins."""
+        sizes = [BYTE_COLUMN_STRIDE if even else len(part) for part in self.edges]
         starts = np.cumsum([0, *sizes], dtype=np.int32)
         edges = np.zeros((starts[-1], 2))
         for start, part in zip(starts.tolist(), self.edges, strict=False):
             edges[start : start + len(part)] = part
-        if sparse:
-            rows, row_starts = list_places(columns, starts, self.categorical.view(np.uint8), total)
-        else:
-            rows, row_starts = np.ascontiguousarray(columns.T), None
-        return Bins(columns, rows, row_starts, starts, self.ranges, edges, self.floors)
+        return starts, edges
 
 
 def exact_bins_pay(prepared: Prepared, plan: Plan) -> bool:
@@ -182,14 +190,17 @@ def bin_columns(
     features: Sequence[int] | None = None,
     pool: ThreadPool | None = None,
     watch: Watch | None = None,
+    all_levels: bool = False,
 ) -> BinnedColumns:
     """Of some `features`, or all. Bins count rows; `weight`, of mean 1, only marks heavy values.
 
     Columns that are not sorted yet are sorted on `pool`, a few at a time.
+    With `all_levels`, a categorical feature gets bins however few rows its levels have.
     """
     features = range(len(prepared.n_levels)) if features is None else features
     n, levels = prepared.n_rows, prepared.n_levels[list(features)]
-    binned_levels = levels <= min(max(_BYTE - 1, n // _ROWS_PER_LEVEL), MAX_BINS)
+    room = MAX_BINS if all_levels else max(_BYTE - 1, n // _ROWS_PER_LEVEL)
+    binned_levels = levels <= min(room, MAX_BINS)
     most = max(
         min(prepared.sizes[:, 2].max(), max_bins), levels.max(where=binned_levels, initial=0)
     )

@@ -1,6 +1,7 @@
 """Gradient boosting with the settings that it is given."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .. import checks
 from .._core.thread_pool import ThreadPool
 from ..boosting.binning import MAX_BINS, bin_table, exact_bins_pay
+from ..boosting.distributed.choosing import read_on_cluster
 from ..boosting.rounds import Booster, Scores, run_rounds
 from ..boosting.validation import divide_rows, read_eval_set
 from ..data import LabelledData, TrainingData
@@ -65,11 +67,23 @@ class Boosting(Boosted):
         patience, tol = self.n_iter_no_change, self._tol()
         if patience is not None:
             checks.integer("n_iter_no_change", patience, 1)
-        data = self._read(X, y, sample_weight, exposure=exposure)
+        spread = read_on_cluster(self, X, [y, sample_weight, exposure], self._classifies)
+        data = spread.outline if spread else self._read(X, y, sample_weight, exposure=exposure)
         n_features, (loss, directions) = len(data.schema.used), self._objective(data)
         shape, bins = self._shape(n_features, rate), self._bins()
         draws = shape.subsample < 1 or shape.plan.max_features < n_features or self.n_iter_no_change
         seed = checks.seed(self.random_state) if draws or self.random_state is not None else 0
+        if spread:
+            from ..boosting.distributed.fitting import fit_on_cluster
+
+            with progress("Boosting", self.verbose) as watch:
+                run = partial(run_rounds, rounds=rounds, patience=patience, tol=tol, watch=watch)
+                fit = fit_on_cluster(self, spread, eval_set, loss, shape, directions, seed, run)
+            self._adopt_fit(fit.outline, fit.trees)
+            self._adopt_rounds(fit.start, loss, fit.training, fit.validation)
+            if self._classifies:
+                self.class_weight_ = fit.factors
+            return self
         data, held_out = _hold_out(self, data, eval_set, seed)
         threads = count_threads(self.n_jobs, data.n_rows * n_features)
         with ThreadPool(threads) as pool:

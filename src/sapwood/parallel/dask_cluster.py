@@ -1,4 +1,4 @@
-"""The ordered map on a Dask cluster.
+"""Tasks on a Dask cluster: the ordered map, and repeated steps on data that stay there.
 
 Everything travels as pickled bytes, since arrays that Dask unpacks itself may lie unaligned.
 """
@@ -6,8 +6,9 @@ Everything travels as pickled bytes, since arrays that Dask unpacks itself may l
 import asyncio
 import pickle
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 from distributed import Status, WorkerPlugin, get_worker
@@ -17,6 +18,7 @@ from .batches import gather, run_batch, split
 from .threads import Starter
 
 _BATCHES_PER_THREAD = 4
+_FAN_IN = 8  # results that one task, or the client, puts together
 _ATTEMPTS = 4  # to send the data; each fails if any worker is lost meanwhile
 
 
@@ -72,3 +74,51 @@ def map_on_dask(
         return [pickle.loads(result) for result in gather(futures, watch)]
     finally:
         _withdraw(client, name)
+
+
+def dask_threads(client: Any) -> list[str]:
+    """The address of each thread's worker, going round the workers."""
+    by_worker = ([address] * count for address, count in sorted(client.nthreads().items()))
+    return [address for turn in zip_longest(*by_worker) for address in turn if address]
+
+
+def submit(
+    client: Any, function: Callable[..., Any], *arguments: Any, near: str | None = None
+) -> Any:
+    """A future, made on the worker `near` for as long as that lives."""
+    home = {} if near is None else {"workers": [near], "allow_other_workers": True}
+    return client.submit(function, *arguments, pure=False, **home)
+
+
+class ReducedMap:
+    """Calls `function(item, argument)` where each future's item lies, once for each argument.
+
+    A call returns a few results in order, each of which may be `join(*results)` of neighbours.
+    Its tasks depend on the items alone, so the graph does not grow from call to call.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        function: Callable[[Any, bytes], bytes],
+        join: Callable[..., bytes],
+        items: list[Any],
+    ) -> None:
+        self.client, self.function, self.join, self.items = client, function, join, items
+        self.latest: list[Any] = []
+
+    def __call__(self, argument: bytes) -> list[bytes]:
+        # Dask would take many tasks of one name for the start of a graph, and put them anywhere.
+        name = f"sapwood-{uuid.uuid4().hex}"
+        graph: dict[Any, Any] = {
+            (name, index): (self.function, item, argument) for index, item in enumerate(self.items)
+        }
+        keys = list(graph)
+        while len(keys) > _FAN_IN:
+            groups = [keys[start : start + _FAN_IN] for start in range(0, len(keys), _FAN_IN)]
+            keys = [(f"{name}-joined", len(graph) + index) for index in range(len(groups))]
+            graph |= {key: (self.join, *group) for key, group in zip(keys, groups, strict=True)}
+        # The last futures are let go only now: a message waits if another has just been sent.
+        self.latest = self.client.get(graph, keys, sync=False)
+        results: list[bytes] = self.client.gather(self.latest)
+        return results
