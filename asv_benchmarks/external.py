@@ -3,7 +3,6 @@
 python -m asv_benchmarks.external PEER FILE TARGET MODEL THREADS ROUNDS DEPTH
 """
 
-import csv
 import os
 import sys
 
@@ -11,9 +10,7 @@ import sys
 def lightgbm(path: str, target: str, output: str, threads: int, rounds: int, depth: int) -> None:
     import lightgbm
 
-    with open(path) as file:  # LightGBM would keep the quotes in a name
-        label = next(csv.reader(file)).index(target)
-    reading = {"two_round": True, "header": True, "label_column": label}
+    reading = {"two_round": True, "header": True, "label_column": f"name:{target}"}
     params = reading | {"objective": "binary", "max_depth": depth, "num_leaves": 2**depth}
     params |= {"num_threads": threads, "verbose": -1, "force_col_wise": True}
     lightgbm.train(params, lightgbm.Dataset(path, params=params), rounds).save_model(output)

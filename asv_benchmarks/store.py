@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,8 @@ def file(table: str, n: int, form: str) -> Path:
         from pyarrow import table as arrow_table
 
         rows = load(table, n, "train")
-        write = csv.write_csv if form == "csv" else parquet.write_table
+        bare = csv.WriteOptions(quoting_header="none")  # LightGBM refuses quotes in a name
+        write = partial(csv.write_csv, write_options=bare) if form == "csv" else parquet.write_table
         with staged(path) as draft:
             write(arrow_table({**columns(rows), TARGET: rows.y}), draft)
     return path

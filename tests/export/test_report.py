@@ -76,8 +76,9 @@ def test_an_ensemble_states_its_own_score(sections):
     forest = MODELS["forest"]().fit(X, y)
     found = sections(forest)
     rmse = metrics.mean_squared_error(y, forest.oob_prediction_) ** 0.5
-    assert f"|R²|{figure(forest.oob_score_)}|0.000|" in found["scores"]
-    assert f"|RMSE|{figure(rmse)}|{figure(y.std())}|" in found["scores"]
+    constant = metrics.mean_squared_error(y, forest.description_.constant.repeat(len(y))) ** 0.5
+    assert f"|R²|{figure(forest.oob_score_)}|" in found["scores"]
+    assert f"|RMSE|{figure(rmse)}|{figure(constant)}|" in found["scores"]
     assert "|Training rows|600|" in found["facts"]
 
     labels = np.where(y > np.quantile(y, 0.75), "yes", "no")
@@ -85,6 +86,10 @@ def test_an_ensemble_states_its_own_score(sections):
     found = sections(forest.set_params(random_state=0).fit(X, labels))
     own, baseline = re.search(r"\|accuracy\|(.*?)\|(.*?)\|", found["scores"]).groups()
     assert own == figure(forest.oob_score_) and float(baseline) == pytest.approx(0.75, abs=0.01)
+
+    tuned = sapwood.GradientBoostingClassifierCV(n_estimators=5).fit(X, labels)
+    auc = metrics.roc_auc_score(labels, tuned.oof_prediction_[:, 1])
+    assert f"|AUC|{figure(auc)}|0.5000|" in sections(tuned)["scores"]
 
     booster = sapwood.GradientBoostingClassifier(n_estimators=5)
     found = sections(booster.fit(X, labels))

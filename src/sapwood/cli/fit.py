@@ -12,8 +12,7 @@ from ..data.bounding import within_bound
 from ..data.files.paths import find_files, natural
 from ..data.notices import counted
 from ..data.table import position_of
-from ..description.metrics import evaluate
-from ..estimators.boosting import validation_rows
+from ..description.metrics import kept_scores
 from ..storage import save
 from ..tree.plan import INFORMATION_CRITERIA
 from . import flags, pairs, scores, summary, terminal
@@ -136,13 +135,11 @@ def fit(
         score = scores.cross_validated(fitted, typed(), ic) if table.reused else None
         lines = summary.of_tree(fitted, size, score)
     elif family == "boosting":
-        held = None if fitted.n_iter_no_change is None else validation_rows(fitted, typed())
-        score = evaluate(fitted.description_, held, fitted.n_jobs)[0] if held else None
-        lines = summary.of_boosting(fitted, score)
+        lines = summary.of_boosting(fitted, kept_scores(fitted))
     elif family == "sized boosting":
-        lines = summary.of_sized_boosting(fitted, scores.out_of_fold(fitted, typed()))
+        lines = summary.of_sized_boosting(fitted, kept_scores(fitted))
     elif family == "forest":
-        lines = summary.of_forest(fitted, scores.out_of_bag(fitted, typed()))
+        lines = summary.of_forest(fitted, kept_scores(fitted))
     else:
         lines = summary.of_sized_tree(fitted, scores.at_chosen_size(fitted, typed()))
     ending = "Not saved; add -o MODEL to keep it." if output is None else f"Saved to {output}."

@@ -7,7 +7,6 @@ import numpy as np
 from ..data import TrainingData
 from ..description.metrics import Comparison, compare, of_size
 from ..estimators.base import Model
-from ..estimators.forest import Forest
 from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
 from ..tree.cross_validation import cross_val_predict
@@ -43,12 +42,3 @@ def at_chosen_size(model: SizedTreeModel, data: TrainingData) -> Comparison | No
     sizing = model.training_.sizing
     assert sizing is not None
     return Comparison(of_size(sizing, chosen), of_size(sizing, 0))
-
-
-def out_of_bag(model: Forest, data: TrainingData) -> Comparison | None:
-    if not model.oob_score or np.isnan(model.oob_score_):
-        return None
-    classifies = model.description_.is_classifier
-    outputs = model.oob_decision_function_ if classifies else model.oob_prediction_[:, None]
-    known = np.flatnonzero(~np.isnan(outputs[:, 0]))
-    return compare(model.description_, outputs[known], data.labels(known))

@@ -176,7 +176,7 @@ def of_boosting(model: Boosting, scores: Comparison | None) -> list[str]:
     return [f"{first}.", *_terms(model), "", *held_out, _WHICH_COLUMNS]
 
 
-def of_sized_boosting(model: BoostingCV, scores: Comparison) -> list[str]:
+def of_sized_boosting(model: BoostingCV, scores: Comparison | None) -> list[str]:
     results, curve = model.cv_results_, model.training_.curve
     assert curve is not None
     additive = results["additive_rounds"]

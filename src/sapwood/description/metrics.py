@@ -8,6 +8,7 @@ from .._core.scores import class_losses, quantity_losses
 from ..boosting.losses import mean_deviance
 from ..data import LabelledData
 from ..tree.criteria import CRITERIA, SCORINGS
+from .model import FittedModel
 from .prediction import predict_outputs, reduce_outputs
 from .record import Description
 from .training import Sizing
@@ -122,6 +123,12 @@ def confusion(model: Description, outputs: np.ndarray, target: np.ndarray) -> np
     count = outputs.shape[1]
     cells = target % (count + 1) * count + model.decide(outputs)
     return np.bincount(cells, minlength=(count + 1) * count).reshape(-1, count)
+
+
+def kept_scores(model: FittedModel) -> Comparison | None:
+    """An ensemble's, out of bag, out of fold or on its validation rows."""
+    scores = model.training_.scores
+    return None if scores is None else Comparison(*scores)
 
 
 def of_size(sizing: Sizing, row: int) -> Scores:

@@ -58,3 +58,5 @@ class Training(NamedTuple):
     curve: Curve | None = None  # an ensemble's: by round, or out of bag
     bags: Bags | None = None
     held_out: HeldOutOutputs | None = None
+    # An ensemble's on held-out rows, by name, and then a constant's: see metrics.Comparison.
+    scores: tuple[dict[str, float], ...] | None = None

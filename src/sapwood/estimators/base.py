@@ -6,9 +6,9 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..data import Schema, TrainingData, training_data
+from ..data import LabelledData, Schema, TrainingData, training_data
 from ..description import Description, Training
-from ..description.metrics import r_squared
+from ..description.metrics import compare, r_squared
 from ..description.prediction import predict_codes, predict_leaves, predict_outputs
 from ..docstrings import compose
 from ..tree.costs import cost_matrix
@@ -36,6 +36,7 @@ class Model(Estimator):
         "costs_",
         "monotonic_cst_",
         "_complete",
+        "_scores",
     )
 
     categorical_features: Any
@@ -146,7 +147,14 @@ class Model(Estimator):
     def training_(self) -> Training:
         """Internal: what the fit found out beside the model."""
         self._require_fit()
-        return self._training()
+        scores = vars(self).get("_scores")
+        return self._training()._replace(scores=scores and tuple(scores))
+
+    def _keep_scores(self, outputs: np.ndarray, rows: LabelledData) -> None:
+        """Of held-out rows. A model keeps no targets, so these cannot be worked out later."""
+        if len(outputs) and (rows.weight is None or rows.weight.any()):
+            with np.errstate(all="ignore"):
+                vars(self)["_scores"] = list(compare(self.description_, outputs, rows))
 
     def _training(self) -> Training:
         return Training()

@@ -14,6 +14,7 @@ from ..boosting.rounds import Booster, Scores, run_rounds
 from ..boosting.validation import divide_rows, read_eval_set
 from ..data import LabelledData, TrainingData
 from ..data.bounding import keeps_to_bound
+from ..description.prediction import predict_outputs
 from ..docstrings import compose
 from ..parallel import count_threads
 from ..progress import progress
@@ -105,6 +106,10 @@ class Boosting(Boosted):
         self._adopt_fit(data, trees[:kept])
         watched = validation.history[1 : rounds + 1] if validation else []
         self._adopt_rounds(training.start, loss, training.history[:rounds], watched)
+        if held_out:
+            self._keep_scores(
+                predict_outputs(self.description_, held_out.columns, threads), held_out
+            )
         return self
 
 
@@ -118,13 +123,6 @@ def _hold_out(
         return divide_rows(data, factors, None if model.n_iter_no_change is None else share, seed)
     training = divide_rows(data, factors, None, seed)[0]
     return training, read_eval_set(data, eval_set, factors, type(model).__name__)
-
-
-def validation_rows(model: Boosting, data: TrainingData) -> LabelledData | None:
-    """The rows of `data` that early stopping watched, if it did and its seed tells which."""
-    if model.random_state is None:
-        return None
-    return _hold_out(model, data, None, checks.seed(model.random_state))[1]
 
 
 @compose(BOOSTING, CLASS_LOSS)

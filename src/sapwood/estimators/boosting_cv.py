@@ -16,7 +16,7 @@ from ..boosting.running import TaskRunner
 from ..boosting.validation import weighed_folds
 from ..data.bounding import keeps_to_bound
 from ..data.limits import check_span
-from ..description import Curve, Description, HeldOutOutputs, Training
+from ..description import Curve, Description, Training
 from ..docstrings import compose, entries
 from ..parallel import count_threads
 from ..progress import progress
@@ -182,6 +182,9 @@ class BoostingCV(Boosted):
         self.cv_results_, self.best_params_ = outcome.results(), outcome.best_params()
         held_out = rows[np.concatenate([fold.test for fold in folds])]
         self.oof_prediction_ = self._by_row(held_out, outcome.raw, given.n_rows)
+        scored = np.flatnonzero(np.bincount(held_out, minlength=given.n_rows)[rows])
+        outputs = self.oof_prediction_.reshape(given.n_rows, -1)[rows[scored]]
+        self._keep_scores(outputs, data.labels(scored))
         return self
 
     def _by_row(self, rows: np.ndarray, raw: np.ndarray, n_rows: int) -> np.ndarray:
@@ -195,11 +198,9 @@ class BoostingCV(Boosted):
         return replace(super()._describe(), derived=self._derived)
 
     def _training(self) -> Training:
-        outputs = self.oof_prediction_.reshape(len(self.oof_prediction_), -1)
-        rows, curve = np.flatnonzero(~np.isnan(outputs[:, 0])), super()._training().curve
+        curve = super()._training().curve
         assert isinstance(curve, Curve)
-        curve = curve._replace(held_out_name="cross-validation")
-        return Training(curve=curve, held_out=HeldOutOutputs(rows, outputs[rows]))
+        return Training(curve=curve._replace(held_out_name="cross-validation"))
 
 
 @compose(_SEARCH, CLASS_LOSS)

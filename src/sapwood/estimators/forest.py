@@ -195,6 +195,7 @@ class Forest(GrowthParameters, Model):
             self.oob_score_ = float(np.average(model.decide(outputs) == target, weights=weight))
         elif weight.any():
             self.oob_score_ = r_squared(outputs[:, 0], target, weight)
+        self._keep_scores(outputs, data.labels(np.flatnonzero(known)))
         if self._classifies:
             self.oob_decision_function_ = found.outputs
         else:
@@ -236,7 +237,9 @@ class Forest(GrowthParameters, Model):
             **{parameter.name: getattr(self, parameter.name) for parameter in fields(kind)}
         )
         tree = self._trees[index].scratch()
-        model.restore_fit(self.schema_, self._classes, [tree], self.fitted_state())
+        model.restore_fit(
+            self.schema_, self._classes, [tree], self.fitted_state() | {"_scores": None}
+        )
         if self._classifies:
             model.class_weight_ = self.description_.class_weights
         return model

@@ -166,6 +166,17 @@ def _check_complete(state: State, model: Description) -> None:
         _require(_is_array(model.complete, bool, len(model.schema.features)), "record of the gaps")
 
 
+def _check_scores(state: State, model: Description) -> None:
+    if (scores := state.get("_scores")) is not None:
+        own, constant = scores
+        _require(
+            own.keys() == constant.keys()
+            and all(type(name) is str for name in own)
+            and all(type(value) is float for value in (*own.values(), *constant.values())),
+            "record of the scores",
+        )
+
+
 def _check_directions(state: State, model: Description) -> None:
     if (directions := model.directions) is not None:
         _require(
@@ -204,6 +215,7 @@ _CHECKS: dict[str, Callable[[State, Description], None]] = {
     "best_params_": _check_search,
     "_distinct": _check_distinct,
     "_complete": _check_complete,
+    "_scores": _check_scores,
     "_bags": _check_bags,
     "monotonic_cst_": _check_directions,
     "costs_": _check_costs,

@@ -46,12 +46,12 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "figur
     return tag("table", top, tag("tbody", *body), class_=kind)
 
 
-def score_table(scores: Comparison, baseline: str = "Baseline") -> Html:
+def score_table(scores: Comparison) -> Html:
     rows = (
         (name, figure(value), figure(scores.constant[name]) if name in scores.constant else "–")
         for name, value in scores.model.items()
     )
-    return table(("Score", "Model", baseline), rows)
+    return table(("Score", "Model", "Baseline"), rows)
 
 
 def bar(share: float, text: str) -> Html:

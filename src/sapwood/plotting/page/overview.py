@@ -1,12 +1,11 @@
 """What the report says of any model: its rows and classes, its own scores, and its columns."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ...description import FittedModel
-from ...description.metrics import Comparison, Scores, figure
+from ...description.metrics import Comparison, Scores, figure, kept_scores
 from ...export.shares import is_weighted
 from ...export.terms import terms
 from ...export.wording import Wording, percent, plural
@@ -24,6 +23,11 @@ _MEANINGS = {
     "MAE": "MAE is the mean size of an error.",
     "log loss": "A lower log loss means better probabilities.",
     "Brier": "A lower Brier score means better probabilities.",
+}
+_HELD_OUT = {
+    "out of bag": "Out of bag: each training row is predicted by the trees that never saw it.",
+    "validation": "On the validation rows, which no tree was grown on.",
+    "cross-validation": "Out of fold, from boosters that never saw the row.",
 }
 
 
@@ -81,55 +85,27 @@ def facts(model: FittedModel, wording: Wording) -> Html:
     return section("facts", "The model", tag("dl", *map(Html, items)))
 
 
-def own_scores(scores: Comparison | None, how: str, baseline: str = "Baseline") -> Html:
+def own_scores(scores: Comparison | None, how: str) -> Html:
     """Without `scores`, `how` says how to get some."""
     if scores is None:
         advice = f"This model holds no held-out score. {how}, or give the report other rows"
         advice += " with data= or --data."
         return section("scores", "Held-out scores from the fit", note(advice))
-    parts = note(how), score_table(scores, baseline), meanings(scores.model)
+    parts = note(how), score_table(scores), meanings(scores.model)
     return section("scores", "Held-out scores from the fit", *parts)
 
 
 def ensemble_scores(model: FittedModel) -> Html:
-    """From what the model keeps, which is a loss for each size and not the rows' targets."""
-    description, curve = model.description_, model.training_.curve
-    is_forest = description.aggregation != "sum"
+    curve, scores = model.training_.curve, kept_scores(model)
     if curve is None or curve.held_out is None or not math.isfinite(curve.held_out[-1]):
+        is_forest = model.description_.aggregation != "sum"
         fix = "oob_score=True" if is_forest else "n_iter_no_change or an eval_set"
         return own_scores(None, f"Fit it with {fix}")
-    curve = in_target_units(curve)
-    assert curve.held_out is not None
-    name, loss = curve.loss.removeprefix("weighted "), float(curve.held_out[-1])
-    if is_forest:
-        how = "Out of bag: each training row is predicted by the trees that never saw it."
-        how += " The baseline is estimated from the trees' samples." * description.is_classifier
-        return own_scores(_out_of_bag(model, name, loss), how)
-    how = "On the validation rows, which no tree was grown on."
-    if model.training_.held_out is not None:
-        how = "Out of fold, in cross-validation of the best shape of tree."
-    if description.is_classifier and name == "log loss":
-        shares = description.constant[description.constant > 0]
-        entropy = float(-shares @ np.log(shares))
-        return own_scores(Comparison({name: loss}, {name: entropy}), how)
-    how += " The model does not keep the baseline's score, so its own first round stands in."
-    first = {name: float(curve.held_out[0])}
-    return own_scores(Comparison({name: loss}, first), how, "After one round")
-
-
-def _out_of_bag(forest: Any, name: str, loss: float) -> Comparison:
-    """`loss` is the last on the curve. The baseline's scores follow from the class shares or R²."""
-    model, score = forest.description_, forest.oob_score_
-    if model.is_classifier:
-        shares, guess = _class_shares(forest), model.decide(model.constant[None])[0]
-        own, constant = {"accuracy": score}, {"accuracy": float(shares[guess])}
-        if model.costs is not None:
-            own[name], constant[name] = loss, float(shares @ model.costs[:, guess])
-        return Comparison(own, constant)
-    if model.schema.exposure is not None:  # the errors of single rows' rates say little
-        return Comparison({name: loss}, {})
-    spread = {name: loss / math.sqrt(1 - score)} if name == "RMSE" and score < 1 else {}
-    return Comparison({"R²": score, name: loss}, {"R²": 0.0} | spread)
+    if scores is None:  # a file of format 1 has only the curve
+        last = in_target_units(curve)
+        assert last.held_out is not None
+        scores = Comparison({last.loss: float(last.held_out[-1])}, {})
+    return own_scores(scores, _HELD_OUT[curve.held_out_name])
 
 
 def columns(model: FittedModel, wording: Wording) -> Html:
