@@ -21,8 +21,8 @@ from .binning import BinnedColumns, bin_columns, bin_table
 from .derived import SUM, Column, Derived
 from .deriving import level_columns, sum_columns
 from .losses import Loss
-from .rounds import Booster, Scores, Shape, run_rounds
-from .storing import filed, gathered, is_stored, listed, row_blocks
+from .rounds import Booster, Scores, Shape, Sources, run_rounds
+from .storing import filed, is_stored, listed, row_blocks
 
 _FEWEST_ENCODED = 10  # levels, of a category that gets derived columns
 _MOST_SUBSETS = 40  # levels, of one that is also split by subsets
@@ -123,8 +123,8 @@ class _FoldRun:
         self.n_rows = len(self.labels.target)
         self.stored = is_stored(self.n_rows * len(self.columns))
         self.features, self.derived = shared.own, list[Column]()
-        self.kept: dict[int, np.ndarray] = {}  # of derived columns, every `kept_step`-th row
-        self.kept_step = 1 if task.shape.subsample < 1 else sample_step(self.n_rows)
+        self.samples: dict[int, np.ndarray] = {}  # of derived columns, for the additive rounds
+        self.level_values: dict[int, np.ndarray] = {}  # to route rows that a round leaves out
         categories = shared.own[shared.schema.n_levels[shared.own] > 0].tolist()
         self.codes = {one: self._codes(one) for one in categories}
 
@@ -135,8 +135,6 @@ class _FoldRun:
         if task.sums:
             self._add_sums()
         training, validation, weight = self._scores(), None, 0.0
-        if task.shape.subsample < 1:  # the rows that a round leaves out are routed by their values
-            training.columns = self._values()
         if task.fold is not None:
             rows, weights = task.fold.test, shared.data.weight
             weight = len(rows) if weights is None else weights[rows].sum()
@@ -178,20 +176,19 @@ class _FoldRun:
 
     def _sample(self, feature: int, step: int) -> np.ndarray:
         """Of every step-th training row, the values as doubles."""
-        if feature in self.kept:
-            return self.kept[feature][:: step // self.kept_step]
+        if feature in self.samples:
+            return self.samples[feature]
         rows = slice(None, None, step) if self.rows is None else self.rows[::step]
         return self.columns[feature][rows].astype(float, copy=False)
 
     def _codes(self, feature: int) -> np.ndarray:
         return np.nan_to_num(self._sample(feature, 1), nan=-1).astype(np.int32)
 
-    def _values(self) -> list[np.ndarray]:
-        """Of the features, in the training rows."""
-        own: Columns = [self.columns[feature] for feature in self.shared.own]
-        if self.rows is not None:
-            own = gathered(own, self.rows)
-        return [*own, *self.kept.values()]
+    def _source(self, feature: int) -> int | np.ndarray:
+        if feature < len(self.columns):
+            return feature
+        column = self.derived[feature - len(self.columns)]
+        return column.terms if column.feature == SUM else self.level_values[feature]
 
     def _scores(self) -> Scores:
         """Rows that lack a class, or have one target, have no best constant. All rows' serves."""
@@ -221,9 +218,12 @@ class _FoldRun:
         directions = self.shared.directions
         if directions is not None:
             directions = np.append(directions, np.zeros(len(self.derived), np.int8))[self.features]
-        prepared = self._prepared(self.features if places is None else self.features[places])
+        features = self.features if places is None else self.features[places]
+        sources, prepared, seed = None, self._prepared(features), self.task.seed
+        if shape.subsample < 1:
+            sources = Sources(self.columns, self.rows, list(map(self._source, features.tolist())))
         bins = (self.binned if places is None else self.binned.of_features(places)).laid_out()
-        return Booster(prepared, bins, training, shape, directions, self.task.seed, self.pool)
+        return Booster(prepared, bins, training, shape, directions, seed, self.pool, sources)
 
     def _add(self, batches: Iterable[list[tuple[Column, np.ndarray]]]) -> None:
         """Bin derived columns, which come a few at a time with their training values."""
@@ -235,9 +235,10 @@ class _FoldRun:
                     [*self.derived, column],
                     np.append(self.features, feature),
                 )
-                if self.task.additive or self.task.shape.subsample < 1:
-                    keep = filed if self.stored else np.ascontiguousarray
-                    self.kept[feature] = keep(values[:: self.kept_step])
+                if self.task.additive:
+                    self.samples[feature] = values[:: sample_step(self.n_rows)].copy()
+                if self.task.shape.subsample < 1 and column.feature != SUM:
+                    self.level_values[feature] = filed(values) if self.stored else values
             prepared = unsorted([values for _, values in batch], np.zeros(len(batch), np.int32))
             parts.append(bin_columns(prepared, self.shared.max_bins, pool=self.pool))
             del batch, values, prepared

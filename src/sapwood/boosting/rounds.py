@@ -1,12 +1,14 @@
 """One round of boosting after another, on the grower that every model uses."""
 
 from dataclasses import replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core import kernels, prune, tuning
+from .._core.bin_router import BinRouter
 from .._core.sampling import draw_subset, spawn_seed
 from .._core.smoothing import smooth_steps
 from .._core.thread_pool import ThreadPool
@@ -16,11 +18,14 @@ from ..tree.growth import core_settings, limits
 from ..tree.monotonic import pooled
 from ..tree.numbering import of_used, renumbered
 from ..tree.plan import Plan, count_features
-from ..tree.prediction import Predictor, make_predictor, route
+from ..tree.prediction import Predictor, make_predictor, route, route_in_parts
 from ..tree.presort import Prepared
 from ..tree.structure import Tree
 from .binning import Bins
 from .losses import Loss, Quantile
+from .storing import listed
+
+_STEPS_PER_ROW = 8  # about, of a row that is routed by its bins
 
 
 class Scores:
@@ -81,8 +86,19 @@ class Shape(NamedTuple):
     smoothing: float
 
 
+class Sources(NamedTuple):
+    """Where the training rows' values are. See BinRouter."""
+
+    columns: list[np.ndarray]
+    rows: np.ndarray | None
+    of_features: list[int | np.ndarray]
+
+
 class Booster:
-    """Grows on `bins` or, without those, on the sorted lists."""
+    """Grows on `bins` or, without those, on the sorted lists.
+
+    `sources` are needed only if `prepared` has blanks for its numeric columns.
+    """
 
     def __init__(
         self,
@@ -93,6 +109,7 @@ class Booster:
         directions: np.ndarray | None,
         seed: int,
         pool: ThreadPool,
+        sources: Sources | None = None,
     ) -> None:
         width = len(prepared.n_levels)
         self.plan = plan = replace(
@@ -113,6 +130,7 @@ class Booster:
             bins=bins,
             directions=of_used(directions, prepared),
         )
+        self.prepared, self.bins, self.sources = prepared, bins, sources
         if not training.history:  # a round leaves the derivatives ready for the next
             training.refresh()
 
@@ -126,14 +144,25 @@ class Booster:
             tree = self._grow(output, rows, spawn_seed(seed, output))
             steps = tree.leaf_values[:, 0]
             self.training.gradients.add_steps(output, self.core.rows, tree.leaf_rows, steps)
-            predictor = None if others is None and validation is None else make_predictor([tree])
             if others is not None:
-                self.training.add(predictor, output, self.threads, others)
+                self._move_others(tree, output, others)
             if validation is not None:
-                validation.add(predictor, output, self.threads)
+                validation.add(make_predictor([tree]), output, self.threads)
             trees.append(tree)
         self.training.history.append(self.training.refresh())
         return trees
+
+    @cached_property
+    def _router(self) -> BinRouter:
+        columns = listed(self.prepared.columns)
+        sources = self.sources or Sources(columns, None, list(range(len(columns))))
+        return BinRouter(self.prepared, self.bins, *sources)
+
+    def _move_others(self, tree: Tree, output: int, rows: np.ndarray) -> None:
+        if self.bins is None:
+            return self.training.add(make_predictor([tree]), output, self.threads, rows)
+        part = partial(self._router.add_steps, tree, self.training.gradients.raw[output], rows)
+        route_in_parts(part, len(rows), _STEPS_PER_ROW, self.threads)
 
     def _grow(self, output: int, rows: np.ndarray | None, seed: int) -> Tree:
         gradients, loss = self.training.gradients, self.training.loss
