@@ -25,7 +25,8 @@ def keeps_to_bound(fit: Fit) -> Fit:
     @wraps(fit)
     def fit_within(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if names_files(X):
-            X = as_source(X, [one for one in (*args, *kwargs.values()) if isinstance(one, str)])
+            names = [one for one in (*args, *kwargs.values()) if isinstance(one, str)]
+            X = as_source(X, names, getattr(self, "verbose", False))
             X.reused = False
         with within_bound(X):
             return fit(self, X, *args, **kwargs)

@@ -19,6 +19,7 @@ from .surprises import Surprises
 from .table import Table
 from .types.conform import conform_levels, conform_quantity
 from .types.feature import Feature
+from .types.infer_long import conform_long
 from .types.levels import LevelIndex
 
 
@@ -102,6 +103,10 @@ class Schema:
         surprises = earlier or Surprises(self.features, self.used)
         for place, index in zip(self.used, self.match(table, owner, ignore), strict=True):
             if (feature := self.features[place]).empty:
+                continue
+            if (long := table.long_texts.get(index)) is not None and not feature.levels:
+                feature = self.spelled(feature, origin)
+                columns[place] = conform_long(feature, table.names[index], long, origin)
                 continue
             cells = table.cells(index)
             if plain and feature.kind == "number" and isinstance(cells, np.ndarray):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..parallel.scratch import Bound
 from .cells import IN_MEMORY, Cells, Column, Origin, take
+from .long_text import LongText
 from .names import require
 from .notices import counted, listing
 
@@ -40,6 +41,8 @@ class Table:
 
     Attributes
     ----------
+    long_texts : dict
+        By position, the text columns whose distinct values are too many to keep in memory.
     memo : dict
         What earlier fits have kept.
 
@@ -59,6 +62,7 @@ class Table:
     categorical: frozenset[str] = frozenset()
     reused: bool = True
     bound: Bound | None = None
+    long_texts: dict[int, LongText] = field(default_factory=dict, init=False)
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -75,7 +79,9 @@ def column_at(table: Table, index: int) -> Column:
 
 def take_rows(table: Table, rows: np.ndarray) -> Table:
     origin = table.origin.of_rows(rows)
-    return Table(table.names, len(rows), lambda i: take(table.cells(i), rows), origin, table.named)
+    part = Table(table.names, len(rows), lambda i: take(table.cells(i), rows), origin, table.named)
+    part.long_texts = {index: one.of_rows(rows) for index, one in table.long_texts.items()}
+    return part
 
 
 def position_of(table: Table, name: str, purpose: str) -> int:

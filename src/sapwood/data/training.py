@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,18 @@ import numpy as np
 from .. import checks
 from ..messages import joined, message, parameter, task
 from . import targets
-from .cells import CellError, Coded, Column, Columns, is_missing, native, no_values, take
+from .cells import (
+    SECONDS_PER_DAY,
+    CellError,
+    Coded,
+    Column,
+    Columns,
+    Moments,
+    is_missing,
+    native,
+    no_values,
+    take,
+)
 from .containers.arrays import beyond_float, has_huge_integers
 from .limits import check_shape
 from .names import is_index
@@ -19,7 +31,8 @@ from .schema import Schema
 from .sources import as_source, as_table, positional_names
 from .table import Table, column_at, position_of, take_rows
 from .types.feature import Feature
-from .types.infer import Typed, infer, is_identifier, is_named_id, note_spellings
+from .types.infer import Typed, infer, is_named_id, nearly_all_differ, note_spellings
+from .types.infer_long import infer_long, long_quantity
 from .types.levels import is_empty
 
 _FEW_CLASSES = 10
@@ -96,7 +109,7 @@ class _Arguments:
     def _named(self, name: str, purpose: str) -> Column:
         table = as_table(self.source)
         self.used.append(position_of(table, name, purpose))
-        column = column_at(table, self.used[-1])
+        column = (column_at if purpose == "groups" else _quantity_at)(table, self.used[-1])
         for twin, original in table.origin.repeats.items():
             if original == column.name and twin in table.names:
                 text = "Two columns are named {!r} ({}). Rename one, or name it in {drop}; the "
@@ -224,7 +237,7 @@ def weighted_columns(
 def suggests_classes(table: Table, target: str) -> bool:
     """Whether a column holds text, booleans or a few whole numbers that repeat."""
     index = position_of(table, target, "the target")
-    column = targets.with_na_missing(column_at(table, index), classify=True)
+    column = targets.with_na_missing(_quantity_at(table, index), classify=True)
     cells = take(column.cells, np.flatnonzero(~is_missing(column.cells)))
     if column.name in table.categorical or getattr(cells, "declared", False) or is_empty(cells):
         return True
@@ -237,6 +250,19 @@ def suggests_classes(table: Table, target: str) -> bool:
         return True
     few = len(classes) <= min(_FEW_CLASSES, max(2, len(codes) // 2))
     return few and not targets.fractional(classes).any()
+
+
+def _quantity_at(table: Table, index: int) -> Column:
+    """A column beside the features. If it has very many texts, it comes as what they spell."""
+    name, key = table.names[index], ("quantity", index)
+    if index in table.long_texts and key not in table.memo:
+        table.memo[key] = long_quantity(name, table.long_texts[index], table.origin)
+    if not (found := table.memo.get(key)):
+        return column_at(table, index)
+    kind, values = found[0].kind, found[1]
+    if kind == "date":
+        kind, values = "datetime", values * SECONDS_PER_DAY
+    return Column(name, values if kind == "number" else Moments(kind, values), table.origin)
 
 
 def _names_among(y: Any, *others: Any) -> list[str]:
@@ -269,7 +295,7 @@ def _matrix_schema(width: int, boolean: bool, empty: frozenset[int], target: str
 def _typed_columns(
     table: Table, arguments: _Arguments, categorical: frozenset[int], by_dtype: bool
 ) -> tuple[tuple[Feature, ...], list[np.ndarray], dict[Any, Any]]:
-    rows = None if arguments.rows is None else arguments.rows.tobytes()
+    rows = None if arguments.rows is None else sha256(arguments.rows.data).digest()
     key = (frozenset(arguments.used), categorical, rows, by_dtype)
     memo = table.memo if table.reused or key in table.memo else {}
     if key not in memo:
@@ -300,18 +326,26 @@ def _infer_one(
     if is_index(table.names[index]) and not categorical:
         notice(f"Left out column {index + 1}, which has no name and is taken for an index.")
         return None
-    cells = (column := arguments.kept(column_at(table, index))).cells
-    if not by_dtype and isinstance(cells, Coded) and str not in map(type, cells.values):
-        column = replace(column, cells=Coded(cells.codes, cells.values))
-    declared = categorical or getattr(cells, "declared", False) or not table.named
+    name, long = table.names[index], table.long_texts.get(index)
+    if long is None or categorical or long.like.declared:
+        long, column = None, arguments.kept(column_at(table, index))
+        cells = column.cells
+        if not by_dtype and isinstance(cells, Coded) and str not in map(type, cells.values):
+            column = replace(column, cells=Coded(cells.codes, cells.values))
+        declared = categorical or getattr(column.cells, "declared", False) or not table.named
+    else:
+        rows, origin, declared = arguments.rows, table.origin, False
+        long = long.of_rows(rows)
+        column = Column(name, long.like, origin if rows is None else origin.of_rows(rows))
     if not declared and is_named_id(column):
-        notice(f"Left out column {column.name!r}, which is an id. To keep it, rename it.")
+        notice(f"Left out column {name!r}, which is an id. To keep it, rename it.")
         return None
-    feature, values = infer(column, categorical)
-    if not declared and is_identifier(feature, values):
+    found = infer(column, categorical) if long is None else infer_long(name, long, column.origin)
+    if not found or (not declared and nearly_all_differ(len(found[0].levels), found[1])):
         cause = "which is different in almost every row. To keep it, name it in {categorical}."
-        notice(message("Left out column {!r}, " + cause, feature.name))
+        notice(message("Left out column {!r}, " + cause, name))
         return None
+    feature, values = found
     if feature.kind == "category":
         note_spellings(feature.name, feature.levels)
     return feature, values

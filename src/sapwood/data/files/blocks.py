@@ -101,6 +101,16 @@ class BlockFile:
         if not isinstance(self._file, ParquetFile):
             self._file.read_as_text(require(names, self._file.names, parameter("categorical")))
 
+    def defer_padding(self) -> None:
+        """Leave it to `padded` whether a single file's numbers are codes, such as 007."""
+        if isinstance(self._file, DelimitedBlocks):
+            self._file.defer_padding()
+
+    def padded(self) -> list[int]:
+        """After a whole pass, the positions of the columns to read as text for their zeros."""
+        found = self._file.padded() if isinstance(self._file, DelimitedBlocks) else []
+        return [at for at, index in enumerate(self._indices) if index in found]
+
     def __iter__(self) -> Iterator[Block]:
         return self.blocks(range(len(self.names)))
 

@@ -78,6 +78,15 @@ class DelimitedBlocks:
     def read_as_text(self, indices: Iterable[int]) -> None:
         self._types |= dict.fromkeys(indices)
 
+    def defer_padding(self) -> None:
+        """From now on, no single block decides that numbers are padded with zeros."""
+        self._parser.ranges = {}
+
+    def padded(self) -> list[int]:
+        """The columns that are still read as numbers, and that the blocks so far show to be."""
+        ranges = (self._parser.ranges or {}).items()
+        return [i for i, ends in ranges if self._types[i] and self._parser.lacks_zeros(i, ends)]
+
     def pieces(self, indices: Sequence[int], keep: Sequence[int], size: int) -> Iterator[Piece]:
         """The columns at `indices` as cells and those to `keep` as text, `size` bytes a time."""
         layout = copy.copy(self._layout)  # another pass may begin within this one

@@ -1,13 +1,20 @@
 """Joining a column's blocks into the cells that reading it whole would give."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from ...parallel.scratch import Bound
 from ..cells import Cells, Coded, Moments, code_objects, is_missing
 from ..containers.arrays import has_huge_integers, object_cells
+from ..long_text import LongText, packed
+from ..types.levels import sort_values
 from .vectors import Store, Vector
+
+MOST_TEXTS = 200_000  # distinct ones of a column that stay in memory
+_TEXT_BYTES = 150  # in a dictionary, beside the letters
 
 
 class Gatherer:
@@ -21,6 +28,11 @@ class Gatherer:
         )
         self._n_leading = 0  # rows without a value, before any with one has shown the form
         self._codes: dict[Any, int] = {}
+        self.text_bytes = 0  # about what those take
+        self._texts: Vector | None = None  # which has them once they are too many
+        self._chunks: list[tuple[int, int]] = []  # its parts' bytes and values
+        self._n_stored = 0
+        self._in_order = True  # each block's levels were sorted
         self._like = Coded(np.empty(0, np.int32), [])
         self._narrow: list[type] = [np.int8, np.int32] if untyped and store.on_disk else []
         self._huge = self._floats = False
@@ -47,11 +59,50 @@ class Gatherer:
     def _append(self, cells: Cells) -> None:
         assert self._vector is not None
         if isinstance(cells, Coded):
-            self._like, codes = replace(cells, codes=self._like.codes, values=[]), self._codes
-            known = [codes.setdefault(value, len(codes)) for value in cells.values]
-            self._vector.append(cells.spread(known, -1, np.int32))
+            self._like = replace(cells, codes=self._like.codes, values=[])
+            self._vector.append(cells.spread(self._positions(cells), -1, np.int32))
         else:
             self._vector.append(cells.seconds if isinstance(cells, Moments) else self._small(cells))
+
+    def _positions(self, cells: Coded) -> Any:
+        """Of a block's values among the column's."""
+        values, codes, before = cells.values, self._codes, len(self._codes)
+        if self._texts is not None:
+            self._store_texts(values)
+            return np.arange(self._n_stored - len(values), self._n_stored)
+        known = [codes.setdefault(value, len(codes)) for value in values]
+        new = islice(reversed(codes), len(codes) - before)
+        self.text_bytes += 0 if cells.ordered else sum(_TEXT_BYTES + len(str(one)) for one in new)
+        if cells.ordered:
+            self._in_order = self._in_order and values == sorted(values)
+            if not self._in_order and known != sorted(known):
+                remedy = "Save them with one list of levels."
+                raise ValueError(f"The files order the levels of {self._name!r} unalike. {remedy}")
+        elif len(codes) > MOST_TEXTS and self._store.on_disk:
+            self.spill()
+        return known
+
+    def spill(self) -> None:
+        """Move the distinct values to disk. Those of later blocks follow them there."""
+        self._texts = self._store.vector()
+        self._store_texts([*self._codes])
+        self._codes, self.text_bytes = {}, 0
+
+    def _store_texts(self, values: list[Any]) -> None:
+        assert self._texts is not None
+        for data, count in packed(values):
+            self._texts.append(data)
+            self._chunks.append((len(data), count))
+        self._n_stored += len(values)
+
+    def long_text(self, bound: Bound) -> LongText | None:
+        """The column, if its values have gone to disk."""
+        if self._texts is None or self._vector is None:
+            return None
+        sizes, counts = zip(*self._chunks, strict=True)
+        stored = [*zip(np.split(self._texts.array(), np.cumsum(sizes)[:-1]), counts, strict=True)]
+        like = replace(self._like, codes=self._vector.array())
+        return LongText(like, stored, np.ones(self._n_stored, bool), bound).merged()
 
     def _small(self, values: np.ndarray) -> np.ndarray:
         """Whole numbers in fewer bytes, if that gives back the same bits."""
@@ -102,7 +153,10 @@ class Gatherer:
             return np.full(self._n_leading, np.nan)
         values = self._vector.array()
         if self._form == "coded":
-            return replace(self._like, codes=values, values=[*self._codes])
+            coded = replace(self._like, codes=values, values=[*self._codes])
+            if coded.ordered and self._in_order:  # as Parquet's levels that are not text are
+                return replace(sort_values(coded), declared=True, ordered=True)
+            return coded
         return values if self._form in ("number", "boolean") else Moments(self._form, values)
 
 

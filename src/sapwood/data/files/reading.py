@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from ...parallel.scratch import HAS_SCRATCH, Bound, ScratchError, bounded
 from ...progress import progress
-from ..cells import Coded
+from ..cells import Cells, Coded
+from ..long_text import LongText
 from ..options import ReadOptions
 from ..table import Table
+from ..types.infer_long import decimal_examples
 from ..types.numerals import with_shown_decimal
 from .blocks import Block, BlockFile
 from .formats import identify, load, naming_damage
@@ -22,6 +25,7 @@ from .vectors import Store
 
 LARGE_BYTES = 1 << 28  # of text, or of cells at eight bytes each
 _SHARE_OF_BOUND = 1 / 32  # a file read whole takes up to 20 times its size, if it is short text
+_SHARE_FOR_TEXTS = 1 / 16  # the distinct ones of all columns, beyond which some go to disk
 _COMPRESSION = 8  # as is usual for a table's text, at most
 _IN_MEMORY = 4  # times its size, which a large file needs if it is read whole
 
@@ -76,9 +80,10 @@ def _gathered(
     """With a `bound`, the columns are on disk."""
     within = nullcontext() if bound is None else bounded(bound)
     with within, closing(Store(on_disk=bound is not None)) as store:
-        file = open_file()
+        file, room = open_file(), None if bound is None else _SHARE_FOR_TEXTS * bound.size()
         columns: dict[int, Gatherer] = {}
         wanted = [*range(len(file.names))]
+        file.defer_padding()
         while wanted:
             columns |= {at: Gatherer(file.names[at], store, file.origin.untyped) for at in wanted}
             n_rows = 0
@@ -87,11 +92,27 @@ def _gathered(
                 store.expected_rows = int(1.25 * n_rows / block.done)
                 for place, at in enumerate(wanted):
                     columns[at].add(block.table.cells(place), block.table.origin.where)
-            wanted = [at for at in wanted if columns[at].needs_text]
+                if room is not None:
+                    _keep_texts_within(room, [*columns.values()])
+            wanted = sorted({*file.padded(), *(at for at in wanted if columns[at].needs_text)})
             file.read_as_text([file.names[at] for at in wanted])
-        cells = [columns.pop(at).cells() for at in range(len(file.names))]
-    origin = with_shown_decimal(file.origin, (c.values for c in cells if isinstance(c, Coded)))
-    return Table(file.names, n_rows, cells.__getitem__, origin, True, file.categorical, bound=bound)
+        found = {at: bound and column.long_text(bound) for at, column in columns.items()}
+        long = {at: one for at, one in found.items() if isinstance(one, LongText)}
+        cells = [long[at] if at in long else columns.pop(at).cells() for at in sorted(columns)]
+        texts = (one.values for one in cells if isinstance(one, Coded))
+        origin = with_shown_decimal(file.origin, chain(texts, map(decimal_examples, long.values())))
+    table = Table(file.names, n_rows, partial(_cells, file.names, cells), origin)
+    table.categorical, table.bound, table.long_texts = file.categorical, bound, long
+    return table
+
+
+def _cells(names: list[str], columns: list[Cells | LongText], at: int) -> Cells:
+    return one.in_memory(names[at]) if isinstance(one := columns[at], LongText) else one
+
+
+def _keep_texts_within(room: float, columns: list[Gatherer]) -> None:
+    while sum(column.text_bytes for column in columns) > room:
+        max(columns, key=lambda column: column.text_bytes).spill()
 
 
 def _watched(blocks: Iterator[Block], verbose: object) -> Iterator[Block]:

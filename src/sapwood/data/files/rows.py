@@ -62,6 +62,8 @@ class RowParser:
         decimal = options.decimal_mark or shown_decimal(layout.sample)
         self.origin = Origin(options, True, layout.sep, decimal, layout.where, repeats)
         self._unsure_points = decimal is None and layout.sep != ","  # 1.234 may be over 1,000
+        # If set, columns of one width leave their extremes here, to be judged after all blocks.
+        self.ranges: dict[int, np.ndarray] | None = None
         self._bare_nas = options.bare_na and layout.quotes_text and not layout.loose_quotes
 
     def _quick_type(self, index: int) -> Any:
@@ -84,8 +86,19 @@ class RowParser:
         if beyond_float(cells) or (self._unsure_points and (cells > np.floor(cells)).any()):
             return True
         width, *others = set(map(len, texts))
-        fixed = not others and 1 < width < 20 and not (cells >= 10**width).any()
-        return fixed and bool(0 <= np.fmin.reduce(cells) < 10 ** (width - 1))
+        if others or not 1 < width < 20:
+            return False
+        if self.ranges is not None:
+            cells = np.append(cells, self.ranges.get(index, ()))
+            self.ranges[index] = np.array([np.fmin.reduce(cells), np.fmax.reduce(cells)])
+        return self.ranges is None and self.lacks_zeros(index, cells)
+
+    def lacks_zeros(self, index: int, numbers: np.ndarray) -> bool:
+        """Whether a column of one width has a shorter number, and no longer one."""
+        width = len(self._layout.sample[index][0])
+        return bool(
+            0 <= np.fmin.reduce(numbers) < 10 ** (width - 1) and not (numbers >= 10**width).any()
+        )
 
     def read(
         self, rows: Rows, types: Types, keep: Sequence[int] = ()

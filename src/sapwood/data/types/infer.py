@@ -12,7 +12,8 @@ from ..containers.arrays import beyond_float, has_huge_integers
 from ..limits import check_integers, check_levels
 from ..names import fold
 from ..notices import listing, notice
-from .conform import Results, are_booleans, filled_text, read_text, spread
+from ..options import ReadOptions
+from .conform import are_booleans, filled_text, read_text, spread
 from .dates import moment_kind
 from .feature import Feature
 from .levels import as_coded, canonical, is_empty, moments_feature
@@ -60,12 +61,13 @@ def is_named_id(column: Column) -> bool:
     if not _ID_NAME.fullmatch(column.name) or isinstance(cells := column.cells, Moments):
         return False
     values = (cells.codes if isinstance(cells, Coded) else cells)[~is_missing(cells)]
-    return len(np.unique(values[values == np.floor(values)])) == len(values) >= 10
+    values.sort()  # np.unique may fill a hash table, which no bound on memory covers
+    whole = values.dtype.kind != "f" or (values == np.floor(values)).all()
+    return bool(len(values) >= 10 and whole and (values[1:] != values[:-1]).all())
 
 
-def is_identifier(feature: Feature, codes: np.ndarray) -> bool:
+def nearly_all_differ(n_levels: int, codes: np.ndarray) -> bool:
     """Whether a text column is different in almost every row, so that nothing generalises."""
-    n_levels = len(feature.levels)
     return n_levels >= max(10, len(codes) // 3) and n_levels >= 0.9 * int(np.sum(codes >= 0))
 
 
@@ -101,40 +103,58 @@ def _quantity(column: Column, coded: Coded) -> Typed | None:
     name, text, options = column.name, filled_text(coded), column.origin.options
     if not text.values:
         return infer(replace(column, cells=text))
-    some = text.values[:: (step := len(text.values) // _PROBES + 1)]
-    if not (options.date_format or any(map(_VALUE.match, some))):
+    if not may_be_quantity(text.values[:: (step := probe_step(len(text.values)))], options):
         return None
     probes = sorted(text.values)[::step]  # the same for any order of the rows
-    kinds = Counter(text_kind(probe, options.date_format, options.thousands) for probe in probes)
-    unit = usual_unit(probes) if kinds.pop("word", 0) else None
-    common = (kind for kind, n in kinds.most_common(1) if 3 * n >= len(probes))
-    kind = "boolean" if are_booleans(text) else next(common, "number")
+    kind, unit, likely = guess_kind(probes, options)
+    kind = "boolean" if are_booleans(text) else kind
     whole = kind == "number" and all(map(WHOLE.fullmatch, text.values))
     # A frame that holds whole numbers as text does so on purpose.
     on_purpose = whole and not column.origin.untyped and text.values == coded.values
-    if kind == "number" and (not (kinds or unit) or on_purpose or are_codes(text)):
+    if kind == "number" and (not likely or on_purpose or are_codes(text)):
         return None
     feature, results = read_text(Feature(name, kind, unit=unit), column, text)
-    if None in results and not _are_strays(feature, text, results):
-        return None
+    if None in results:
+        unread = np.array([result is None for result in results])
+        if not are_strays(feature, text.counts(), unread):
+            return None
     values = spread(column, text, feature, results)
     if whole and beyond_float(values):
         check_integers(name, (int(value) for value in text.values if len(value) < 300))
     if kind in ("number", "boolean"):
         return feature, values > 0 if kind == "boolean" and not is_missing(text).any() else values
-    found, values = moments_feature(name, Moments(kind, values))
+    return as_moments(feature, values)
+
+
+def probe_step(n_values: int) -> int:
+    return n_values // _PROBES + 1
+
+
+def may_be_quantity(some: list[str], options: ReadOptions) -> bool:
+    return bool(options.date_format) or any(map(_VALUE.match, some))
+
+
+def guess_kind(probes: list[str], options: ReadOptions) -> tuple[str, str | None, bool]:
+    """The kind and the unit to try, and whether any of these texts is more than a word."""
+    kinds = Counter(text_kind(probe, options.date_format, options.thousands) for probe in probes)
+    unit = usual_unit(probes) if kinds.pop("word", 0) else None
+    common = (kind for kind, n in kinds.most_common(1) if 3 * n >= len(probes))
+    return next(common, "number"), unit, bool(kinds or unit)
+
+
+def as_moments(feature: Feature, seconds: np.ndarray) -> Typed:
+    found, values = moments_feature(feature.name, Moments(feature.kind, seconds))
     return replace(found, date_format=feature.date_format), values
 
 
-def _are_strays(feature: Feature, text: Coded, results: Results) -> bool:
-    """Whether the cells that could not be read are faults, rather than the column's nature."""
-    counts = text.counts()
-    words = counts[[result is None for result in results]]
-    if (n_read := len(results) - len(words)) <= _FEW_LEVELS:
+def are_strays(feature: Feature, counts: np.ndarray, unread: np.ndarray) -> bool:
+    """Whether the values that could not be read are faults, rather than the column's nature."""
+    words = counts[unread]
+    if (n_read := len(counts) - len(words)) <= _FEW_LEVELS:
         # Among a few values that repeat, as in 0, 1, 2, 3+, a word that repeats is one more.
         repeating = words.max() > 1 and counts.sum() - words.sum() >= 2 * n_read
         return not (repeating or feature.unit) and len(words) <= n_read
-    if len(words) <= max(5, len(results) // 10) or 10 * words.sum() <= counts.sum():
+    if len(words) <= max(5, len(counts) // 10) or 10 * words.sum() <= counts.sum():
         return True
     notice(f"Column {feature.name!r} mixes numbers or dates with words; it is used as categorical.")
     return False

@@ -64,6 +64,11 @@ class Spellings:
     def texts(self) -> list[str]:
         return list(map(str, self._rows))
 
+    @property
+    def rows(self) -> list[int]:
+        """Where the examples were first seen."""
+        return [*self._rows.values()]
+
     def add(self, cells: Cells, start: int) -> None:
         """Look at the block that begins with the row `start`."""
         if isinstance(cells, Moments) and not len(self._not_midnight):
@@ -96,7 +101,7 @@ class Spellings:
         """Raise the error that the column would as a whole. `origin` places the file's rows."""
         if self._rows and (self._dated or self._feature.kind == "number"):
             cells = Coded(np.arange(len(self._rows)), [*self._rows])
-            origin = origin.of_rows(np.array([*self._rows.values()]))
+            origin = origin.of_rows(np.array(self.rows))
             conform_quantity(self._feature, Column(name, cells, origin))
 
     def completed(self, cells: Cells) -> Cells:
