@@ -116,6 +116,7 @@ cdef class Grower:
     cdef view_bins(self, bins):
         cdef Context* context = &self.context
         context.bins.n_columns, context.bins.count = len(bins.columns), bins.starts.max()
+        context.bins.relieve = context.queue.relieve
         context.bins.wide = bins.columns.itemsize == 2
         context.bins.even = context.bins.count == context.bins.n_columns * BIN_STRIDE
         cdef int type = cnp.NPY_UINT16 if context.bins.wide else cnp.NPY_UINT8

@@ -12,7 +12,7 @@ from libc.stdlib cimport realloc
 from libc.string cimport memcpy, memmove, strcpy
 
 from common.base cimport atomic_get, atomic_set, intp
-from threads.task_queue cimport lock, sleep_microseconds, unlock
+from threads.task_queue cimport lock, now, sleep_microseconds, unlock
 
 cnp.import_array()
 
@@ -60,6 +60,7 @@ cdef struct State:
     int64_t high       # the resident bytes to stay under, or 0
     int64_t files_high  # and those of files, while nothing is spilled
     int64_t most_held
+    double last_look
     bint huge          # whether spilled arrays get huge pages
     int error          # of the last file that could not be made
     char[4096] folder
@@ -239,6 +240,7 @@ cdef int64_t relieve() noexcept nogil:
     if not high:
         return 0
     read_resident(&total, &of_files)
+    state.last_look = now()
     state.most_held, room = max(state.most_held, total - of_files), high - total
     if room < 0:
         trim(total - of_files + (room + of_files) // 2, False)
@@ -249,7 +251,14 @@ cdef int64_t relieve() noexcept nogil:
     return room
 
 
-RELIEVE = <size_t>relieve  # for threads that are about to read much
+cdef int64_t relieve_now_and_then() noexcept nogil:
+    """For threads that are reading much. Returns whether they should call it often."""
+    if state.high and now() - state.last_look > 2e-4:
+        relieve()
+    return state.high and state.totals[SPILLED]
+
+
+RELIEVE = <size_t>relieve_now_and_then
 
 
 def limit(int64_t high, int64_t files_high):
@@ -271,7 +280,7 @@ cdef class Trimmer:
     def run(self, _):
         with nogil:
             while not atomic_get(&self.stopped):
-                sleep_microseconds(<int>min(max(relieve() >> 15, 250), 5000))  # at 30 GB a second
+                sleep_microseconds(<int>min(max(relieve() >> 17, 250), 5000))  # at 130 GB a second
 
     def stop(self):
         atomic_set(&self.stopped, 1)

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from common.base cimport intp
+from threads.task_queue cimport Relieve
 
 cdef enum:
     # From one byte column's bins to the next's. At 256, or 4 KiB, every column's busiest bins
@@ -29,6 +30,7 @@ cdef struct Bins:
     bint even                  # the columns' bins lie BIN_STRIDE apart
     const int32_t* starts      # per column, and one more: where its bins begin in a histogram
     const BinRange* ranges
+    Relieve relieve
     const double* edges        # per bin: its lowest and highest value
     const double* floors       # per feature: the highest value that has no bin
     intp n_columns, count

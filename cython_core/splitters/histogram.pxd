@@ -18,6 +18,7 @@ from splitters.split cimport LeafLimits, Split, accept, breaks_order, is_allowed
 
 cdef enum:
     BAND = 64  # columns counted in one pass: a cache line of bins, and sums that stay in cache
+    SPILLED_ROWS = 512  # between looks at memory, since each may bring in 64 kB of a scratch file
 
 cdef struct BinSums:  # of one feature
     const GradientPair* pairs
@@ -94,11 +95,15 @@ cdef inline void build_histogram(
 ) noexcept nogil:
     cdef int64_t* counts = <int64_t*>(histogram + layout.count)
     cdef int64_t mask = layout.chunk_rows
-    cdef intp i, chunk, n_apart = layout.count if mask else 0
+    cdef intp i, chunk, part, n_apart = layout.count if mask else 0
     memset(histogram, 0, layout.size * sizeof(GradientPair))
     while count:
         chunk = min(count, layout.chunk_rows) if mask else count
-        add_chunk(layout, pairs, rows, chunk, histogram)
+        i = 0
+        while i < chunk:
+            part = min(chunk - i, SPILLED_ROWS) if layout.relieve() else chunk - i
+            add_chunk(layout, pairs, rows + i, part, histogram)
+            i += part
         for i in range(n_apart):
             counts[i] += histogram[i].weight & mask
             histogram[i].weight &= ~mask
