@@ -93,10 +93,11 @@ class LongText:
     def merged(self) -> "LongText":
         """With the first of equal values. They are known by two hashes, of 128 bits together."""
         hashes = self.by_chunk(lambda chunk: [*map(hash, chunk)], np.int64)
-        order = np.argsort(hashes)
-        hashes = hashes[order]
+        order = np.argsort(hashes).astype(np.int32)
+        hashes.sort()
         if (differs := hashes[1:] != hashes[:-1]).all():
             return self
+        del hashes
         hashes = self.by_chunk(lambda chunk: [hash(f"\0{value}") for value in chunk], np.int64)[
             order
         ]
@@ -105,6 +106,7 @@ class LongText:
         first = np.empty(len(order), np.int32)
         least = np.minimum.reduceat(order, np.flatnonzero(starts))
         first[order] = least[np.cumsum(starts, dtype=np.int32) - 1]
+        del order, least, starts
         return self.only(first == np.arange(len(first), dtype=np.int32), first)
 
     def in_memory(self, name: str) -> Coded:

@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import pyarrow as pa
+
 from ...parallel.scratch import HAS_SCRATCH, Bound, ScratchError, bounded
 from ...progress import progress
 from ..cells import Cells, Coded
@@ -96,6 +98,7 @@ def _gathered(
                     _keep_texts_within(room, [*columns.values()])
             wanted = sorted({*file.padded(), *(at for at in wanted if columns[at].needs_text)})
             file.read_as_text([file.names[at] for at in wanted])
+        pa.default_memory_pool().release_unused()  # which would count against the bound
         found = {at: bound and column.long_text(bound) for at, column in columns.items()}
         long = {at: one for at, one in found.items() if isinstance(one, LongText)}
         cells = [long[at] if at in long else columns.pop(at).cells() for at in sorted(columns)]
