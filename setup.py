@@ -40,7 +40,7 @@ if TARGET == "win-amd64":  # older Pythons' headers define this only for Microso
 
 
 class BuildCore(build_ext):
-    """Choose the compiler on Windows, and add the flags that depend on the compiler."""
+    """Run Cython, choose the compiler on Windows, and add the flags that depend on it."""
 
     def run(self) -> None:
         if os.name == "nt":
@@ -48,6 +48,23 @@ class BuildCore(build_ext):
             if not any(name in os.environ.get("CC", "") for name in ("clang", "zig")):
                 raise SystemExit("On Windows, use a wheel, or set CC to zig cc or MinGW's clang.")
             self.compiler = "mingw32"
+        translated = cythonize(  # here, so that making an sdist does not
+            self.extensions,
+            nthreads=min(os.cpu_count() or 1, 8),
+            include_path=[CORE.as_posix()],
+            build_dir="build/checked" if CHECKED else "build/generated",
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+            },
+        )
+        in_c = {module.name: module.sources for module in translated}
+        for module in self.extensions:
+            module.sources = in_c[module.name]
         super().run()
 
     def build_extensions(self) -> None:
@@ -98,20 +115,9 @@ extensions = [
 ]
 extensions += [extension(source, []) for source in sources]
 
-setup(
-    ext_modules=cythonize(
-        extensions,
-        include_path=[CORE.as_posix()],
-        build_dir="build/checked" if CHECKED else "build/generated",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    ),
-    cmdclass={"build_ext": BuildCore},
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's own processes may import this file
+    setup(
+        ext_modules=extensions,
+        cmdclass={"build_ext": BuildCore},
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
