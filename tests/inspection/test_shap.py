@@ -1,6 +1,7 @@
 """Shapley values against their definition, and what must hold of them."""
 
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -180,7 +181,9 @@ def test_memory_beyond_the_result_does_not_grow_with_the_rows(tuned, pairs):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_ends_it(n_jobs):
+def test_ctrl_c_ends_it(request, n_jobs):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     X = np.random.default_rng(0).random((5000, 8))
     forest = sapwood.RandomForestRegressor(n_estimators=4, n_jobs=n_jobs).fit(X, X.sum(axis=1))
     timer = threading.Timer(0.2, _thread.interrupt_main)

@@ -85,7 +85,10 @@ def fit_spread(model, X, *arguments, **options):
 
 def check(model, frame, cuts=UNEVEN, **options):
     found = fit_spread(model, spread(frame, cuts), "y", **options)
-    assert state(found) == state(clone(model).fit(frame, "y", **options))
+    alone = clone(model).fit(frame, "y", **options)
+    if "eval_set" not in options:  # rows that are held out on the workers get only a loss
+        vars(alone).pop("_scores", None)
+    assert state(found) == state(alone)
     return found
 
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 
@@ -36,7 +37,9 @@ def spilling(monkeypatch, tmp_path, eager_threads):
 def files_of(process, folder):
     """The lines about files in `folder` that the process has mapped, or open."""
     found = Path(f"/proc/{process}/maps").read_text().splitlines()
-    found += map(os.path.realpath, Path(f"/proc/{process}/fd").iterdir())
+    for link in Path(f"/proc/{process}/fd").iterdir():
+        with suppress(FileNotFoundError):  # it has just been closed
+            found.append(os.readlink(link))
     return [line for line in found if str(folder) in line]
 
 

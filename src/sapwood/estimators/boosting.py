@@ -84,7 +84,7 @@ class Boosting(Boosted):
             self._adopt_rounds(fit.start, loss, fit.training, fit.validation)
             if self._classifies:
                 self.class_weight_ = fit.factors
-            return self
+            return self._scored_on(fit.held_out)
         data, held_out = _hold_out(self, data, eval_set, seed)
         threads = count_threads(self.n_jobs, data.n_rows * n_features)
         with ThreadPool(threads) as pool:
@@ -106,10 +106,11 @@ class Boosting(Boosted):
         self._adopt_fit(data, trees[:kept])
         watched = validation.history[1 : rounds + 1] if validation else []
         self._adopt_rounds(training.start, loss, training.history[:rounds], watched)
-        if held_out:
-            self._keep_scores(
-                predict_outputs(self.description_, held_out.columns, threads), held_out
-            )
+        return self._scored_on(held_out)
+
+    def _scored_on(self: B, rows: LabelledData | None) -> B:
+        if rows:
+            self._keep_scores(predict_outputs(self.description_, rows.columns, self.n_jobs), rows)
         return self
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import checks
 from ..._core.thread_pool import ThreadPool
-from ...data import TrainingData
+from ...data import LabelledData, TrainingData
 from ...tree.structure import Tree
 from ..losses import Loss
 from ..rounds import Booster, Scores, Shape
@@ -26,6 +26,7 @@ class Fit(NamedTuple):
     factors: np.ndarray | None  # of the classes
     training: list[float]  # the loss after each round that was kept
     validation: list[float]
+    held_out: LabelledData | None  # those of an eval_set; any others stay on the workers
 
 
 def fit_on_cluster(
@@ -45,7 +46,7 @@ def fit_on_cluster(
     sharded = shard_rows(
         spread, loss, shape, model.max_bins, class_weight, share if holds_out else None, seed
     )
-    facts, start, validation = sharded.facts, sharded.common.start, None
+    facts, start, validation, held_out = sharded.facts, sharded.common.start, None, None
     if eval_set is not None:
         given = eval_set[0] if isinstance(eval_set, list) and len(eval_set) == 1 else eval_set
         if isinstance(given, tuple | list) and given and is_dask(given[0]):
@@ -65,4 +66,5 @@ def fit_on_cluster(
         facts.factors,
         booster.training.history[:rounds],
         validation.history[1 : rounds + 1] if validation else [],
+        held_out,
     )

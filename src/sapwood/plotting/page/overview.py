@@ -101,7 +101,7 @@ def ensemble_scores(model: FittedModel) -> Html:
         is_forest = model.description_.aggregation != "sum"
         fix = "oob_score=True" if is_forest else "n_iter_no_change or an eval_set"
         return own_scores(None, f"Fit it with {fix}")
-    if scores is None:  # a file of format 1 has only the curve
+    if scores is None:  # it is of format 1, or held rows out on a cluster
         last = in_target_units(curve)
         assert last.held_out is not None
         scores = Comparison({last.loss: float(last.held_out[-1])}, {})
