@@ -46,7 +46,8 @@ def test_ctrl_c_ends_a_fit_and_leaves_nothing_running(model):
     script = """
         signal.signal(signal.SIGINT, signal.default_int_handler)
         X, y = table(100_000)
-        copy.copy(model).fit(X[:99], y[:99])  # an import can swallow an interrupt
+        # An import can swallow an interrupt, so a fit without threads makes them first.
+        copy.copy(model).set_params(n_estimators=2, n_jobs=1).fit(X[:99], y[:99])
         threads = len(os.listdir("/proc/self/task"))
         timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
         timer.start()
@@ -54,7 +55,8 @@ def test_ctrl_c_ends_a_fit_and_leaves_nothing_running(model):
             model.set_params(n_estimators=1_000_000).fit(X, y)
         except KeyboardInterrupt:
             timer.join()
-            time.sleep(0.05)
+            for _ in range(100):  # a thread that has done its work may wait for a core to end on
+                time.sleep(0.02 * (len(os.listdir("/proc/self/task")) > threads))
             print(len(os.listdir("/proc/self/task")) - threads, hasattr(model, "n_features_in_"))
         print(len(model.set_params(n_estimators=2).fit(X[:99], y[:99]).predict(X[:5])))
     """
