@@ -117,7 +117,11 @@ def test_no_memory_cap_kills_a_fit_with_missing_values_and_weights(memory_caps, 
 def test_a_fit_after_fork(model):
     script = """
         X, y = table(20_000)
+        threads = len(os.listdir("/proc/self/task"))
         expected = model.set_params(n_estimators=3).fit(X, y).predict(X)
+        # A thread that is ending may hold a lock of the sanitizer's, which a child would inherit.
+        for _ in range(100 * ("libasan" in os.environ.get("LD_PRELOAD", ""))):
+            time.sleep(0.02 * (len(os.listdir("/proc/self/task")) > threads))
         if not (child := os.fork()):
             signal.alarm(30)
             os._exit(int((model.fit(X, y).predict(X) != expected).any()))
