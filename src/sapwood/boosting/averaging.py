@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.node_arrays import NODE
 from ..tree.rules import FEATURE
-from ..tree.structure import Tree
+from ..tree.structure import Tree, joined_nodes
 from .derived import Column, Derived
 from .folds import FoldFit
 
@@ -17,7 +16,7 @@ def average(fits: list[FoldFit], n_features: int) -> tuple[list[Tree], Derived |
     columns: list[Column] = []
     all_nodes = []
     for fit in fits:
-        nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in fit.trees), NODE).copy()
+        nodes = joined_nodes(fit.trees)
         is_split, places = nodes["skip"] >= 0, fit.features.astype(np.uint32)
         old = nodes["code"][is_split] & FEATURE
         for feature in np.flatnonzero(np.bincount(old)).tolist():

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..data import TrainingData
 from ..description.metrics import Comparison, compare, of_size
-from ..estimators.base import Model
 from ..estimators.sized_tree import SizedTreeModel
 from ..estimators.tree import TreeModel
 from ..tree.cross_validation import cross_val_predict
@@ -22,22 +21,16 @@ def cross_validated(model: TreeModel, data: TrainingData, ic: str | None) -> Com
     return compare(model.description_, cross_val_predict(model, data, folds, ic), rows)
 
 
-def out_of_fold(model: Model, data: TrainingData) -> Comparison:
-    """Of the outputs that cross-validation kept, with the class weights that it had."""
-    description, held_out = model.description_, model.training_.held_out
-    assert held_out is not None
-    weight = weigh_classes(description.class_weights, data.target, data.sample_weight)
-    rows = replace(data, sample_weight=weight).labels(held_out.rows)
-    return compare(description, held_out.outputs, rows)
-
-
 def at_chosen_size(model: SizedTreeModel, data: TrainingData) -> Comparison | None:
     """What cross-validation found, with the class weights that it had."""
     results = model.cv_results_
     if np.isnan(results["cv_loss"][0]):
         return None
-    if model.training_.held_out is not None:
-        return out_of_fold(model, data)
+    if (held_out := model.training_.held_out) is not None:
+        description = model.description_
+        weight = weigh_classes(description.class_weights, data.target, data.sample_weight)
+        rows = replace(data, sample_weight=weight).labels(held_out.rows)
+        return compare(description, held_out.outputs, rows)
     chosen = int(np.searchsorted(results["n_leaves"], model.n_leaves_))
     sizing = model.training_.sizing
     assert sizing is not None

@@ -11,6 +11,7 @@ import numpy as np
 from ..boosting.derived import SUM
 from ..description import Description
 from ..tree.rules import FEATURE
+from ..tree.structure import joined_nodes
 
 _PROBE_ROWS = 128
 
@@ -89,9 +90,7 @@ class Players:
 
 def _probe(model: Description) -> np.ndarray:
     """Made-up rows that are spread as the model's thresholds are, and so about as its data were."""
-    nodes = np.frombuffer(
-        b"".join(t.nodes.tobytes() for t in model.trees), model.trees[0].nodes.dtype
-    )
+    nodes = joined_nodes(model.trees)
     nodes = nodes[np.isfinite(nodes["threshold"])]
     columns, rng = nodes["code"] & FEATURE, np.random.default_rng(0)
     probe = np.zeros((_PROBE_ROWS, model.trees[0].n_features))

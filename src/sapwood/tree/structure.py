@@ -1,5 +1,6 @@
 """A fitted tree."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -256,6 +257,11 @@ class Tree(TreeArrays):
             node_values=self.node_values[kept] if stores else self.node_values,
             node_impurities=self.node_impurities[kept] if stores else self.node_impurities,
         )
+
+
+def joined_nodes(trees: Iterable[Tree]) -> np.ndarray:
+    """A copy of their nodes, end to end."""
+    return np.frombuffer(bytearray().join(tree.nodes.tobytes() for tree in trees), node_arrays.NODE)
 
 
 def _unpickle(criterion: str, n_features: int, *arrays: np.ndarray) -> Tree:
